@@ -1,0 +1,1 @@
+//! Authenticated replies for cA2A calls.
