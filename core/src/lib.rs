@@ -1,1 +1,4 @@
 //! Authenticated replies for cA2A calls.
+
+#[cfg(any(feature = "sev-snp", feature = "tdx"))]
+pub mod evidence;

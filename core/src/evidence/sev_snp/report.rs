@@ -1,0 +1,119 @@
+//! The layout of ATTESTATION_REPORT, from AMD's SEV-SNP firmware ABI (publication 56860).
+
+use p384::ecdsa::signature::Verifier;
+use p384::ecdsa::{Signature, VerifyingKey};
+
+use super::{PlatformFlag, Product, SevSnpClaims, SevSnpTcb};
+use crate::evidence::input::measurement;
+use crate::evidence::{Check, InvalidEvidence};
+
+const REPORT_BYTES: usize = 0x4a0;
+const SIGNED_BYTES: usize = 0x2a0;
+const ECDSA_P384_SHA384: u32 = 1;
+/// MASK_CHIP_KEY and SIGNING_KEY, all clear when the VCEK signed.
+const NOT_VCEK: u32 = 0b1_1110;
+
+/// A report of a known version. Nothing in it is verified.
+pub(super) struct Report<'a>(&'a [u8; REPORT_BYTES]);
+
+impl<'a> Report<'a> {
+    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, InvalidEvidence> {
+        let report = bytes.try_into().map(Self).map_err(|_| {
+            Check::Format.failed("an SEV-SNP report is 1,184 bytes of binary, and this is not")
+        })?;
+        Check::Format.require(
+            (2..=5).contains(&report.version()),
+            "the report's version is not one of 2 to 5",
+        )?;
+        Check::Format.require(
+            report.u32::<0x34>() == ECDSA_P384_SHA384,
+            "the report's signature algorithm is not ECDSA P-384",
+        )?;
+        Check::Format.require(
+            report.u32::<0x48>() & NOT_VCEK == 0,
+            "the report is unsigned or signed by a VLEK, and only a VCEK is supported",
+        )?;
+        Ok(report)
+    }
+
+    pub(super) fn vmpl(&self) -> u32 {
+        self.u32::<0x30>()
+    }
+
+    pub(super) fn chip_id(&self) -> [u8; 64] {
+        self.bytes::<0x1a0, 64>()
+    }
+
+    pub(super) fn reported_tcb(&self, product: Product) -> SevSnpTcb {
+        self.tcb::<0x180>(product)
+    }
+
+    pub(super) fn is_signed_by(&self, key: &VerifyingKey) -> bool {
+        self.signature()
+            .is_some_and(|signature| key.verify(&self.0[..SIGNED_BYTES], &signature).is_ok())
+    }
+
+    pub(super) fn claims(&self, product: Product) -> SevSnpClaims {
+        SevSnpClaims {
+            measurement: measurement(&self.bytes::<0x90, 48>()),
+            product,
+            report_version: self.version(),
+            guest_svn: self.u32::<0x04>(),
+            guest_policy: u64::from_le_bytes(self.bytes::<0x08, 8>()),
+            reported_tcb: self.reported_tcb(product),
+            launch_tcb: self.tcb::<0x1f0>(product),
+            platform_flags: PlatformFlag::set_in(u64::from_le_bytes(self.bytes::<0x40, 8>())),
+            report_data: self.bytes::<0x50, 64>(),
+            host_data: self.bytes::<0xc0, 32>(),
+            family_id: self.bytes::<0x10, 16>(),
+            image_id: self.bytes::<0x20, 16>(),
+            id_key_digest: self.bytes::<0xe0, 48>(),
+            author_key_digest: self.bytes::<0x110, 48>(),
+            chip_id: self.chip_id(),
+        }
+    }
+
+    fn version(&self) -> u32 {
+        self.u32::<0x00>()
+    }
+
+    /// R and S are little-endian in 72 bytes each, and the rest of the field is zero.
+    fn signature(&self) -> Option<Signature> {
+        let (mut r, mut s) = (self.bytes::<0x2a0, 48>(), self.bytes::<0x2e8, 48>());
+        r.reverse();
+        s.reverse();
+        let padded = self.bytes::<0x2d0, 24>() == [0; 24] && self.bytes::<0x318, 392>() == [0; 392];
+        Signature::from_scalars(r, s).ok().filter(|_| padded)
+    }
+
+    fn tcb<const AT: usize>(&self, product: Product) -> SevSnpTcb {
+        match (product, self.bytes::<AT, 8>()) {
+            (Product::Milan | Product::Genoa, [bootloader, tee, .., snp, microcode]) => SevSnpTcb {
+                fmc: 0,
+                bootloader,
+                tee,
+                snp,
+                microcode,
+            },
+            (Product::Turin, [fmc, bootloader, tee, snp, .., microcode]) => SevSnpTcb {
+                fmc,
+                bootloader,
+                tee,
+                snp,
+                microcode,
+            },
+        }
+    }
+
+    fn u32<const AT: usize>(&self) -> u32 {
+        u32::from_le_bytes(self.bytes::<AT, 4>())
+    }
+
+    /// A field whose bounds the compiler checks.
+    fn bytes<const AT: usize, const LEN: usize>(&self) -> [u8; LEN] {
+        const { assert!(AT + LEN <= REPORT_BYTES) };
+        let mut field = [0; LEN];
+        field.copy_from_slice(self.0.split_at(AT).1.split_at(LEN).0);
+        field
+    }
+}
