@@ -1,0 +1,37 @@
+"""Start the reference and the fault server, print one JSON line, and serve until stdin closes.
+
+docs/conformance.md describes the line and the control endpoints.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import certificates
+import control
+import upstreams
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        tls = certificates.issue(Path(folder))
+        reference = upstreams.running("reference")
+        details = {
+            "control_url": control.start(tls),
+            "reference_url": reference.url,
+            "channel_key": reference.channel_key,
+            "chain": upstreams.CHAIN,
+            "holder_seed": upstreams.HOLDER_SEED.hex(),
+            "root_seed": upstreams.ROOT_SEED.hex(),
+            "root_key": upstreams.ROOT_KEY,
+            "ca_pem": tls.ca_file.read_text(),
+            "ca_file": str(tls.ca_file),
+            "certificate_spki": tls.spki,
+        }
+        print(json.dumps(details), flush=True)
+        sys.stdin.read()
+
+
+if __name__ == "__main__":
+    main()

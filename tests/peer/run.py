@@ -1,0 +1,157 @@
+"""One scenario under way: a port of its own, and a fault for each call in turn."""
+
+import hashlib
+import json
+import threading
+from dataclasses import dataclass, field
+
+import faults
+import judge
+import upstreams
+import wire
+
+HANDSHAKE_PATH = "/.well-known/ca2a/channel?nonce="
+CONTROL_CALL = {"expect": {"outcome": "accepted"}}
+# A short timeout grows to this while the machine is too busy for the call to reach its fault.
+LONGEST_TIMEOUT_MS = 60_000
+
+
+@dataclass
+class Call:
+    """A call from the scenario file, and what the server has seen of it."""
+
+    spec: dict
+    timeout_ms: int
+    handshakes: int = 0
+    posts: int = 0
+    request: bytes = b""
+    reply: bytes = b""
+    complaints: list[str] = field(default_factory=list)
+    stalled: threading.Event = field(default_factory=threading.Event)
+    reported: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def request_sha256(self):
+        return hashlib.sha256(self.request).hexdigest()
+
+    @property
+    def payload(self):
+        size = self.spec.get("payload_size")
+        return None if size is None else ("a secret task " * size)[:size]
+
+
+class Run:
+    def __init__(self, scenario, runtime, tls, report_url):
+        self.scenario, self.runtime, self.tls, self.report_url = scenario, runtime, tls, report_url
+        self.upstream_name = scenario.get("upstream", "reference")
+        self.upstream = upstreams.running(self.upstream_name)
+        self.specs = scenario["calls"] + [CONTROL_CALL] * scenario.get("control", True)
+        self.failures, self.index, self.call, self.listener = [], 0, None, None
+        self.reserved = wire.reserve_port()
+        self.port = self.reserved.getsockname()[1]
+        scheme = "https" if scenario.get("https") else "http"
+        self.prefix = scenario.get("base_path", "").rstrip("/")
+        self.url = f"{scheme}://127.0.0.1:{self.port}"
+        self.policy = self.trust_policy(scenario.get("trust", "pinned"))
+
+    def trust_policy(self, name):
+        first = self.upstream.channel_key
+        second = upstreams.running(self.upstream_name, restarted=True).channel_key
+        return {
+            "unattested": {"version": 1, "trust": "unattested"},
+            "pinned": {"version": 1, "trust": "pinned_key", "keys": [first]},
+            "pinned_both": {"version": 1, "trust": "pinned_key", "keys": [first, second]},
+            **self.upstream.policies,
+        }[name]
+
+    def client(self):
+        trusts_ca = self.scenario.get("https") and self.scenario.get("trust_ca", True)
+        return {
+            "url": self.url + self.scenario.get("base_path", ""),
+            "trust": self.policy,
+            "chain": upstreams.CHAIN,
+            "holder_seed": upstreams.HOLDER_SEED.hex(),
+            "headers": self.scenario.get("headers", {}),
+            "ca_pem": self.tls.ca_file.read_text() if trusts_ca else None,
+        }
+
+    def begin_call(self, timeout_ms=None):
+        spec = self.specs[self.index]
+        self.previous = self.call
+        self.call = Call(spec, timeout_ms or spec.get("timeout_ms", LONGEST_TIMEOUT_MS))
+        if spec.get("refuse_connections"):
+            self.stop_listening()
+        else:
+            self.listen()
+        return {
+            "capability": spec.get("capability", "read"),
+            "record_id": spec.get("record_id"),
+            "payload": self.call.payload,
+            "timeout_ms": self.call.timeout_ms,
+            "connect": spec.get("connect", False),
+            "attest_caller": spec.get("attest_caller", False),
+            "legacy": spec.get("legacy", False),
+            "cancel_url": f"{self.report_url}/cancel" if spec.get("cancel") else None,
+        }
+
+    def report(self, observed):
+        """Judge the call under way, and return the next one, if any."""
+        call = self.call
+        # The wait lets a request that is still on its way count for this call, not the next.
+        too_early = observed.get("reason") == "timeout" and not call.stalled.wait(2)
+        call.reported.set()
+        if too_early and call.timeout_ms < LONGEST_TIMEOUT_MS:
+            return self.begin_call(min(4 * call.timeout_ms, LONGEST_TIMEOUT_MS))
+        self.index += 1
+        self.failures += [f"call {self.index}: {f}" for f in judge.failures(self, call, observed)]
+        if self.index < len(self.specs):
+            return self.begin_call()
+        self.stop_listening()
+        self.reserved.close()
+        return None
+
+    def listen(self):
+        if self.listener is None:
+            tls = self.certificate if self.scenario.get("https") else None
+            self.listener = wire.Listener(self.respond, self.port, tls)
+            self.listener.keep_alive = self.scenario.get("keep_alive", False)
+
+    def stop_listening(self):
+        if self.listener:
+            self.listener.stop()
+            self.listener = None
+
+    def certificate(self):
+        return self.tls.contexts[self.call.spec.get("certificate", "trusted")]
+
+    def restart(self):
+        self.upstream = upstreams.running(self.upstream_name, restarted=True)
+
+    def forward(self, http, body=None):
+        path = http.path.removeprefix(self.prefix)
+        status, raw = self.upstream.request(http.command, path, body or http.body or None)
+        if http.command == "POST":
+            self.call.reply = raw
+        return status, raw
+
+    def respond(self, http):
+        call = self.call
+        task_path = "/ca2a/task" if call.spec.get("legacy") else "/ca2a/task/authenticated"
+        if http.command == "GET" and http.path.startswith(self.prefix + HANDSHAKE_PATH):
+            call.handshakes += 1
+            fault = call.spec.get("handshake", "relay")
+        elif http.command == "POST" and http.path == self.prefix + task_path:
+            call.posts += 1
+            call.request = http.body
+            fault = call.spec.get("task", "relay")
+            if http.headers.get("Content-Type", "").split(";")[0] != "application/json":
+                call.complaints.append("the task was not sent as application/json")
+        else:
+            call.complaints.append(f"a stray request: {http.command} {json.dumps(http.path)}")
+            http.send(404, b"")
+            return
+        for name, value in self.scenario.get("headers", {}).items():
+            if http.headers.get(name) != value:
+                call.complaints.append(f"the {http.command} lacks the header {name}")
+        arguments = {"fault": fault} if isinstance(fault, str) else dict(fault)
+        getattr(faults, arguments.pop("fault"))(self, http, **arguments)

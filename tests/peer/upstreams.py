@@ -1,0 +1,78 @@
+"""The real callees behind the fault server, and the identity that they all admit."""
+
+import functools
+import http.client
+import threading
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from ca2a_runtime.delegation.credential import DelegationCredential
+from ca2a_runtime.node import PeerNode
+from ca2a_runtime.policy import LocalPolicy
+from ca2a_runtime.transport.server import serve
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+ROOT_SEED, MIDDLE_SEED, HOLDER_SEED = (bytes([n]) * 32 for n in (0x11, 0x12, 0x13))
+
+
+def public_key(seed):
+    return Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw().hex()
+
+
+def credential(name, issuer, subject, scope, depth, parent):
+    unsigned = DelegationCredential(
+        name, public_key(issuer), public_key(subject), frozenset(scope), depth, parent
+    )
+    signed = unsigned.sign(Ed25519PrivateKey.from_private_bytes(issuer))
+    return {**signed.body(), "signature": signed.signature}
+
+
+ROOT_KEY = public_key(ROOT_SEED)
+# The callees' own policy allows "read" alone, so "write" draws a real denial.
+CHAIN = [
+    credential("root", ROOT_SEED, MIDDLE_SEED, {"admin", "read", "write"}, 0, None),
+    credential("leaf", MIDDLE_SEED, HOLDER_SEED, {"read", "write"}, 1, "root"),
+]
+
+
+@dataclass
+class Upstream:
+    url: str
+    # Lets a fault play a peer that misbehaves under its real key.
+    channel_secret: X25519PrivateKey
+    # Trust policies that only this callee's scenarios use, by name.
+    policies: dict[str, dict] = field(default_factory=dict)
+
+    @property
+    def channel_key(self):
+        return self.channel_secret.public_key().public_bytes_raw().hex()
+
+    def request(self, method, path, body=None):
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)
+        try:
+            connection.request(method, path, body, {"Content-Type": "application/json"})
+            response = connection.getresponse()
+            return response.status, response.read()
+        finally:
+            connection.close()
+
+
+def reference(policies=(), **node_options):
+    """Start the reference server. `node_options` go to its `PeerNode`, as `provider=` does."""
+    node = PeerNode(LocalPolicy.of({"read"}), trusted_root_issuers={ROOT_KEY}, **node_options)
+    server = serve(node, port=0)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return Upstream(f"http://127.0.0.1:{server.server_port}", node._private_key, dict(policies))
+
+
+# A scenario's "upstream" names one of these. Each call starts a callee with a new key.
+STARTERS = {
+    "reference": reference,
+    "reference_requiring_attestation": lambda: reference(require_caller_attestation="any"),
+}
+
+
+@functools.cache
+def running(name, restarted=False):
+    return STARTERS[name]()
