@@ -1,4 +1,68 @@
-//! Authenticated replies for cA2A calls.
+//! Authenticated replies for cA2A (confidential agent-to-agent) calls.
+//!
+//! A caller appraises an agent and sends it a delegated task. This crate proves that the reply
+//! came from the appraised key and answers that one request, and says what is known when it does
+//! not. The proof is a MAC that both ends can compute: it convinces the live caller and nobody
+//! else.
+//!
+//! The crate does no I/O. [`Caller`] runs a whole call as a series of [`Step`]s for the host to
+//! carry out. Underneath is the exchange itself:
+//!
+//! ```
+//! use ca2a_response::{ChannelKey, DEFAULT_TIMEOUT, Peer, PendingResponse, SystemClock};
+//!
+//! let agent = ChannelKey::generate()?;
+//! let peer = Peer::unattested(agent.public_key());
+//! let (request, pending) =
+//!     PendingResponse::new(&peer, br#"{"ask": 1}"#, DEFAULT_TIMEOUT, SystemClock::shared())?;
+//!
+//! let reply = agent.receive(&request)?.responder.accept(br#"{"accepted": true}"#)?;
+//!
+//! let accepted = pending.verify(reply.status, &reply.bytes)?;
+//! assert_eq!(accepted.body(), r#"{"accepted":true}"#);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+#[doc(hidden)]
+pub mod bridge;
+mod caller;
+mod clock;
+mod credential;
+mod crypto;
+pub mod danger;
+mod encoding;
 #[cfg(any(feature = "sev-snp", feature = "tdx"))]
 pub mod evidence;
+mod failure;
+mod holder;
+mod json;
+mod keys;
+mod message;
+mod offer;
+mod outcome;
+mod peer;
+mod process;
+mod response;
+mod seal;
+mod trust;
+
+pub use caller::{
+    Answer, Call, Caller, CallerOptions, Completion, HttpRequest, Identity, LegacyReply, Step, Task,
+};
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
+pub use clock::SystemClock;
+pub use clock::{Clock, DEFAULT_TIMEOUT, MAX_TIMEOUT, Timestamp};
+pub use credential::{Chain, Credential, Delegation, UnsignedCredential};
+pub use failure::{Fault, Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
+pub use json::{InvalidJson, JsonFault, MAX_DEPTH, MAX_MESSAGE_BYTES, canonicalize};
+pub use keys::{ChannelKey, ChannelPublicKey, SigningKey, VerifyingKey};
+pub use offer::{Binding, Evidence, Offer, Role};
+pub use outcome::{Accepted, Authentication, CallError, Denied, Execution, Stage};
+pub use peer::{Assurance, Peer};
+pub use response::{
+    InvalidReply, InvalidRequest, PROFILE, PendingResponse, Received, Reply, Responder,
+};
+pub use trust::Trust;

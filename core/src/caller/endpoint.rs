@@ -1,0 +1,150 @@
+//! Where requests go, and with which headers.
+
+use std::fmt;
+
+use crate::failure::{NotSent, Reason};
+
+/// Headers that frame a request or its reply, and so are the transport's to set.
+const RESERVED_HEADERS: [&str; 8] = [
+    "accept-encoding",
+    "connection",
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "expect",
+    "transfer-encoding",
+    "upgrade",
+];
+
+/// One HTTP request for the host to make.
+///
+/// The host sends it at most once, with a `Content-Length`, follows no redirect, and stops
+/// reading one byte past [`MAX_MESSAGE_BYTES`](crate::MAX_MESSAGE_BYTES) of decompressed reply.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HttpRequest {
+    /// `GET` or `POST`.
+    pub method: &'static str,
+    /// The whole URL, or only the path and query from [`Call::handshake`](super::Call::handshake).
+    pub url: String,
+    /// The headers to send.
+    pub headers: Vec<(String, String)>,
+    /// The body of a POST.
+    pub body: Option<Vec<u8>>,
+}
+
+impl fmt::Debug for HttpRequest {
+    // Headers hold credentials.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "HttpRequest({} {})", self.method, self.url)
+    }
+}
+
+/// The default has no base, and so gives bare paths.
+#[derive(Default)]
+pub(super) struct Endpoint {
+    base: String,
+    headers: Vec<(String, String)>,
+}
+
+impl Endpoint {
+    pub(super) fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, NotSent> {
+        // The URL is not quoted: a mistyped one may hold a password.
+        check_url(url)
+            .map_err(|flaw| NotSent::new(Reason::InvalidUrl, format!("the URL {flaw}")))?;
+        for (name, value) in &headers {
+            check_header(name, value)?;
+        }
+        Ok(Self {
+            base: url.trim_end_matches('/').to_owned(),
+            headers,
+        })
+    }
+
+    pub(super) fn get(&self, path: &str) -> HttpRequest {
+        let url = format!("{}{path}", self.base);
+        HttpRequest {
+            method: "GET",
+            url,
+            headers: self.headers.clone(),
+            body: None,
+        }
+    }
+
+    pub(super) fn post(&self, path: &str, body: Vec<u8>) -> HttpRequest {
+        let mut request = HttpRequest {
+            method: "POST",
+            body: Some(body),
+            ..self.get(path)
+        };
+        request
+            .headers
+            .push(("Content-Type".into(), "application/json".into()));
+        request
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Endpoint({})", self.base)
+    }
+}
+
+/// Refuses what HTTP stacks would read in different ways, or what a path cannot be appended to.
+/// Resolving the rest is the transport's work.
+fn check_url(url: &str) -> Result<(), &'static str> {
+    let is_http = |scheme: &str| {
+        ["http", "https"]
+            .iter()
+            .any(|s| scheme.eq_ignore_ascii_case(s))
+    };
+    let (_, rest) = (url.split_once("://").filter(|(scheme, _)| is_http(scheme)))
+        .ok_or("must start with http:// or https://")?;
+    if rest
+        .bytes()
+        .any(|byte| byte <= b' ' || matches!(byte, 0x7f | b'\\'))
+    {
+        return Err("has a space, a backslash or a control character");
+    }
+    if rest.contains(['?', '#']) {
+        return Err("must be a base URL, without a query or a fragment");
+    }
+    let authority = rest
+        .split_once('/')
+        .map_or(rest, |(authority, _)| authority);
+    if authority.contains('@') {
+        return Err("has a user name or password; pass an Authorization header instead");
+    }
+    let (host, port) = match authority.rsplit_once(':') {
+        Some((host, port)) if !authority.ends_with(']') => (host, Some(port)),
+        _ => (authority, None),
+    };
+    let is_ipv6 = host.starts_with('[') && host.ends_with(']');
+    if host.is_empty() || (!is_ipv6 && host.contains([':', '[', ']'])) {
+        return Err("has no valid host");
+    }
+    if port.is_some_and(|port| port.starts_with('+') || !matches!(port.parse(), Ok(1..=u16::MAX))) {
+        return Err("has a port that is not a number from 1 to 65535");
+    }
+    Ok(())
+}
+
+fn check_header(name: &str, value: &str) -> Result<(), NotSent> {
+    let refuse = |sentence: String| Err(NotSent::new(Reason::InvalidInput, sentence));
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    if name.is_empty() || !name.bytes().all(is_token) {
+        return refuse("a header's name is empty, or has a character that HTTP forbids".into());
+    }
+    if RESERVED_HEADERS
+        .iter()
+        .any(|reserved| name.eq_ignore_ascii_case(reserved))
+    {
+        return refuse(format!("the header {name} is the transport's to set"));
+    }
+    if value != value.trim_ascii() || !value.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return refuse(format!(
+            "the header {name} must be printable ASCII, with no space around"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! From a fresh nonce to an appraised peer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::clock::{Clock, Deadline};
+use crate::failure::{NotSent, Reason};
+use crate::json::{Document, Value};
+use crate::keys::ChannelPublicKey;
+use crate::offer::{Offer, ReceivedOffer, Role};
+use crate::peer::{Assurance, Peer};
+use crate::trust::{Trust, Verdict};
+use crate::{crypto, message};
+
+pub(super) const MAX_AGE: &str = "the peer's maximum age";
+
+pub(super) struct Handshake {
+    nonce: String,
+    trust: Trust,
+    /// Counted from the nonce, since the evidence can be no older than that.
+    expiry: Deadline,
+}
+
+/// A key that has answered the handshake, and is not trusted yet.
+pub(super) struct Candidate {
+    key: ChannelPublicKey,
+    challenge: Option<String>,
+    expiry: Deadline,
+}
+
+impl Handshake {
+    pub(super) fn new(
+        trust: Trust,
+        max_age: Duration,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Self, NotSent> {
+        let expiry = Deadline::start(MAX_AGE, max_age, clock)?;
+        Ok(Self {
+            nonce: crypto::random_token()?,
+            trust,
+            expiry,
+        })
+    }
+
+    pub(super) fn path(&self) -> String {
+        format!("{}?nonce={}", message::HANDSHAKE_PATH, self.nonce)
+    }
+
+    pub(super) fn finish(
+        self,
+        status: u16,
+        reply: &[u8],
+    ) -> Result<(Offer, Verdict, Candidate), NotSent> {
+        if status != 200 {
+            let sentence =
+                format!("the handshake got the unverified HTTP status {status}, not 200");
+            return Err(NotSent::new(Reason::HandshakeFailed, sentence));
+        }
+        let document = Document::parse(reply)
+            .map_err(|error| invalid_offer(&format!("has {}", error.reason())))?;
+        let (received, challenge) =
+            read(document.root()).ok_or_else(|| invalid_offer("lacks the fields of an offer"))?;
+        let offer = received
+            .check(Role::Callee, &self.nonce)
+            .map_err(invalid_offer)?;
+        let verdict = self.trust.appraise(&offer, self.expiry.started.unix)?;
+        let candidate = Candidate {
+            key: offer.binding.public_key,
+            challenge,
+            expiry: self.expiry,
+        };
+        Ok((offer, verdict, candidate))
+    }
+}
+
+impl Candidate {
+    pub(super) fn trusted(self, assurance: Assurance, measurement: Option<String>) -> Peer {
+        let Self {
+            key,
+            challenge,
+            expiry,
+        } = self;
+        Peer {
+            key,
+            assurance,
+            measurement,
+            challenge,
+            expiry: Some(expiry),
+        }
+    }
+}
+
+fn read(reply: Value<'_>) -> Option<(ReceivedOffer, Option<String>)> {
+    let challenge = match reply.member("challenge") {
+        Some(challenge) => Some(challenge.non_empty_string()?),
+        None => None,
+    };
+    Some((ReceivedOffer::read(reply)?, challenge))
+}
+
+fn invalid_offer(flaw: &str) -> NotSent {
+    NotSent::new(Reason::InvalidOffer, format!("the peer's offer {flaw}"))
+}

@@ -1,0 +1,114 @@
+//! The caller's side, from a URL to an outcome.
+
+mod call;
+mod connection;
+mod draft;
+mod endpoint;
+mod handshake;
+mod identity;
+mod legacy;
+mod step;
+mod task;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use call::Call;
+pub use endpoint::HttpRequest;
+pub use identity::Identity;
+pub use legacy::LegacyReply;
+pub use step::{Answer, Completion, Step};
+pub use task::Task;
+
+use self::call::Delivery;
+use self::connection::Connections;
+use self::endpoint::Endpoint;
+use crate::clock::{Clock, DEFAULT_TIMEOUT, check_lifetime};
+use crate::failure::NotSent;
+use crate::trust::Trust;
+
+/// A caller's settings.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct CallerOptions {
+    /// The source of time.
+    pub clock: Arc<dyn Clock>,
+    /// Headers for every request, such as `Authorization`.
+    pub headers: Vec<(String, String)>,
+    /// How long an appraisal is reused after [`Caller::connect`].
+    pub peer_max_age: Duration,
+}
+
+impl CallerOptions {
+    /// No headers, and appraisals that last [`DEFAULT_TIMEOUT`].
+    pub fn new(clock: Arc<dyn Clock>) -> Self {
+        Self {
+            clock,
+            headers: Vec::new(),
+            peer_max_age: DEFAULT_TIMEOUT,
+        }
+    }
+}
+
+impl std::fmt::Debug for CallerOptions {
+    // Headers hold credentials.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("CallerOptions")
+            .field("peer_max_age", &self.peer_max_age)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One identity calling one agent under one trust policy. Clones share their appraised peer.
+///
+/// Each method starts a [`Call`] and returns its first [`Step`]. One `timeout`, of at most 300
+/// seconds, bounds all of that call's steps.
+#[derive(Clone, Debug)]
+pub struct Caller(Arc<Settings>);
+
+#[derive(Debug)]
+struct Settings {
+    endpoint: Endpoint,
+    identity: Identity,
+    trust: Trust,
+    clock: Arc<dyn Clock>,
+    peer_max_age: Duration,
+    connections: Connections,
+}
+
+impl Caller {
+    /// `url` is the agent's base URL, HTTP or HTTPS.
+    pub fn new(
+        url: &str,
+        identity: Identity,
+        trust: Trust,
+        options: CallerOptions,
+    ) -> Result<Self, NotSent> {
+        Ok(Self(Arc::new(Settings {
+            endpoint: Endpoint::new(url, options.headers)?,
+            identity,
+            trust,
+            clock: options.clock,
+            peer_max_age: check_lifetime(handshake::MAX_AGE, options.peer_max_age)?,
+            connections: Connections::default(),
+        })))
+    }
+
+    /// Appraises the agent now, and from now on reuses an appraisal until it expires or a call
+    /// ends in anything but `accepted`. Ends in [`Completion::Peer`].
+    pub fn connect(&self, timeout: Duration) -> Result<(Call, Step), NotSent> {
+        self.0.connections.start_reusing();
+        Call::connect(self, timeout)
+    }
+
+    /// Sends a task and authenticates the reply. Ends in [`Completion::Accepted`].
+    pub fn send_task(&self, task: Task, timeout: Duration) -> Result<(Call, Step), NotSent> {
+        Call::send(self, task, Delivery::Authenticated, timeout)
+    }
+
+    /// Sends a task to the legacy endpoint, whose reply **anyone on the path can forge**. Ends in
+    /// [`Completion::Legacy`].
+    pub fn send_legacy_task(&self, task: Task, timeout: Duration) -> Result<(Call, Step), NotSent> {
+        Call::send(self, task, Delivery::Legacy, timeout)
+    }
+}

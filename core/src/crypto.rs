@@ -1,0 +1,60 @@
+//! The library primitives, in the shapes that the protocol uses them.
+
+use hkdf::Hkdf;
+use hmac::{Hmac, KeyInit as _, Mac as _};
+use sha2::{Digest as _, Sha256};
+use zeroize::Zeroizing;
+
+use crate::failure::{NotSent, Reason};
+
+pub(crate) type Secret = Zeroizing<[u8; 32]>;
+
+pub(crate) fn random<const N: usize>() -> Result<Zeroizing<[u8; N]>, NotSent> {
+    let mut bytes = Zeroizing::new([0; N]);
+    getrandom::fill(bytes.as_mut())
+        .map_err(|_| NotSent::new(Reason::NoRandomness, "the system gave no random bytes"))?;
+    Ok(bytes)
+}
+
+/// A fresh nonce or identifier: 128 bits in hex.
+pub(crate) fn random_token() -> Result<String, NotSent> {
+    Ok(hex::encode(random::<16>()?.as_ref()))
+}
+
+pub(crate) fn sha256(bytes: &[u8]) -> [u8; 32] {
+    Sha256::digest(bytes).into()
+}
+
+/// HKDF-SHA256 over the concatenation of `material`.
+pub(crate) fn derive_key(salt: Option<&[u8]>, material: &[&[u8]], info: &str) -> Secret {
+    let material = Zeroizing::new(material.concat());
+    let mut key = Secret::default();
+    #[expect(clippy::expect_used, reason = "the length is a constant")]
+    Hkdf::<Sha256>::new(salt, &material)
+        .expand(info.as_bytes(), key.as_mut())
+        .expect("HKDF-SHA256 gives up to 8160 bytes");
+    key
+}
+
+/// HMAC-SHA256 over `domain ‖ 0x00 ‖ parts`.
+pub(crate) struct Mac(Hmac<Sha256>);
+
+impl Mac {
+    pub(crate) fn new(key: &Secret, domain: &str, parts: &[&[u8]]) -> Self {
+        #[expect(clippy::expect_used, reason = "HMAC has no invalid key length")]
+        let mut mac = Hmac::new_from_slice(key.as_ref()).expect("HMAC takes any key");
+        for part in [domain.as_bytes(), &[0]].iter().chain(parts) {
+            mac.update(part);
+        }
+        Self(mac)
+    }
+
+    pub(crate) fn tag(self) -> [u8; 32] {
+        self.0.finalize().into_bytes().into()
+    }
+
+    /// Compares in constant time.
+    pub(crate) fn matches(self, tag: &[u8; 32]) -> bool {
+        self.0.verify_slice(tag).is_ok()
+    }
+}

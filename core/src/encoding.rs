@@ -1,0 +1,40 @@
+//! Hex and base64url as the wire has them.
+
+use base64::Engine as _;
+use base64::alphabet::URL_SAFE;
+use base64::engine::GeneralPurpose;
+use base64::engine::general_purpose::NO_PAD;
+
+/// The reference tolerates non-zero trailing bits, and digests cover the decoded bytes.
+const BASE64URL: GeneralPurpose =
+    GeneralPurpose::new(&URL_SAFE, NO_PAD.with_decode_allow_trailing_bits(true));
+
+pub(crate) fn to_base64url(bytes: &[u8]) -> String {
+    BASE64URL.encode(bytes)
+}
+
+pub(crate) fn from_base64url(text: &str) -> Option<Vec<u8>> {
+    BASE64URL
+        .decode(text)
+        .ok()
+        .filter(|bytes| !bytes.is_empty())
+}
+
+pub(crate) fn push_hex(out: &mut String, bytes: &[u8]) {
+    out.push_str(&hex::encode(bytes));
+}
+
+/// Hex of either case, for what people type.
+pub(crate) fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
+    let mut bytes = [0; N];
+    hex::decode_to_slice(text, &mut bytes).ok()?;
+    Some(bytes)
+}
+
+pub(crate) fn from_lowercase_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
+    from_hex(text).filter(|_| !text.bytes().any(|digit| digit.is_ascii_uppercase()))
+}
+
+pub(crate) fn without_bom(file: &[u8]) -> &[u8] {
+    file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file)
+}

@@ -1,0 +1,277 @@
+//! The three outcomes that prove nothing about the peer, and their reasons.
+//!
+//! Their sentences are ours, or quote the application's own input. None holds a peer's byte.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::json::{InvalidJson, JsonFault, MAX_MESSAGE_BYTES};
+
+macro_rules! reasons {
+    ($($(#[$doc:meta])+ $variant:ident = $code:literal,)+) => {
+        /// Why a call failed: the first check that it did not pass.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Reason {
+            $($(#[$doc])+ $variant,)+
+        }
+
+        impl Reason {
+            /// Every reason there is.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The stable code, the same in every language.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $code,)+
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    /// An argument is out of range or of the wrong kind.
+    InvalidInput = "invalid_input",
+    /// The agent's URL is not a plain HTTP or HTTPS base URL.
+    InvalidUrl = "invalid_url",
+    /// A key cannot be read or used.
+    InvalidKey = "invalid_key",
+    /// A credential is malformed, or cannot follow its parent.
+    InvalidChain = "invalid_chain",
+    /// The signing key is not the subject of the chain's leaf.
+    KeyMismatch = "key_mismatch",
+    /// A trust policy cannot be read or used.
+    InvalidPolicy = "invalid_policy",
+    /// The network or TLS failed before the task left.
+    ConnectionFailed = "connection_failed",
+    /// The handshake's status was not 200.
+    HandshakeFailed = "handshake_failed",
+    /// The peer's offer is malformed, or does not answer this handshake.
+    InvalidOffer = "invalid_offer",
+    /// The trust policy does not allow this key or platform.
+    UntrustedPeer = "untrusted_peer",
+    /// The peer's evidence did not pass.
+    AppraisalFailed = "appraisal_failed",
+    /// The peer was appraised too long ago.
+    PeerExpired = "peer_expired",
+    /// The host's signer gave no valid signature.
+    SignerFailed = "signer_failed",
+    /// The host's attester gave no evidence.
+    AttesterFailed = "attester_failed",
+    /// The system gave no random bytes.
+    NoRandomness = "no_randomness",
+    /// The deadline passed.
+    Timeout = "timeout",
+    /// The application cancelled the call.
+    Cancelled = "cancelled",
+    /// The clock failed or ran backwards.
+    ClockFault = "clock_fault",
+    /// The connection ended before a whole reply arrived.
+    ConnectionLost = "connection_lost",
+    /// The pending response belongs to another process.
+    WrongProcess = "wrong_process",
+    /// The pending response was used before.
+    AlreadyUsed = "already_used",
+    /// A message is over the size limit.
+    TooLarge = "too_large",
+    /// A message is not the profile's JSON.
+    InvalidJson = "invalid_json",
+    /// The reply's fields or their types are not the profile's.
+    MalformedReply = "malformed_reply",
+    /// The reply names another profile.
+    UnknownProfile = "unknown_profile",
+    /// The reply answers another request.
+    WrongRequest = "wrong_request",
+    /// The reply's status is not the HTTP status, or not one that the profile has.
+    BadStatus = "bad_status",
+    /// The reply's MAC does not verify.
+    BadMac = "bad_mac",
+    /// The reply's kind does not go with its status.
+    WrongKind = "wrong_kind",
+    /// The reply's body does not go with its status.
+    MalformedBody = "malformed_body",
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl From<JsonFault> for Reason {
+    fn from(fault: JsonFault) -> Self {
+        match fault {
+            JsonFault::TooLarge => Self::TooLarge,
+            _ => Self::InvalidJson,
+        }
+    }
+}
+
+/// The call failed before any byte of the task left. It is safe to try again.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{sentence}")]
+pub struct NotSent {
+    reason: Reason,
+    sentence: Cow<'static, str>,
+}
+
+impl NotSent {
+    pub(crate) fn new(reason: Reason, sentence: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            reason,
+            sentence: sentence.into(),
+        }
+    }
+
+    /// For the application's own JSON only: the sentence quotes the path.
+    pub(crate) fn invalid_json(what: &str, error: &InvalidJson) -> Self {
+        Self::new(error.reason().into(), format!("{what} has {error}"))
+    }
+
+    pub(crate) fn check_request_size(bytes: usize) -> Result<(), Self> {
+        if bytes > MAX_MESSAGE_BYTES {
+            let sentence = format!(
+                "the request needs {bytes} bytes or more, and the limit is 1,048,576; \
+                 about 785,000 payload bytes fit"
+            );
+            return Err(Self::new(Reason::TooLarge, sentence));
+        }
+        Ok(())
+    }
+
+    /// The first check that failed.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+}
+
+/// The task was submitted and no whole reply arrived in time. It may have run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}; the task may have run")]
+pub struct LostReply {
+    reason: Reason,
+    cause: &'static str,
+}
+
+impl LostReply {
+    pub(crate) fn new(reason: Reason, cause: &'static str) -> Self {
+        Self { reason, cause }
+    }
+
+    /// What ended the wait.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+}
+
+/// A whole reply arrived and proves nothing. The task may have run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}; the task may have run")]
+pub struct UnauthenticatedReply {
+    reason: Reason,
+    cause: Cow<'static, str>,
+    unverified_status: Option<u16>,
+}
+
+impl UnauthenticatedReply {
+    pub(crate) fn new(reason: Reason, cause: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            reason,
+            cause: cause.into(),
+            unverified_status: None,
+        }
+    }
+
+    pub(crate) fn invalid_json(error: InvalidJson) -> Self {
+        let fault = error.reason();
+        Self::new(fault.into(), format!("the reply has {fault}"))
+    }
+
+    pub(crate) fn wrong_process() -> Self {
+        Self::new(
+            Reason::WrongProcess,
+            "the pending response belongs to another process",
+        )
+    }
+
+    pub(crate) fn already_used() -> Self {
+        Self::new(Reason::AlreadyUsed, "the pending response was already used")
+    }
+
+    pub(crate) fn with_status(mut self, status: u16) -> Self {
+        self.unverified_status = Some(status);
+        self
+    }
+
+    /// The first check that failed.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The outer HTTP status, which anyone on the path could have set.
+    pub fn unverified_status(&self) -> Option<u16> {
+        self.unverified_status
+    }
+}
+
+/// What kept the host from carrying out a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// No connection could be made.
+    Connect,
+    /// The TLS handshake failed, or the certificate is not trusted.
+    Tls,
+    /// The time ran out.
+    Timeout,
+    /// The application cancelled.
+    Cancelled,
+    /// Anything else: a reset, a truncated reply, or a host function that failed.
+    Other,
+}
+
+/// The host's report that a step gave no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    /// The host knows that no byte of the request left.
+    BeforeSending(Fault),
+    /// Some of the request left, or the host cannot tell.
+    MaybeSent(Fault),
+}
+
+impl Interruption {
+    pub(crate) fn fault(self) -> Fault {
+        let (Self::BeforeSending(fault) | Self::MaybeSent(fault)) = self;
+        fault
+    }
+}
+
+impl Fault {
+    /// `otherwise` is the reason for anything but a timeout or a cancellation.
+    fn explain(self, otherwise: Reason) -> (Reason, &'static str) {
+        match self {
+            Self::Timeout => (Reason::Timeout, "the deadline passed"),
+            Self::Cancelled => (Reason::Cancelled, "the call was cancelled"),
+            Self::Connect => (otherwise, "no connection could be made to the peer"),
+            Self::Tls => (
+                otherwise,
+                "TLS failed, or the peer's certificate is not trusted",
+            ),
+            Self::Other => (
+                otherwise,
+                "the connection failed before a whole reply arrived",
+            ),
+        }
+    }
+
+    pub(crate) fn not_sent(self) -> NotSent {
+        let (reason, cause) = self.explain(Reason::ConnectionFailed);
+        NotSent::new(reason, format!("{cause}; the task was not sent"))
+    }
+
+    pub(crate) fn lost(self) -> LostReply {
+        let (reason, cause) = self.explain(Reason::ConnectionLost);
+        LostReply::new(reason, cause)
+    }
+}

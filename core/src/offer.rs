@@ -1,0 +1,243 @@
+//! Channel offers: a key, and evidence about the workload that holds it.
+
+use crate::json::{self, Field, Value};
+use crate::keys::ChannelPublicKey;
+use crate::{crypto, encoding};
+
+const SOFTWARE_ONLY: &str = "software-only";
+
+/// Which end of a call made an offer. Evidence for one never serves as the other's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The agent that receives the task.
+    Callee,
+    /// The agent that sends it.
+    Caller,
+}
+
+impl Role {
+    /// The name on the wire.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Callee => "callee",
+            Self::Caller => "caller",
+        }
+    }
+
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
+        [Self::Callee, Self::Caller]
+            .into_iter()
+            .find(|role| role.as_str() == name)
+    }
+}
+
+/// What hardware evidence must vouch for: this key, in this role, after this nonce was chosen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    /// The end that holds the key.
+    pub role: Role,
+    /// The offered key.
+    pub public_key: ChannelPublicKey,
+    /// The other end's nonce.
+    pub nonce: String,
+}
+
+impl Binding {
+    /// The digest that `sev-snp`, `tdx` or `tpm` hardware signs; `None` for any other platform.
+    /// SEV-SNP and TDX pad it with zeros to 64 bytes.
+    pub fn digest(&self, platform: &str) -> Option<[u8; 32]> {
+        let name = match platform {
+            "sev-snp" => "snp",
+            "tdx" | "tpm" => platform,
+            _ => return None,
+        };
+        let version = match self.role {
+            Role::Callee => "v1",
+            Role::Caller => "caller-v2",
+        };
+        let mut preimage = format!("ca2a-{name}-{version}|").into_bytes();
+        for part in [&self.public_key.to_string(), &self.nonce] {
+            preimage.extend(u32::try_from(part.len()).ok()?.to_be_bytes());
+            preimage.extend(part.as_bytes());
+        }
+        Some(crypto::sha256(&preimage))
+    }
+}
+
+/// What a workload says about itself. Nothing in it is verified.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// `sev-snp`, `tdx`, `tpm`, `software-only` or another name.
+    pub platform: String,
+    /// The measurement that the workload claims.
+    pub claimed_measurement: String,
+    /// The report or quote.
+    pub raw_evidence: Option<Vec<u8>>,
+    /// Its signature, where that travels apart.
+    pub quote_signature: Option<Vec<u8>>,
+    /// The key that signed it.
+    pub attestation_key_pem: Option<Vec<u8>>,
+    /// That key's certificates.
+    pub attestation_key_chain_pem: Option<Vec<u8>>,
+}
+
+impl Evidence {
+    /// A claim with no evidence attached yet.
+    pub fn new(platform: impl Into<String>, claimed_measurement: impl Into<String>) -> Self {
+        Self {
+            platform: platform.into(),
+            claimed_measurement: claimed_measurement.into(),
+            raw_evidence: None,
+            quote_signature: None,
+            attestation_key_pem: None,
+            attestation_key_chain_pem: None,
+        }
+    }
+
+    /// What a workload offers when no hardware vouches for it.
+    pub fn software_only() -> Self {
+        Self::new(SOFTWARE_ONLY, "software-only-no-hardware-guarantee")
+    }
+
+    pub(crate) fn is_software_only(&self) -> bool {
+        self.platform == SOFTWARE_ONLY
+    }
+}
+
+/// An offer that is well formed and answers our nonce. Its evidence is not appraised yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Offer {
+    /// What the evidence must vouch for.
+    pub binding: Binding,
+    /// What was offered for it.
+    pub evidence: Evidence,
+}
+
+impl Offer {
+    pub(crate) fn to_json(&self, challenge: Option<&str>) -> String {
+        let Self { binding, evidence } = self;
+        let key = Field::Hex(&binding.public_key.0);
+        let role = (binding.role == Role::Caller).then(|| Field::Text(binding.role.as_str()));
+        let [raw, signature, signer, signer_chain] = [
+            &evidence.raw_evidence,
+            &evidence.quote_signature,
+            &evidence.attestation_key_pem,
+            &evidence.attestation_key_chain_pem,
+        ]
+        .map(|blob| {
+            blob.as_deref()
+                .filter(|blob| !blob.is_empty())
+                .map(encoding::to_base64url)
+        });
+
+        let attestation = json::object_with(
+            &[
+                ("platform", Field::Text(&evidence.platform)),
+                ("measurement", Field::Text(&evidence.claimed_measurement)),
+                ("public_key", key),
+                ("nonce", Field::Text(&binding.nonce)),
+            ],
+            &[
+                ("role", role),
+                ("raw_evidence", raw.as_deref().map(Field::Text)),
+                ("quote_signature", signature.as_deref().map(Field::Text)),
+                ("attestation_key_pem", signer.as_deref().map(Field::Text)),
+                (
+                    "attestation_key_chain_pem",
+                    signer_chain.as_deref().map(Field::Text),
+                ),
+            ],
+        );
+        json::object_with(
+            &[
+                ("channel_public_key", key),
+                ("attestation", Field::Json(&attestation)),
+            ],
+            &[("challenge", challenge.map(Field::Text))],
+        )
+    }
+}
+
+/// An offer as it arrived: of the right shape, and otherwise unchecked.
+pub(crate) struct ReceivedOffer {
+    pub(crate) channel_key: String,
+    pub(crate) nonce: String,
+    attested_key: String,
+    role: Role,
+    evidence: Evidence,
+}
+
+impl ReceivedOffer {
+    pub(crate) fn read(offer: Value<'_>) -> Option<Self> {
+        let [channel_key, attestation] = offer.get(["channel_public_key", "attestation"])?;
+        let [
+            platform,
+            measurement,
+            key,
+            nonce,
+            role,
+            raw,
+            signature,
+            signer,
+            signer_chain,
+        ] = attestation?.get([
+            "platform",
+            "measurement",
+            "public_key",
+            "nonce",
+            "role",
+            "raw_evidence",
+            "quote_signature",
+            "attestation_key_pem",
+            "attestation_key_chain_pem",
+        ])?;
+        let blob = |field: Option<Value<'_>>| match field {
+            Some(text) => encoding::from_base64url(text.escaped()?).map(Some),
+            None => Some(None),
+        };
+        Some(Self {
+            channel_key: channel_key?.owned_string()?,
+            nonce: nonce?.owned_string()?,
+            attested_key: key?.owned_string()?,
+            role: role.map_or(Some(Role::Callee), |role| Role::from_name(role.escaped()?))?,
+            evidence: Evidence {
+                platform: platform?.owned_string()?,
+                claimed_measurement: measurement?.owned_string()?,
+                raw_evidence: blob(raw)?,
+                quote_signature: blob(signature)?,
+                attestation_key_pem: blob(signer)?,
+                attestation_key_chain_pem: blob(signer_chain)?,
+            },
+        })
+    }
+
+    /// The checks that come before any policy. The error ends a sentence about the offer.
+    pub(crate) fn check(self, role: Role, nonce: &str) -> Result<Offer, &'static str> {
+        if self.role != role {
+            return Err("was made for the other role");
+        }
+        if self.attested_key != self.channel_key {
+            return Err("attests another key than it offers");
+        }
+        if self.nonce != nonce {
+            return Err("answers another nonce, so it is stale or replayed");
+        }
+        let public_key = encoding::from_lowercase_hex(&self.channel_key)
+            .map(ChannelPublicKey)
+            .ok_or("has a key that is not 64 lowercase hex digits")?;
+        if public_key.is_low_order() {
+            return Err("has a low-order key");
+        }
+        let binding = Binding {
+            role,
+            public_key,
+            nonce: self.nonce,
+        };
+        Ok(Offer {
+            binding,
+            evidence: self.evidence,
+        })
+    }
+}

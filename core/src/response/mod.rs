@@ -1,0 +1,74 @@
+//! The authenticated exchange: [`PendingResponse`] is the caller's half and [`Responder`] the
+//! callee's. Both hold the same [`ResponseKey`].
+
+mod pending;
+mod responder;
+
+use std::fmt;
+
+pub(crate) use pending::Occurrence;
+pub use pending::PendingResponse;
+pub(crate) use responder::ReplyBody;
+pub use responder::{InvalidReply, InvalidRequest, Received, Reply, Responder};
+use x25519_dalek::SharedSecret;
+
+use crate::crypto::{self, Mac, Secret};
+use crate::json::Value;
+
+/// The name of the exchange on the wire.
+pub const PROFILE: &str = "ca2a-response-mac-v1";
+
+const ACCEPTED_STATUS: u16 = 200;
+
+/// The kind of reply that goes with a status, if the profile has that status.
+fn kind_of(status: u16) -> Option<&'static str> {
+    match status {
+        ACCEPTED_STATUS => Some("provenance"),
+        400..=599 => Some("denial"),
+        _ => None,
+    }
+}
+
+fn is_acceptance(body: Value<'_>) -> bool {
+    body.member("accepted").is_some_and(Value::is_true)
+}
+
+/// The MAC key for one request.
+struct ResponseKey {
+    key: Secret,
+    request_sha256: [u8; 32],
+}
+
+impl ResponseKey {
+    fn derive(shared: &SharedSecret, canonical_envelope: &str) -> Self {
+        let request_sha256 = crypto::sha256(canonical_envelope.as_bytes());
+        let info = "ca2a/response-mac/v1/key";
+        let key = crypto::derive_key(Some(&request_sha256), &[shared.as_bytes()], info);
+        Self {
+            key,
+            request_sha256,
+        }
+    }
+
+    /// The MAC of the statement that says this about our request. `kind` is still escaped.
+    ///
+    /// The body sorts first, so it is hashed where it lies and never copied into a statement.
+    fn mac(&self, status: u16, kind: &str, canonical_body: &str) -> Mac {
+        let digest = hex::encode(self.request_sha256);
+        let rest = format!(
+            r#","kind":"{kind}","profile":"{PROFILE}","request_sha256":"{digest}","status":{status}}}"#
+        );
+        let statement = [br#"{"body":"#, canonical_body.as_bytes(), rest.as_bytes()];
+        Mac::new(&self.key, "ca2a/response-mac/v1/statement", &statement)
+    }
+}
+
+impl fmt::Debug for ResponseKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "ResponseKey(request {})",
+            hex::encode(self.request_sha256)
+        )
+    }
+}

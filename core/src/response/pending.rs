@@ -1,0 +1,228 @@
+//! The caller's half: wrap a message, then judge the one reply to it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{ACCEPTED_STATUS, PROFILE, ResponseKey, kind_of};
+use crate::clock::{Clock, Deadline};
+use crate::crypto;
+use crate::failure::{Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
+use crate::json::{self, Document, Field, Value};
+use crate::keys::ChannelKey;
+use crate::outcome::{Accepted, Authentication, CallError, Denied};
+use crate::peer::Peer;
+use crate::process::Process;
+
+/// The ability to accept one reply to one request, in this process, until a deadline.
+///
+/// Losing it loses that ability. A retry is a new request with new keys.
+#[derive(Debug)]
+pub struct PendingResponse {
+    key: ResponseKey,
+    authentication: Authentication,
+    deadline: Deadline,
+    process: Process,
+}
+
+/// What makes one request differ from every other.
+pub(crate) struct Occurrence {
+    pub(crate) recipient: ChannelKey,
+    pub(crate) session: [u8; 32],
+}
+
+impl Occurrence {
+    pub(crate) fn fresh() -> Result<Self, NotSent> {
+        Ok(Self {
+            recipient: ChannelKey::generate()?,
+            session: *crypto::random()?,
+        })
+    }
+}
+
+impl PendingResponse {
+    /// Wraps `message`, a JSON object, for `peer`. Returns the bytes to POST, once, and the state
+    /// that verifies the reply.
+    pub fn new(
+        peer: &Peer,
+        message: &[u8],
+        timeout: Duration,
+        clock: Arc<dyn Clock>,
+    ) -> Result<(Vec<u8>, Self), NotSent> {
+        peer.check_fresh()?;
+        Self::for_occurrence(peer, message, &Occurrence::fresh()?, timeout, clock)
+    }
+
+    pub(crate) fn for_occurrence(
+        peer: &Peer,
+        message: &[u8],
+        occurrence: &Occurrence,
+        timeout: Duration,
+        clock: Arc<dyn Clock>,
+    ) -> Result<(Vec<u8>, Self), NotSent> {
+        let deadline = Deadline::start("the timeout", timeout, clock)?;
+        let message = Document::parse_at_depth(message, 1)
+            .map_err(|error| NotSent::invalid_json("the message", &error))?;
+        if !message.root().is_object() {
+            return Err(NotSent::new(
+                Reason::InvalidInput,
+                "the message must be a JSON object",
+            ));
+        }
+        Self::wrap(peer, message.root().text(), occurrence, deadline)
+    }
+
+    pub(crate) fn wrap(
+        peer: &Peer,
+        canonical_message: &str,
+        occurrence: &Occurrence,
+        deadline: Deadline,
+    ) -> Result<(Vec<u8>, Self), NotSent> {
+        let envelope = json::object(&[
+            ("peer", Field::Hex(&peer.key.0)),
+            ("profile", Field::Text(PROFILE)),
+            (
+                "recipient",
+                Field::Hex(&occurrence.recipient.public_key().0),
+            ),
+            ("request", Field::Json(canonical_message)),
+            ("session", Field::Hex(&occurrence.session)),
+        ]);
+        NotSent::check_request_size(envelope.len())?;
+        let key = ResponseKey::derive(&occurrence.recipient.agree(&peer.key)?, &envelope);
+        let authentication = Authentication {
+            peer_key: peer.key,
+            assurance: peer.assurance,
+            measurement: peer.measurement.clone(),
+            request_sha256: key.request_sha256,
+        };
+        let pending = Self {
+            key,
+            authentication,
+            deadline,
+            process: Process::current(),
+        };
+        Ok((envelope.into_bytes(), pending))
+    }
+
+    /// The digest that the reply must name.
+    pub fn request_sha256(&self) -> [u8; 32] {
+        self.key.request_sha256
+    }
+
+    /// Judges a whole reply: its HTTP status and its body, after any decompression. A transport
+    /// may stop reading one byte past [`MAX_MESSAGE_BYTES`](crate::MAX_MESSAGE_BYTES).
+    pub fn verify(mut self, status: u16, reply: &[u8]) -> Result<Accepted, CallError> {
+        if !self.process.is_current() {
+            return Err(UnauthenticatedReply::wrong_process().into());
+        }
+        self.deadline.check().map_err(LostReply::from)?;
+        let outcome = authenticate(&self.key, self.authentication, status, reply)
+            .map_err(|refusal| refusal.with_status(status))?;
+        self.deadline.check().map_err(LostReply::from)?;
+        outcome.map_err(CallError::Denied)
+    }
+
+    /// Gives up on the reply, and says what is known.
+    pub fn abandon(self, interruption: Interruption) -> CallError {
+        // Whatever a forked child saw, its parent may have sent the request.
+        if !self.process.is_current() {
+            return UnauthenticatedReply::wrong_process().into();
+        }
+        interruption.into()
+    }
+}
+
+/// The checks, in the order in which they name a reason.
+fn authenticate(
+    key: &ResponseKey,
+    authentication: Authentication,
+    status: u16,
+    reply: &[u8],
+) -> Result<Result<Accepted, Box<Denied>>, UnauthenticatedReply> {
+    let refuse = |reason, cause: &'static str| UnauthenticatedReply::new(reason, cause);
+
+    let document = Document::parse(reply).map_err(UnauthenticatedReply::invalid_json)?;
+    let claim = Claim::read(document.root()).ok_or_else(|| {
+        refuse(
+            Reason::MalformedReply,
+            "the reply lacks the fields of an authenticated reply",
+        )
+    })?;
+    if claim.profile != PROFILE {
+        return Err(refuse(
+            Reason::UnknownProfile,
+            "the reply names an unknown profile",
+        ));
+    }
+    if claim.request_sha256 != hex::encode(key.request_sha256) {
+        return Err(refuse(
+            Reason::WrongRequest,
+            "the reply answers another request",
+        ));
+    }
+    if claim.status != i64::from(status) {
+        return Err(refuse(
+            Reason::BadStatus,
+            "the reply's status is not its HTTP status",
+        ));
+    }
+    let kind = kind_of(status).ok_or_else(|| {
+        refuse(
+            Reason::BadStatus,
+            "the reply's status is neither 200 nor from 400 to 599",
+        )
+    })?;
+    if !key
+        .mac(status, claim.kind, claim.body.text())
+        .matches(&claim.mac)
+    {
+        let cause = "the reply's MAC does not verify: it was altered, or is not the peer's";
+        return Err(refuse(Reason::BadMac, cause));
+    }
+    if claim.kind != kind {
+        return Err(refuse(
+            Reason::WrongKind,
+            "the reply's kind does not go with its status",
+        ));
+    }
+    let outcome = match status {
+        ACCEPTED_STATUS => super::is_acceptance(claim.body).then(|| {
+            Ok(Accepted {
+                body: claim.body.text().to_owned(),
+                authentication,
+            })
+        }),
+        _ => Denied::read(status, claim.body, authentication).map(|denied| Err(Box::new(denied))),
+    };
+    outcome.ok_or_else(|| {
+        refuse(
+            Reason::MalformedBody,
+            "the reply's body does not go with its status",
+        )
+    })
+}
+
+/// What a reply says before anything vouches for it. Strings are still escaped.
+struct Claim<'a> {
+    profile: &'a str,
+    request_sha256: &'a str,
+    status: i64,
+    kind: &'a str,
+    body: Value<'a>,
+    mac: [u8; 32],
+}
+
+impl<'a> Claim<'a> {
+    fn read(reply: Value<'a>) -> Option<Self> {
+        let [profile, request_sha256, status, kind, body, mac] =
+            reply.exactly(["profile", "request_sha256", "status", "kind", "body", "mac"])?;
+        Some(Self {
+            profile: profile.escaped()?,
+            request_sha256: request_sha256.escaped()?,
+            status: status.integer()?,
+            kind: kind.escaped()?,
+            body,
+            mac: mac.lowercase_hex()?,
+        })
+    }
+}

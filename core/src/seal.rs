@@ -1,0 +1,32 @@
+//! The sealed payload: `0x01 ‖ ephemeral key ‖ nonce ‖ ciphertext ‖ tag`.
+
+use chacha20poly1305::aead::Aead as _;
+use chacha20poly1305::{ChaCha20Poly1305, KeyInit as _};
+use x25519_dalek::SharedSecret;
+
+use crate::crypto;
+use crate::failure::{NotSent, Reason};
+use crate::keys::{ChannelKey, ChannelPublicKey};
+
+const VERSION: u8 = 1;
+const NONCE_BYTES: usize = 12;
+
+pub(crate) fn seal(payload: &[u8], peer: &ChannelPublicKey) -> Result<Vec<u8>, NotSent> {
+    let ephemeral = ChannelKey::generate()?;
+    let sender = ephemeral.public_key();
+    let nonce = *crypto::random::<NONCE_BYTES>()?;
+    let ciphertext = cipher(&sender, peer, &ephemeral.agree(peer)?)
+        .encrypt(&nonce.into(), payload)
+        .map_err(|_| NotSent::new(Reason::TooLarge, "the payload is too large to seal"))?;
+    Ok([&[VERSION][..], &sender.0, &nonce, &ciphertext].concat())
+}
+
+fn cipher(
+    sender: &ChannelPublicKey,
+    recipient: &ChannelPublicKey,
+    shared: &SharedSecret,
+) -> ChaCha20Poly1305 {
+    let material: [&[u8]; 3] = [&sender.0, &recipient.0, shared.as_bytes()];
+    let key = crypto::derive_key(None, &material, "ca2a/sealed-channel/v1");
+    ChaCha20Poly1305::new((&*key).into())
+}

@@ -1,0 +1,127 @@
+//! Trust policies: which offers a party accepts, chosen before it sees one.
+
+use std::time::Duration;
+
+use crate::failure::{NotSent, Reason};
+use crate::json::{Document, Value};
+use crate::keys::ChannelPublicKey;
+use crate::offer::Offer;
+use crate::peer::Assurance;
+
+/// A policy for appraising offers. Nothing that a peer sends or omits can lower it.
+#[derive(Clone, Debug)]
+pub struct Trust(Policy);
+
+#[derive(Clone, Debug)]
+enum Policy {
+    Unattested,
+    PinnedKeys(Vec<ChannelPublicKey>),
+    HostVerifier,
+}
+
+/// What a policy makes of an offer that it does not refuse.
+pub(crate) enum Verdict {
+    Trusted {
+        assurance: Assurance,
+        measurement: Option<String>,
+    },
+    AskHost,
+}
+
+impl Trust {
+    /// Accepts any software-only offer, with assurance `none`. **An active attacker can then
+    /// substitute its own key**, read the payload and answer as the peer.
+    pub fn unattested() -> Self {
+        Self(Policy::Unattested)
+    }
+
+    /// Accepts these keys alone, with assurance `pinned`, and ignores evidence. List several
+    /// while a key is rotated; the network may pick any of them.
+    pub fn pinned_keys(keys: impl IntoIterator<Item = ChannelPublicKey>) -> Result<Self, NotSent> {
+        let keys: Vec<_> = keys.into_iter().collect();
+        if keys.is_empty() {
+            return Err(invalid_policy("pinning needs at least one key"));
+        }
+        Ok(Self(Policy::PinnedKeys(keys)))
+    }
+
+    /// Refuses software-only offers and hands the rest to the host, as a
+    /// [`Step::Appraise`](crate::Step::Appraise). What it approves has assurance `hardware`.
+    pub fn verifier() -> Self {
+        Self(Policy::HostVerifier)
+    }
+
+    /// Reads a policy file: `{"version": 1, "trust": KIND, ...}`, where the kind is `unattested`,
+    /// `pinned_key` (with `keys`) or `verifier`.
+    pub fn from_policy(json: &[u8]) -> Result<Self, NotSent> {
+        let document = Document::parse_file(json)
+            .map_err(|error| invalid_policy(format!("the policy has {error}")))?;
+        let picked = (document.root().pick(["version", "trust", "keys"]))
+            .ok_or_else(|| invalid_policy("a policy is a JSON object"))?;
+        let [version, kind, keys] = picked.values;
+        if version.and_then(Value::integer) != Some(1) {
+            return Err(invalid_policy("the policy needs `\"version\": 1`"));
+        }
+        let (trust, has_others) = match kind.and_then(Value::escaped) {
+            Some("unattested") => (Self::unattested(), keys.is_some()),
+            Some("verifier") => (Self::verifier(), keys.is_some()),
+            Some("pinned_key") => (Self::pinned_keys(read_keys(keys)?)?, false),
+            _ => {
+                return Err(invalid_policy(
+                    "the policy's `trust` is not one that this build has",
+                ));
+            }
+        };
+        if has_others || picked.has_others {
+            return Err(invalid_policy(
+                "the policy has a field that its `trust` does not take",
+            ));
+        }
+        Ok(trust)
+    }
+
+    /// `now` is the time since the Unix epoch.
+    pub(crate) fn appraise(&self, offer: &Offer, _now: Duration) -> Result<Verdict, NotSent> {
+        let trusted = |assurance| {
+            Ok(Verdict::Trusted {
+                assurance,
+                measurement: None,
+            })
+        };
+        let untrusted = |sentence| Err(NotSent::new(Reason::UntrustedPeer, sentence));
+        match (&self.0, offer.evidence.is_software_only()) {
+            (Policy::PinnedKeys(keys), _) if keys.contains(&offer.binding.public_key) => {
+                trusted(Assurance::Pinned)
+            }
+            (Policy::PinnedKeys(_), _) => untrusted("the offered key is not a pinned key"),
+            (Policy::Unattested, true) => trusted(Assurance::None),
+            (Policy::Unattested, false) => {
+                untrusted("the offer has hardware evidence, which needs a policy that verifies it")
+            }
+            (_, true) => untrusted("the offer is software-only, and the policy requires hardware"),
+            (Policy::HostVerifier, false) => Ok(Verdict::AskHost),
+        }
+    }
+}
+
+/// Checks the host verifier's answer, so that one that returns nothing approves nothing.
+pub(crate) fn host_measurement(measurement: String) -> Result<String, NotSent> {
+    if measurement.is_empty() {
+        return Err(NotSent::new(
+            Reason::AppraisalFailed,
+            "the verifier returned no measurement",
+        ));
+    }
+    Ok(measurement)
+}
+
+fn read_keys(keys: Option<Value<'_>>) -> Result<Vec<ChannelPublicKey>, NotSent> {
+    keys.and_then(Value::elements)
+        .ok_or_else(|| invalid_policy("pinning needs an array as `keys`"))?
+        .map(|key| key.string().unwrap_or_default().parse())
+        .collect()
+}
+
+fn invalid_policy(sentence: impl Into<std::borrow::Cow<'static, str>>) -> NotSent {
+    NotSent::new(Reason::InvalidPolicy, sentence)
+}
