@@ -1,0 +1,28 @@
+//! The input is a time (4 bytes), a report (1,184 bytes), then certificates and CRLs.
+#![no_main]
+
+use ca2a_response::evidence::{SevSnpPolicy, verify_sev_snp};
+
+const VECTORS: &str = include_str!("../../vectors/evidence.json");
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((at, input)) = input.split_first_chunk() else {
+        return;
+    };
+    let at = u32::from_be_bytes(*at).into();
+    let (report, files) = input.split_at(input.len().min(1184));
+
+    if let Ok(claims) = verify_sev_snp(report, files, at) {
+        assert!(
+            VECTORS.contains(&claims.measurement),
+            "AMD's roots vouched for a forgery"
+        );
+    }
+
+    // Trusting every certificate lets a mutated one reach the later checks.
+    let policy = SevSnpPolicy::new(files, [format!("sha384:{}", "5a".repeat(48))]);
+    if let Ok(policy) = policy.and_then(|policy| policy.roots(files)) {
+        let policy = policy.clone().crl(files).unwrap_or(policy);
+        let _ = policy.verify(report, at).map(|claims| claims.to_json());
+    }
+});

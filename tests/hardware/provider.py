@@ -1,0 +1,67 @@
+"""What the synthetic providers share: offers, honest or faulty."""
+
+import dataclasses
+
+from ca2a_runtime.attestation import ChannelOffer
+from ca2a_runtime.tee.base import AttestationReport, BaseProvider
+from ca2a_runtime.tee.software import SoftwareProvider
+from ca2a_runtime.transport.wire import serialize_channel_offer
+
+# Each makes an offer whose labels are right and whose evidence is genuine, but for something else.
+# "software" makes an honest offer with no evidence.
+FAULTS = ("swapped_key", "stale_nonce", "other_role", "software")
+
+
+@dataclasses.dataclass(frozen=True)
+class SyntheticProvider(BaseProvider):
+    fault: str | None = None
+    # What the evidence measures, in hex, and what the offer says that it measures.
+    measurement: str = "5a" * 48
+    claimed_measurement: str | None = None
+    # Providers with the same name here share their roots.
+    vendor: str = "vendor"
+
+    @classmethod
+    def detect(cls):
+        return True
+
+    def attest(self, public_key, nonce, *, role="callee"):
+        if self.fault == "software":
+            return SoftwareProvider().attest(public_key, nonce, role=role)
+        key, signed_nonce, signed_role = {
+            None: (public_key, nonce, role),
+            "swapped_key": ("0a" + "00" * 31, nonce, role),
+            "stale_nonce": (public_key, "an earlier nonce", role),
+            "other_role": (public_key, nonce, "caller" if role == "callee" else "callee"),
+        }[self.fault]
+        return AttestationReport(
+            platform=self.platform,
+            measurement=self.claimed_measurement or f"sha384:{self.measurement}",
+            public_key=public_key,
+            nonce=nonce,
+            raw_evidence=self.evidence(self.binding(key, signed_nonce, role=signed_role)),
+            role=role,
+        )
+
+    def offer(self, public_key, nonce, role="callee"):
+        """The offer as it is on the wire, without a challenge."""
+        report = self.attest(public_key, nonce, role=role)
+        return serialize_channel_offer(ChannelOffer(public_key, report))
+
+    def with_fault(self, fault):
+        return dataclasses.replace(self, fault=fault)
+
+    def policy(self):
+        return {"version": 1, "measurements": [f"sha384:{self.measurement}"], **self.terms()}
+
+
+def laid_out(size, fields):
+    """`size` bytes, zero but for `fields`, which maps offsets to bytes."""
+    buffer = bytearray(size)
+    for offset, value in fields.items():
+        buffer[offset : offset + len(value)] = value
+    return bytes(buffer)
+
+
+def little(number, size):
+    return number.to_bytes(size, "little")

@@ -1,0 +1,61 @@
+"""Write seeds for the evidence fuzz targets: `python -m hardware.seeds CORPUS`, run in tests/."""
+
+import hashlib
+import json
+import re
+import sys
+from base64 import b64decode
+from pathlib import Path
+
+from . import SyntheticSevSnp, SyntheticTdx
+from .pki import NOW
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CAPTURED = REPOSITORY.parent / "shared/data"
+
+
+def as_der(files):
+    """A mutation of base64 seldom reaches the X.509 parser."""
+    block = rb"-----BEGIN [^-]+-----([^-]+)-----END [^-]+-----\n?"
+    return re.sub(block, lambda found: b64decode(found[1]), files)
+
+
+def captured():
+    for case in json.loads((REPOSITORY / "tests/vectors/evidence.json").read_text())["cases"]:
+        if "measurement" not in case:
+            continue
+        at, evidence = case["at"].to_bytes(4), (CAPTURED / case["evidence"]).read_bytes()
+        files = b"".join((CAPTURED / path).read_bytes() for path in case["endorsements"])
+        if case["platform"] == "tdx":
+            yield "tdx", at + len(evidence).to_bytes(2) + evidence + files
+        else:
+            yield "sev_snp", at + evidence + files
+            yield "sev_snp", at + evidence + as_der(files)
+
+
+def synthetic():
+    at = int(NOW.timestamp())
+    sev_snp_terms = {
+        "min_guest_svn": 1,
+        "min_tcb": {"milan": {"snp": 1}, "turin": {"fmc": 1}},
+        "forbidden_platform_flags": ["smt_enabled"],
+    }
+    tdx_terms = {"rtmr0": ["sha384:" + "a0" * 48], "tcb_statuses": ["UpToDate", "OutOfDate"]}
+    for provider, terms in [
+        (SyntheticSevSnp(crl="clean"), sev_snp_terms),
+        (SyntheticSevSnp(product="Turin", version=5, crl="revoking"), sev_snp_terms),
+        (SyntheticTdx(), tdx_terms),
+        (SyntheticTdx(version=5, body_type=3), tdx_terms),
+    ]:
+        policy, evidence = provider.policy() | terms | {"at": at}, provider.evidence(bytes(64))
+        yield "hardware_policy", json.dumps(policy).encode() + b"\0" + evidence
+        if provider.platform == "sev-snp":
+            files = as_der((policy["certificates"] + policy["roots"]).encode())
+            yield "sev_snp", at.to_bytes(4) + evidence + files + policy["crl"].encode()
+
+
+if __name__ == "__main__":
+    for target, seed in [*synthetic(), *(captured() if CAPTURED.is_dir() else [])]:
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / hashlib.sha256(seed).hexdigest()).write_bytes(seed)
