@@ -1,6 +1,6 @@
 LINTS += lint-testbed
 TESTS += test-testbed
-TESTBED := tests/vectors tests/peer
+TESTBED := tests/vectors tests/peer tests/conformance
 
 lint-testbed: $(VENV)/.ready
 	$(BIN)/ruff format --check $(TESTBED)

@@ -167,6 +167,7 @@ def substitutions():
         yield one(f"another-{name}-relabelled", row, relabelled, "bad_mac")
     for name, digest in [("other", "00" * 32), ("uppercase", GOOD["request_sha256"].upper())]:
         yield one(f"maced-{name}-digest", 4, reply(request_sha256=digest), "wrong_request")
+    yield one("digest-edited", 4, {**GOOD, "request_sha256": "00" * 32}, "wrong_request")
     yield one("empty-digest", 4, reply(request_sha256=""), "wrong_request")
 
 
