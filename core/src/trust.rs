@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+#[cfg(any(feature = "sev-snp", feature = "tdx"))]
+use crate::evidence::{self, HardwarePolicy};
 use crate::failure::{NotSent, Reason};
 use crate::json::{Document, Value};
 use crate::keys::ChannelPublicKey;
@@ -17,6 +19,9 @@ enum Policy {
     Unattested,
     PinnedKeys(Vec<ChannelPublicKey>),
     HostVerifier,
+    /// Shared, since each handshake clones its policy.
+    #[cfg(any(feature = "sev-snp", feature = "tdx"))]
+    Hardware(std::sync::Arc<HardwarePolicy>),
 }
 
 /// What a policy makes of an offer that it does not refuse.
@@ -51,8 +56,22 @@ impl Trust {
         Self(Policy::HostVerifier)
     }
 
+    /// Accepts SEV-SNP offers that pass `policy` and are bound to their key, nonce and role, with
+    /// assurance `hardware`.
+    #[cfg(feature = "sev-snp")]
+    pub fn sev_snp(policy: evidence::SevSnpPolicy) -> Self {
+        Self(Policy::Hardware(HardwarePolicy::SevSnp(policy).into()))
+    }
+
+    /// Accepts TDX offers that pass `policy` and are bound to their key, nonce and role, with
+    /// assurance `hardware`.
+    #[cfg(feature = "tdx")]
+    pub fn tdx(policy: evidence::TdxPolicy) -> Self {
+        Self(Policy::Hardware(HardwarePolicy::Tdx(policy).into()))
+    }
+
     /// Reads a policy file: `{"version": 1, "trust": KIND, ...}`, where the kind is `unattested`,
-    /// `pinned_key` (with `keys`) or `verifier`.
+    /// `pinned_key` (with `keys`), `verifier`, or `sev_snp` or `tdx` with that policy's terms.
     pub fn from_policy(json: &[u8]) -> Result<Self, NotSent> {
         let document = Document::parse_file(json)
             .map_err(|error| invalid_policy(format!("the policy has {error}")))?;
@@ -66,6 +85,10 @@ impl Trust {
             Some("unattested") => (Self::unattested(), keys.is_some()),
             Some("verifier") => (Self::verifier(), keys.is_some()),
             Some("pinned_key") => (Self::pinned_keys(read_keys(keys)?)?, false),
+            #[cfg(feature = "sev-snp")]
+            Some("sev_snp") => return evidence::SevSnpPolicy::from_json(json).map(Self::sev_snp),
+            #[cfg(feature = "tdx")]
+            Some("tdx") => return evidence::TdxPolicy::from_json(json).map(Self::tdx),
             _ => {
                 return Err(invalid_policy(
                     "the policy's `trust` is not one that this build has",
@@ -81,7 +104,11 @@ impl Trust {
     }
 
     /// `now` is the time since the Unix epoch.
-    pub(crate) fn appraise(&self, offer: &Offer, _now: Duration) -> Result<Verdict, NotSent> {
+    #[cfg_attr(
+        not(any(feature = "sev-snp", feature = "tdx")),
+        expect(unused_variables)
+    )]
+    pub(crate) fn appraise(&self, offer: &Offer, now: Duration) -> Result<Verdict, NotSent> {
         let trusted = |assurance| {
             Ok(Verdict::Trusted {
                 assurance,
@@ -100,6 +127,11 @@ impl Trust {
             }
             (_, true) => untrusted("the offer is software-only, and the policy requires hardware"),
             (Policy::HostVerifier, false) => Ok(Verdict::AskHost),
+            #[cfg(any(feature = "sev-snp", feature = "tdx"))]
+            (Policy::Hardware(policy), false) => Ok(Verdict::Trusted {
+                assurance: Assurance::Hardware,
+                measurement: Some(policy.appraise(offer, now.as_secs())?),
+            }),
         }
     }
 }

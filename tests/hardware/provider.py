@@ -9,7 +9,7 @@ from ca2a_runtime.transport.wire import serialize_channel_offer
 
 # Each makes an offer whose labels are right and whose evidence is genuine, but for something else.
 # "software" makes an honest offer with no evidence.
-FAULTS = ("swapped_key", "stale_nonce", "other_role", "software")
+FAULTS = ("swapped_key", "stale_nonce", "other_role", "dirty_padding", "software")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,16 +30,20 @@ class SyntheticProvider(BaseProvider):
             return SoftwareProvider().attest(public_key, nonce, role=role)
         key, signed_nonce, signed_role = {
             None: (public_key, nonce, role),
+            "dirty_padding": (public_key, nonce, role),
             "swapped_key": ("0a" + "00" * 31, nonce, role),
             "stale_nonce": (public_key, "an earlier nonce", role),
             "other_role": (public_key, nonce, "caller" if role == "callee" else "callee"),
         }[self.fault]
+        report_data = self.binding(key, signed_nonce, role=signed_role)
+        if self.fault == "dirty_padding":
+            report_data = report_data[:-1] + b"\1"
         return AttestationReport(
             platform=self.platform,
             measurement=self.claimed_measurement or f"sha384:{self.measurement}",
             public_key=public_key,
             nonce=nonce,
-            raw_evidence=self.evidence(self.binding(key, signed_nonce, role=signed_role)),
+            raw_evidence=self.evidence(report_data),
             role=role,
         )
 

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use crate::failure::{NotSent, Reason};
+
 /// The check that evidence failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -101,17 +103,9 @@ impl InvalidEvidence {
     }
 }
 
-/// A policy could not be built or read.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("invalid policy: {0}")]
-pub struct InvalidPolicy(String);
-
-impl InvalidPolicy {
-    pub(super) fn term(name: &str, cause: impl fmt::Display) -> Self {
-        Self(format!("`{name}`: {cause}"))
-    }
-
-    pub(super) fn file(cause: impl fmt::Display) -> Self {
-        Self(cause.to_string())
-    }
+pub(super) fn invalid_term(name: &str, cause: impl fmt::Display) -> NotSent {
+    NotSent::new(
+        Reason::InvalidPolicy,
+        format!("the policy's `{name}`: {cause}"),
+    )
 }

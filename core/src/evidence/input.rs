@@ -4,7 +4,8 @@ use rustls_pki_types::pem::PemObject;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::InvalidPolicy;
+use super::error::invalid_term;
+use crate::failure::{NotSent, Reason};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 const DIGEST_LABEL: &str = "sha384:";
@@ -18,10 +19,7 @@ pub(super) fn contents(file: &[u8]) -> Result<&[u8], &'static str> {
 }
 
 /// The terms of a policy file whose `trust` is `kind`.
-pub(super) fn policy_terms<T: DeserializeOwned>(
-    json: &[u8],
-    kind: &str,
-) -> Result<T, InvalidPolicy> {
+pub(super) fn policy_terms<T: DeserializeOwned>(json: &[u8], kind: &str) -> Result<T, NotSent> {
     #[derive(Deserialize)]
     #[serde(expecting = "a JSON object")]
     struct Header {
@@ -30,21 +28,22 @@ pub(super) fn policy_terms<T: DeserializeOwned>(
     }
 
     // The header goes first, so that a later version is not reported as an unknown field.
-    let json = contents(json).map_err(InvalidPolicy::file)?;
-    let header: Header = serde_json::from_slice(json).map_err(InvalidPolicy::file)?;
+    let json = contents(json).map_err(unreadable)?;
+    let header: Header = serde_json::from_slice(json).map_err(unreadable)?;
     if header.version != 1 {
-        return Err(InvalidPolicy::term(
-            "version",
-            "this release reads version 1",
-        ));
+        return Err(invalid_term("version", "this release reads version 1"));
     }
     if header.trust != kind {
-        return Err(InvalidPolicy::term(
-            "trust",
-            format_args!("expected \"{kind}\""),
-        ));
+        return Err(invalid_term("trust", format_args!("expected \"{kind}\"")));
     }
-    serde_json::from_slice(json).map_err(InvalidPolicy::file)
+    serde_json::from_slice(json).map_err(unreadable)
+}
+
+fn unreadable(cause: impl std::fmt::Display) -> NotSent {
+    NotSent::new(
+        Reason::InvalidPolicy,
+        format!("the policy cannot be read: {cause}"),
+    )
 }
 
 /// The certificates or CRLs in PEM and DER files that were joined end to end: at least one.
@@ -96,18 +95,18 @@ impl Allowed {
     pub(super) fn new(
         term: &str,
         values: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidPolicy> {
+    ) -> Result<Self, NotSent> {
         let normalize = |value: &str| {
             let digest = hex::FromHex::from_hex(value.strip_prefix(DIGEST_LABEL)?).ok()?;
             Some(measurement(&digest))
         };
         let values: Option<Vec<_>> = values.into_iter().map(|v| normalize(v.as_ref())).collect();
         match values {
-            None => Err(InvalidPolicy::term(
+            None => Err(invalid_term(
                 term,
                 "each must be \"sha384:\" and 96 hex digits",
             )),
-            Some(values) if values.is_empty() => Err(InvalidPolicy::term(term, EMPTY_LIST)),
+            Some(values) if values.is_empty() => Err(invalid_term(term, EMPTY_LIST)),
             Some(values) => Ok(Self(values)),
         }
     }

@@ -7,12 +7,14 @@
 
 mod error;
 mod input;
+mod offer;
 #[cfg(feature = "sev-snp")]
 mod sev_snp;
 #[cfg(feature = "tdx")]
 mod tdx;
 
-pub use error::{Check, InvalidEvidence, InvalidPolicy};
+pub use error::{Check, InvalidEvidence};
+pub(crate) use offer::HardwarePolicy;
 #[cfg(feature = "sev-snp")]
 pub use sev_snp::{PlatformFlag, Product, SevSnpClaims, SevSnpPolicy, SevSnpTcb, verify_sev_snp};
 #[cfg(feature = "tdx")]

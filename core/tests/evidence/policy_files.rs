@@ -1,6 +1,7 @@
 //! A policy that does not say what its author meant is refused, with the cause.
 
 use ca2a_response::evidence::{SevSnpPolicy, TdxPolicy};
+use ca2a_response::{Reason, Trust};
 use serde_json::{Value, json};
 
 use crate::support::{Synthetic, digest, with};
@@ -10,7 +11,14 @@ fn refusal(platform: &str, file: &str) -> Option<String> {
         "tdx" => TdxPolicy::from_json(file.as_bytes()).err(),
         _ => SevSnpPolicy::from_json(file.as_bytes()).err(),
     };
-    error.map(|error| error.to_string())
+    error.map(|error| {
+        assert_eq!(error.reason(), Reason::InvalidPolicy);
+        assert_eq!(
+            Trust::from_policy(file.as_bytes()).unwrap_err().reason(),
+            Reason::InvalidPolicy
+        );
+        error.to_string()
+    })
 }
 
 fn assert_refused(platform: &str, file: &str, cause: &str) {
@@ -34,7 +42,7 @@ fn a_policy_works_as_people_save_it() {
             "\u{feff}{}\r\n",
             pretty.replace('\n', "\r\n").replace("\\n", "\\r\\n")
         );
-        assert_eq!(refusal(platform, &file), None);
+        Trust::from_policy(file.as_bytes()).unwrap();
         host.verify(json!({"measurements": [digest("5A")], "at": null}))
             .unwrap();
     }

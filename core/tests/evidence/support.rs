@@ -67,11 +67,8 @@ impl Captured {
         let folder = repository().join("../shared/data");
         if !folder.is_dir() {
             // Not `eprintln!`, which the test harness hides when a test passes.
-            writeln!(
-                std::io::stderr(),
-                "skipped: the captured evidence is absent"
-            )
-            .unwrap();
+            let notice = b"skipped: the captured evidence is absent\n";
+            std::io::stderr().write_all(notice).unwrap();
             return None;
         }
         Some(Self(folder))

@@ -8,8 +8,10 @@ use serde::de::IgnoredAny;
 use super::certificate::{Certificate, Crl};
 use super::chain::Endorsements;
 use super::{PlatformFlag, Product, SevSnpClaims, SevSnpTcb};
+use crate::evidence::error::invalid_term;
 use crate::evidence::input::{Allowed, policy_terms};
-use crate::evidence::{Check, InvalidEvidence, InvalidPolicy};
+use crate::evidence::{Check, InvalidEvidence};
+use crate::failure::NotSent;
 
 /// The checks of [`verify_sev_snp`](super::verify_sev_snp), and the relying party's own terms.
 #[derive(Clone, Debug)]
@@ -30,11 +32,11 @@ impl SevSnpPolicy {
     pub fn new(
         certificates: &[u8],
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidPolicy> {
+    ) -> Result<Self, NotSent> {
         Ok(Self {
             measurements: Allowed::new("measurements", measurements)?,
             endorsements: Endorsements::new(certificates)
-                .map_err(|cause| InvalidPolicy::term("certificates", cause))?,
+                .map_err(|cause| invalid_term("certificates", cause))?,
             min_guest_svn: 0,
             min_tcb: BTreeMap::new(),
             required_platform_flags: Vec::new(),
@@ -44,7 +46,7 @@ impl SevSnpPolicy {
     }
 
     /// Reads a policy file whose `trust` is `"sev_snp"`.
-    pub fn from_json(json: &[u8]) -> Result<Self, InvalidPolicy> {
+    pub fn from_json(json: &[u8]) -> Result<Self, NotSent> {
         let terms: Terms = policy_terms(json, "sev_snp")?;
         let mut policy = Self::new(terms.certificates.as_bytes(), terms.measurements)?
             .min_guest_svn(terms.min_guest_svn.unwrap_or(0))
@@ -95,17 +97,17 @@ impl SevSnpPolicy {
     }
 
     /// Adds one or more CRLs in PEM. Each host then needs a current CRL from its root.
-    pub fn crl(mut self, pem: &[u8]) -> Result<Self, InvalidPolicy> {
-        let crls = Crl::read_all(pem).map_err(|cause| InvalidPolicy::term("crl", cause))?;
+    pub fn crl(mut self, pem: &[u8]) -> Result<Self, NotSent> {
+        let crls = Crl::read_all(pem).map_err(|cause| invalid_term("crl", cause))?;
         self.endorsements.crls.extend(crls);
         Ok(self)
     }
 
     /// Trusts these roots, in PEM, **instead of AMD's**. Whoever holds their keys can make up any
     /// evidence.
-    pub fn roots(mut self, pem: &[u8]) -> Result<Self, InvalidPolicy> {
+    pub fn roots(mut self, pem: &[u8]) -> Result<Self, NotSent> {
         self.endorsements.roots =
-            Certificate::read_all(pem).map_err(|cause| InvalidPolicy::term("roots", cause))?;
+            Certificate::read_all(pem).map_err(|cause| invalid_term("roots", cause))?;
         Ok(self)
     }
 
@@ -189,7 +191,7 @@ struct Floors {
 }
 
 impl Floors {
-    fn by_product(self) -> Result<BTreeMap<Product, SevSnpTcb>, InvalidPolicy> {
+    fn by_product(self) -> Result<BTreeMap<Product, SevSnpTcb>, NotSent> {
         let floors = [
             (Product::Milan, self.milan),
             (Product::Genoa, self.genoa),
@@ -200,7 +202,7 @@ impl Floors {
             .filter_map(|(product, floor)| Some((product, floor?)))
             .collect();
         if floors.is_empty() {
-            return Err(InvalidPolicy::term("min_tcb", "it names no product"));
+            return Err(invalid_term("min_tcb", "it names no product"));
         }
         Ok(floors)
     }

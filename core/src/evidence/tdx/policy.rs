@@ -8,8 +8,10 @@ use x509_cert::der::Decode;
 
 use super::collateral::Collateral;
 use super::{DEFAULT_STATUSES, TcbStatus, TdxClaims};
+use crate::evidence::error::invalid_term;
 use crate::evidence::input::{Allowed, EMPTY_LIST, der_objects, policy_terms};
-use crate::evidence::{Check, InvalidEvidence, InvalidPolicy};
+use crate::evidence::{Check, InvalidEvidence};
+use crate::failure::NotSent;
 
 /// The checks of [`verify_tdx`](super::verify_tdx), and the relying party's own terms.
 #[derive(Clone, Debug)]
@@ -29,11 +31,11 @@ impl TdxPolicy {
     pub fn new(
         collateral: &[u8],
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidPolicy> {
+    ) -> Result<Self, NotSent> {
         Ok(Self {
             measurements: Allowed::new("measurements", measurements)?,
             collateral: Collateral::read(collateral)
-                .map_err(|cause| InvalidPolicy::term("collateral", cause))?,
+                .map_err(|cause| invalid_term("collateral", cause))?,
             rtmrs: Default::default(),
             tcb_statuses: DEFAULT_STATUSES.into(),
             roots: Vec::new(),
@@ -42,7 +44,7 @@ impl TdxPolicy {
     }
 
     /// Reads a policy file whose `trust` is `"tdx"`.
-    pub fn from_json(json: &[u8]) -> Result<Self, InvalidPolicy> {
+    pub fn from_json(json: &[u8]) -> Result<Self, NotSent> {
         let terms: Terms = policy_terms(json, "tdx")?;
         // A binding passes a collateral file on as a string, and so need not parse it.
         let collateral = terms.collateral.get();
@@ -70,11 +72,10 @@ impl TdxPolicy {
         mut self,
         index: usize,
         values: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidPolicy> {
+    ) -> Result<Self, NotSent> {
         let term = format!("rtmr{index}");
         let register = self.rtmrs.get_mut(index);
-        let register =
-            register.ok_or_else(|| InvalidPolicy::term(&term, "TDX has RTMRs 0 to 3"))?;
+        let register = register.ok_or_else(|| invalid_term(&term, "TDX has RTMRs 0 to 3"))?;
         *register = Some(Allowed::new(&term, values)?);
         Ok(self)
     }
@@ -83,24 +84,24 @@ impl TdxPolicy {
     pub fn tcb_statuses(
         mut self,
         statuses: impl IntoIterator<Item = TcbStatus>,
-    ) -> Result<Self, InvalidPolicy> {
+    ) -> Result<Self, NotSent> {
         self.tcb_statuses = statuses.into_iter().collect();
         if self.tcb_statuses.is_empty() {
-            return Err(InvalidPolicy::term("tcb_statuses", EMPTY_LIST));
+            return Err(invalid_term("tcb_statuses", EMPTY_LIST));
         }
         Ok(self)
     }
 
     /// Trusts these roots, in PEM, **instead of Intel's**. Whoever holds their keys can make up
     /// any evidence.
-    pub fn roots(mut self, pem: &[u8]) -> Result<Self, InvalidPolicy> {
-        self.roots = der_objects(pem).map_err(|cause| InvalidPolicy::term("roots", cause))?;
+    pub fn roots(mut self, pem: &[u8]) -> Result<Self, NotSent> {
+        self.roots = der_objects(pem).map_err(|cause| invalid_term("roots", cause))?;
         if self
             .roots
             .iter()
             .any(|root| x509_cert::Certificate::from_der(root).is_err())
         {
-            return Err(InvalidPolicy::term(
+            return Err(invalid_term(
                 "roots",
                 "one is not a well-formed X.509 certificate",
             ));
