@@ -5,10 +5,10 @@ A provider plugs into the reference as `PeerNode(provider=...)` or as a caller's
 `python -m hardware`, run in tests/, serves the same evidence to tests in other languages.
 """
 
-from .provider import FAULTS
+from .provider import FLAWS
 from .sev_snp import SyntheticSevSnp
 from .tdx import SyntheticTdx
 
 PROVIDERS = {"sev-snp": SyntheticSevSnp, "tdx": SyntheticTdx}
 
-__all__ = ["FAULTS", "PROVIDERS", "SyntheticSevSnp", "SyntheticTdx"]
+__all__ = ["FLAWS", "PROVIDERS", "SyntheticSevSnp", "SyntheticTdx"]

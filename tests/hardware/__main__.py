@@ -13,6 +13,8 @@ for line in sys.stdin:
     request = json.loads(line)
     provider = PROVIDERS[request["platform"]](**request.get("options", {}))
     offer = provider.offer(
-        request.get("key", "09" + "00" * 31), request.get("nonce", "n"), request.get("role", "callee")
+        request.get("key", "09" + "00" * 31),
+        request.get("nonce", "n"),
+        request.get("role", "callee"),
     )
     print(json.dumps({"policy": provider.policy(), "offer": offer}), flush=True)

@@ -1,4 +1,4 @@
-"""What the synthetic providers share: offers, honest or faulty."""
+"""What the synthetic providers share: offers, honest or flawed."""
 
 import dataclasses
 
@@ -9,12 +9,12 @@ from ca2a_runtime.transport.wire import serialize_channel_offer
 
 # Each makes an offer whose labels are right and whose evidence is genuine, but for something else.
 # "software" makes an honest offer with no evidence.
-FAULTS = ("swapped_key", "stale_nonce", "other_role", "dirty_padding", "software")
+FLAWS = ("swapped_key", "stale_nonce", "other_role", "dirty_padding", "software")
 
 
 @dataclasses.dataclass(frozen=True)
 class SyntheticProvider(BaseProvider):
-    fault: str | None = None
+    flaw: str | None = None
     # What the evidence measures, in hex, and what the offer says that it measures.
     measurement: str = "5a" * 48
     claimed_measurement: str | None = None
@@ -26,7 +26,7 @@ class SyntheticProvider(BaseProvider):
         return True
 
     def attest(self, public_key, nonce, *, role="callee"):
-        if self.fault == "software":
+        if self.flaw == "software":
             return SoftwareProvider().attest(public_key, nonce, role=role)
         key, signed_nonce, signed_role = {
             None: (public_key, nonce, role),
@@ -34,9 +34,9 @@ class SyntheticProvider(BaseProvider):
             "swapped_key": ("0a" + "00" * 31, nonce, role),
             "stale_nonce": (public_key, "an earlier nonce", role),
             "other_role": (public_key, nonce, "caller" if role == "callee" else "callee"),
-        }[self.fault]
+        }[self.flaw]
         report_data = self.binding(key, signed_nonce, role=signed_role)
-        if self.fault == "dirty_padding":
+        if self.flaw == "dirty_padding":
             report_data = report_data[:-1] + b"\1"
         return AttestationReport(
             platform=self.platform,
@@ -51,9 +51,6 @@ class SyntheticProvider(BaseProvider):
         """The offer as it is on the wire, without a challenge."""
         report = self.attest(public_key, nonce, role=role)
         return serialize_channel_offer(ChannelOffer(public_key, report))
-
-    def with_fault(self, fault):
-        return dataclasses.replace(self, fault=fault)
 
     def policy(self):
         return {"version": 1, "measurements": [f"sha384:{self.measurement}"], **self.terms()}

@@ -143,7 +143,9 @@ class SyntheticTdx(SyntheticProvider):
     def proof(self, signed):
         """The attestation key signs the quote, and the PCK signs a report that names that key."""
         attester = issue("attestation key", key_of("attestation key", "p256"))
-        point = attester.key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+        point = attester.key.public_key().public_bytes(
+            Encoding.X962, PublicFormat.UncompressedPoint
+        )
         key, auth_data = point[1:], bytes(32)
         fields = {
             128: bytes.fromhex(self.qe_signer),

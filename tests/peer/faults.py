@@ -11,6 +11,7 @@ import time
 from ca2a_runtime.response import MAX_BYTES, ResponseProducer
 from ca2a_runtime.response import _mac as reference_mac
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+from upstreams import PROVIDERS
 from wire import CANARY
 
 # How long past its deadline a client may stay before it is judged to have none.
@@ -87,6 +88,14 @@ def deny(run, http, status, error, headers=None):
 
 def edit_offer(run, http, changes):
     http.send(200, encoded(edited(json.loads(marked_bytes(run, http)), changes)))
+
+
+def synthetic_offer(run, http, platform, role="callee", **options):
+    """The peer's key and challenge, attested by a provider from tests/hardware with `options`."""
+    real = json.loads(marked_bytes(run, http))
+    provider = PROVIDERS[platform](claimed_measurement=CANARY, **options)
+    offer = provider.offer(real["channel_public_key"], real["attestation"]["nonce"], role)
+    http.send(200, encoded({**real, **offer}))
 
 
 def edit_reply(run, http, before_mac=None, after_mac=None, status=200):

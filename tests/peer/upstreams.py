@@ -2,8 +2,10 @@
 
 import functools
 import http.client
+import sys
 import threading
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from ca2a_runtime.delegation.credential import DelegationCredential
@@ -12,6 +14,9 @@ from ca2a_runtime.policy import LocalPolicy
 from ca2a_runtime.transport.server import serve
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from hardware import PROVIDERS
 
 ROOT_SEED, MIDDLE_SEED, HOLDER_SEED = (bytes([n]) * 32 for n in (0x11, 0x12, 0x13))
 
@@ -66,10 +71,17 @@ def reference(policies=(), **node_options):
     return Upstream(f"http://127.0.0.1:{server.server_port}", node._private_key, dict(policies))
 
 
+def synthetic_hardware(platform):
+    provider = PROVIDERS[platform]()
+    return reference({"hardware": provider.policy()}, provider=provider)
+
+
 # A scenario's "upstream" names one of these. Each call starts a callee with a new key.
 STARTERS = {
     "reference": reference,
     "reference_requiring_attestation": lambda: reference(require_caller_attestation="any"),
+    "synthetic_sev_snp": lambda: synthetic_hardware("sev-snp"),
+    "synthetic_tdx": lambda: synthetic_hardware("tdx"),
 }
 
 

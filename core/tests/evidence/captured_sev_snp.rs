@@ -6,7 +6,9 @@ use ca2a_response::evidence::{
 };
 use serde_json::{Value, json};
 
-use crate::support::{Captured, SEV_SNP_TIME as AT, Synthetic, apply, digest, failed, with};
+use crate::support::{
+    Captured, SEV_SNP_TIME as AT, Synthetic, apply, digest, failed, repository, with,
+};
 
 const MILAN: &str = "sev-snp/milan-report.bin";
 const TURIN: &str = "sev-snp/turin-report.bin";
@@ -260,4 +262,19 @@ fn unusable_certificates_say_why() {
         let message = verify_sev_snp(&report, &file, AT).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn the_manuals_policy_accepts_the_milan_report() {
+    let Some(data) = Captured::open() else { return };
+    let manual = std::fs::read_to_string(repository().join("docs/hardware.md")).unwrap();
+    let (example, _) = manual
+        .split_once("```json")
+        .unwrap()
+        .1
+        .split_once("```")
+        .unwrap();
+    let certificates = json!({"certificates": data.chain("milan")});
+    let policy = with(&serde_json::from_str(example).unwrap(), certificates);
+    apply(&policy, &data.read(MILAN), AT).unwrap();
 }

@@ -90,8 +90,8 @@ fn claiming_an_allowed_measurement_gains_nothing() {
 #[test]
 fn genuine_evidence_for_something_else_fails_the_binding() {
     for platform in PLATFORMS {
-        for fault in ["swapped_key", "stale_nonce", "other_role", "dirty_padding"] {
-            let respond = |nonce: &str| offer(platform, &json!({"fault": fault}), nonce);
+        for flaw in ["swapped_key", "stale_nonce", "other_role", "dirty_padding"] {
+            let respond = |nonce: &str| offer(platform, &json!({"flaw": flaw}), nonce);
             let verdict = handshake(&policy(platform), now(), respond);
             assert_refused(verdict, Reason::AppraisalFailed, "the binding check");
         }
@@ -102,7 +102,7 @@ fn genuine_evidence_for_something_else_fails_the_binding() {
 fn software_and_other_platforms_are_untrusted() {
     for (platform, other) in [("sev-snp", "tdx"), ("tdx", "sev-snp")] {
         for (options, cause) in [
-            (json!({"fault": "software"}), "software"),
+            (json!({"flaw": "software"}), "software"),
             (json!({}), platform),
         ] {
             let verdict = handshake(&policy(platform), now(), |nonce| {
@@ -117,7 +117,7 @@ fn software_and_other_platforms_are_untrusted() {
 fn a_platforms_name_alone_is_no_evidence() {
     for platform in PLATFORMS {
         let verdict = handshake(&policy(platform), now(), |nonce| {
-            let mut offer = offer(platform, &json!({"fault": "software"}), nonce);
+            let mut offer = offer(platform, &json!({"flaw": "software"}), nonce);
             offer["attestation"]["platform"] = platform.into();
             offer
         });
