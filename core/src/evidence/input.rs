@@ -36,10 +36,14 @@ pub(super) fn policy_terms<T: DeserializeOwned>(json: &[u8], kind: &str) -> Resu
     if header.trust != kind {
         return Err(invalid_term("trust", format_args!("expected \"{kind}\"")));
     }
-    serde_json::from_slice(json).map_err(unreadable)
+    // A line and a column mean nothing to someone who passed the terms as arguments.
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json))
+        .map_err(unreadable)
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> NotSent {
+    // serde repeats an unknown name as it was written.
+    let cause = cause.to_string().replace(char::is_control, "\u{fffd}");
     NotSent::new(
         Reason::InvalidPolicy,
         format!("the policy cannot be read: {cause}"),

@@ -103,7 +103,8 @@ fn bad_common_terms_are_refused() {
             json!({"roots": "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----"}),
             "X.509",
         ),
-        (json!({"at": -1}), "invalid value"),
+        (json!({"at": -1}), "at: invalid value"),
+        (json!({"\u{1b}[2J": 1}), "`\u{fffd}[2J`"),
     ];
     assert_terms_refused("sev-snp", &cases);
     assert_terms_refused("tdx", &cases);
@@ -123,7 +124,10 @@ fn bad_sev_snp_terms_are_refused() {
                 json!({"min_tcb": {"milan": {"ucode": 8}}}),
                 "unknown field `ucode`",
             ),
-            (json!({"min_tcb": {"milan": {"snp": 256}}}), "invalid value"),
+            (
+                json!({"min_tcb": {"milan": {"snp": 256}}}),
+                "min_tcb.milan.snp: invalid value",
+            ),
             (json!({"required_platform_flags": ["smt"]}), "`smt_enabled`"),
             (json!({"rtmr0": [digest("00")]}), "unknown field `rtmr0`"),
         ],
