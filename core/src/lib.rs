@@ -28,6 +28,8 @@
 
 #[doc(hidden)]
 pub mod bridge;
+#[cfg(feature = "callee")]
+pub mod callee;
 mod caller;
 mod clock;
 mod credential;

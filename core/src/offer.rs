@@ -161,6 +161,7 @@ impl Offer {
 }
 
 /// An offer as it arrived: of the right shape, and otherwise unchecked.
+#[derive(Clone)]
 pub(crate) struct ReceivedOffer {
     pub(crate) channel_key: String,
     pub(crate) nonce: String,

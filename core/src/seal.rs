@@ -21,6 +21,16 @@ pub(crate) fn seal(payload: &[u8], peer: &ChannelPublicKey) -> Result<Vec<u8>, N
     Ok([&[VERSION][..], &sender.0, &nonce, &ciphertext].concat())
 }
 
+#[cfg(feature = "callee")]
+pub(crate) fn open(sealed: &[u8], key: &ChannelKey) -> Option<Vec<u8>> {
+    let (sender, rest) = sealed.strip_prefix(&[VERSION])?.split_first_chunk()?;
+    let (nonce, ciphertext) = rest.split_first_chunk::<NONCE_BYTES>()?;
+    let sender = ChannelPublicKey(*sender);
+    cipher(&sender, &key.public_key(), &key.agree(&sender).ok()?)
+        .decrypt(nonce.into(), ciphertext)
+        .ok()
+}
+
 fn cipher(
     sender: &ChannelPublicKey,
     recipient: &ChannelPublicKey,

@@ -103,6 +103,11 @@ impl Trust {
         Ok(trust)
     }
 
+    #[cfg(feature = "callee")]
+    pub(crate) fn appraises_hardware(&self) -> bool {
+        !matches!(self.0, Policy::Unattested | Policy::PinnedKeys(_))
+    }
+
     /// `now` is the time since the Unix epoch.
     #[cfg_attr(
         not(any(feature = "sev-snp", feature = "tdx")),

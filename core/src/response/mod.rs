@@ -9,6 +9,8 @@ use std::fmt;
 pub(crate) use pending::Occurrence;
 pub use pending::PendingResponse;
 pub(crate) use responder::ReplyBody;
+#[cfg(feature = "callee")]
+pub(crate) use responder::receive;
 pub use responder::{InvalidReply, InvalidRequest, Received, Reply, Responder};
 use x25519_dalek::SharedSecret;
 
@@ -18,7 +20,7 @@ use crate::json::Value;
 /// The name of the exchange on the wire.
 pub const PROFILE: &str = "ca2a-response-mac-v1";
 
-const ACCEPTED_STATUS: u16 = 200;
+pub(crate) const ACCEPTED_STATUS: u16 = 200;
 
 /// The kind of reply that goes with a status, if the profile has that status.
 fn kind_of(status: u16) -> Option<&'static str> {

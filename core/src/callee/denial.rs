@@ -1,0 +1,106 @@
+//! The errors that a callee answers with. None quotes the request.
+
+use std::borrow::Cow;
+
+use crate::json::{self, Document, Field};
+use crate::outcome::{STAGE_KEY, Stage};
+use crate::response::{ACCEPTED_STATUS, Reply, ReplyBody};
+
+/// An error code, and the status that goes with it.
+#[derive(Clone, Copy)]
+pub(super) struct Code(&'static str, u16);
+
+// The reference's.
+pub(super) const NOT_FOUND: Code = Code("NOT_FOUND", 404);
+pub(super) const BAD_REQUEST: Code = Code("BAD_REQUEST", 400);
+pub(super) const BAD_ENVELOPE: Code = Code("RESPONSE_AUTHENTICATION_FAILED", 400);
+pub(super) const TRANSPORT_ERROR: Code = Code("TRANSPORT_ERROR", 400);
+pub(super) const UNTRUSTED_ROOT: Code = Code("UNTRUSTED_DELEGATION_ROOT", 403);
+pub(super) const INVALID_CREDENTIAL: Code = Code("INVALID_CREDENTIAL", 400);
+pub(super) const NOT_YET_VALID: Code = Code("CREDENTIAL_NOT_YET_VALID", 403);
+pub(super) const EXPIRED: Code = Code("CREDENTIAL_EXPIRED", 403);
+pub(super) const CREDENTIAL_REPLAY: Code = Code("CREDENTIAL_REPLAY", 409);
+pub(super) const DEPTH_EXCEEDED: Code = Code("DELEGATION_DEPTH_EXCEEDED", 403);
+pub(super) const BROKEN_LINK: Code = Code("BROKEN_DELEGATION_LINK", 409);
+pub(super) const SCOPE_ESCALATION: Code = Code("SCOPE_ESCALATION", 403);
+pub(super) const HOLDER_PROOF_INVALID: Code = Code("HOLDER_PROOF_INVALID", 401);
+pub(super) const ATTESTATION_FAILED: Code = Code("ATTESTATION_FAILED", 412);
+pub(super) const SCOPE_NOT_PERMITTED: Code = Code("SCOPE_NOT_PERMITTED", 403);
+pub(super) const SEALED_CHANNEL_ERROR: Code = Code("SEALED_CHANNEL_ERROR", 500);
+
+// Ours.
+pub(super) const REQUEST_REPLAYED: Code = Code("REQUEST_REPLAYED", 409);
+pub(super) const STORE_UNAVAILABLE: Code = Code("REPLAY_STORE_UNAVAILABLE", 503);
+pub(super) const POLICY_FAILED: Code = Code("POLICY_FAILED", 500);
+pub(super) const HANDLER_FAILED: Code = Code("HANDLER_FAILED", 500);
+pub(super) const INTERNAL_ERROR: Code = Code("INTERNAL_ERROR", 500);
+
+impl Code {
+    pub(super) fn because(self, message: impl Into<Cow<'static, str>>) -> Denial {
+        Denial {
+            status: self.1,
+            code: self.0.into(),
+            message: message.into(),
+            detail: None,
+        }
+    }
+}
+
+pub(super) struct Denial {
+    status: u16,
+    code: Cow<'static, str>,
+    message: Cow<'static, str>,
+    /// Canonical JSON.
+    detail: Option<String>,
+}
+
+impl Denial {
+    /// The host's own denial, unless it cannot be written as one.
+    pub(super) fn from_host(
+        status: u16,
+        code: String,
+        message: String,
+        detail: Option<&[u8]>,
+    ) -> Option<Self> {
+        let detail = detail
+            .map(|json| Document::parse_at_depth(json, 3))
+            .transpose()
+            .ok()?;
+        (status != ACCEPTED_STATUS).then(|| Self {
+            status,
+            code: code.into(),
+            message: message.into(),
+            detail: detail.map(|detail| detail.into_text().into_owned()),
+        })
+    }
+
+    /// `None` if it does not fit in a reply. The stage is not part of a denial: only the delivery
+    /// knows how far it got.
+    pub(super) fn reply_body(&self, stage: Option<Stage>) -> Option<ReplyBody<'static>> {
+        ReplyBody::of_canonical(self.status, self.body(stage).into()).ok()
+    }
+
+    /// The answer to a request that gives no key for a MAC.
+    pub(super) fn unsigned(&self) -> Reply {
+        Reply {
+            status: self.status,
+            bytes: self.body(None).into_bytes(),
+        }
+    }
+
+    fn body(&self, stage: Option<Stage>) -> String {
+        let error = json::object_with(
+            &[
+                ("code", Field::Text(&self.code)),
+                ("message", Field::Text(&self.message)),
+                (
+                    "detail",
+                    self.detail.as_deref().map_or(Field::Null, Field::Json),
+                ),
+                ("http_status", Field::Integer(self.status.into())),
+            ],
+            &[(STAGE_KEY, stage.map(|stage| Field::Text(stage.as_str())))],
+        );
+        json::object(&[("error", Field::Json(&error))])
+    }
+}

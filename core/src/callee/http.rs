@@ -1,0 +1,117 @@
+//! Routes and headers: all that is decided before a body is read.
+
+use std::fmt;
+
+use super::CalleeOptions;
+use super::denial::{self, Denial};
+use crate::json::MAX_MESSAGE_BYTES;
+use crate::message::{HANDSHAKE_PATH, LEGACY_TASK_PATH, TASK_PATH};
+
+const MAX_NONCE_CHARS: usize = 256;
+
+/// What a callee needs of an HTTP request's line and headers.
+#[derive(Clone, Copy, Default)]
+pub struct RequestHead<'a> {
+    /// The method, in capitals.
+    pub method: &'a str,
+    /// The path below the agent's base URL, from its slash.
+    pub path: &'a str,
+    /// The query, still encoded, without its `?`.
+    pub query: &'a str,
+    /// The `Origin` header.
+    pub origin: Option<&'a str>,
+    /// The `Content-Length` header.
+    pub content_length: Option<&'a str>,
+}
+
+impl fmt::Debug for RequestHead<'_> {
+    // All of it is unverified.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RequestHead").finish_non_exhaustive()
+    }
+}
+
+/// What to send back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HttpResponse {
+    /// The status.
+    pub status: u16,
+    /// Every header but `Content-Length`, with lowercase names.
+    pub headers: Vec<(&'static str, String)>,
+    /// JSON, or nothing with status 204.
+    pub body: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Endpoint {
+    Authenticated,
+    Legacy,
+}
+
+pub(super) enum Route {
+    Handshake { nonce: String },
+    Task(Endpoint),
+    Preflight,
+}
+
+impl RequestHead<'_> {
+    pub(super) fn route(&self, options: &CalleeOptions) -> Result<Route, Denial> {
+        match (self.method, self.path) {
+            ("GET", HANDSHAKE_PATH) => self.handshake(),
+            ("POST", TASK_PATH) => self.task(Endpoint::Authenticated),
+            ("POST", LEGACY_TASK_PATH) if options.legacy => self.task(Endpoint::Legacy),
+            ("OPTIONS", HANDSHAKE_PATH | TASK_PATH | LEGACY_TASK_PATH) => Ok(Route::Preflight),
+            _ => Err(denial::NOT_FOUND.because("this agent serves no such path")),
+        }
+    }
+
+    fn handshake(&self) -> Result<Route, Denial> {
+        form_urlencoded::parse(self.query.as_bytes())
+            .next()
+            .filter(|(name, _)| name == "nonce" && !self.query.contains('&'))
+            .filter(|(_, nonce)| (1..=MAX_NONCE_CHARS).contains(&nonce.chars().count()))
+            .map(|(_, nonce)| Route::Handshake {
+                nonce: nonce.into_owned(),
+            })
+            .ok_or_else(|| {
+                denial::BAD_REQUEST.because("the query must be one nonce of 1 to 256 characters")
+            })
+    }
+
+    fn task(&self, endpoint: Endpoint) -> Result<Route, Denial> {
+        match self.content_length.map(str::parse) {
+            None | Some(Ok(1..=MAX_MESSAGE_BYTES)) => Ok(Route::Task(endpoint)),
+            Some(_) => Err(denial::BAD_REQUEST.because("the body must have 1 to 1,048,576 bytes")),
+        }
+    }
+
+    /// The headers that any response to this request has.
+    pub(super) fn response_headers(&self, options: &CalleeOptions) -> Vec<(&'static str, String)> {
+        let mut headers = vec![
+            ("content-type", "application/json"),
+            ("cache-control", "no-store"),
+            ("x-content-type-options", "nosniff"),
+        ];
+        // The configured text is what goes out, never the request's.
+        let mut origins = options.cors_origins.iter().map(String::as_str);
+        if let Some(origin) = origins.find(|origin| *origin == "*" || self.origin == Some(origin)) {
+            headers.extend([("access-control-allow-origin", origin), ("vary", "origin")]);
+            if self.method == "OPTIONS" {
+                headers.extend([
+                    ("access-control-allow-methods", "GET, POST"),
+                    // The wildcard does not cover `Authorization`.
+                    (
+                        "access-control-allow-headers",
+                        "authorization, content-type, *",
+                    ),
+                    ("access-control-max-age", "600"),
+                ]);
+            }
+        }
+        headers
+            .into_iter()
+            .map(|(name, value)| (name, value.to_owned()))
+            .collect()
+    }
+}

@@ -1,0 +1,99 @@
+//! The callee's side: admit a task, run it at most once, and answer with an authenticated reply.
+//!
+//! The host passes each HTTP request to [`Callee::receive`] and carries out the [`Step`]s of the
+//! [`Delivery`] until one is [`Step::Respond`].
+
+mod attestation;
+mod chain;
+mod challenge;
+mod delivery;
+mod denial;
+mod http;
+mod keyring;
+mod options;
+mod request;
+mod step;
+mod store;
+mod submission;
+mod task;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use attestation::{AttestationRequirement, CallerAttestation};
+pub use delivery::Delivery;
+pub use http::{HttpResponse, RequestHead};
+pub use options::{CalleeOptions, InvalidConfiguration, Policy, Store};
+pub use step::{Answer, Step};
+pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, STORE_TIMEOUT, redis_keys};
+pub use task::{Request, Task};
+
+use self::keyring::Keyring;
+use crate::crypto::{self, Secret};
+use crate::keys::{ChannelKey, ChannelPublicKey};
+
+/// An agent's endpoints. Clones share their keys and their record of requests.
+#[derive(Clone)]
+pub struct Callee(Arc<Settings>);
+
+struct Settings {
+    /// Its secrets and its store have moved to the fields below.
+    options: CalleeOptions,
+    keyring: Keyring,
+    challenge_secret: Secret,
+    /// Absent when the host keeps the records.
+    memory: Option<MemoryStore>,
+}
+
+impl Callee {
+    /// Checks the options, and makes whichever secrets they do not supply.
+    pub fn new(mut options: CalleeOptions) -> Result<Self, InvalidConfiguration> {
+        options.check()?;
+        let key = options
+            .channel_key
+            .take()
+            .map_or_else(ChannelKey::generate, Ok)?;
+        let keyring = Keyring::new(key, std::mem::take(&mut options.previous_channel_keys));
+        let challenge_secret = match options.challenge_secret.take() {
+            Some(supplied) => crypto::derive_key(None, &[&supplied], challenge::DOMAIN),
+            None => crypto::random()?,
+        };
+        let memory = match options.store.take() {
+            None => Some(MemoryStore::new(Arc::clone(&options.clock))),
+            Some(Store::Memory(store)) => Some(store),
+            Some(Store::Host) => None,
+        };
+        Ok(Self(Arc::new(Settings {
+            options,
+            keyring,
+            challenge_secret,
+            memory,
+        })))
+    }
+
+    /// The key that handshakes offer now.
+    pub fn public_key(&self) -> ChannelPublicKey {
+        self.0.keyring.current()
+    }
+
+    /// Offers `key` from now on. Calls that began under the old key are served until their
+    /// challenges expire.
+    pub fn rotate_key(&self, key: ChannelKey) {
+        let options = &self.0.options;
+        // Twice a challenge's life covers a handshake that is under way right now.
+        self.0
+            .keyring
+            .rotate(key, options.challenge_lifetime * 2, &options.clock);
+    }
+
+    /// Starts on an HTTP request whose body has not been read.
+    pub fn receive(&self, head: &RequestHead<'_>) -> (Delivery, Step) {
+        Delivery::start(Arc::clone(&self.0), head)
+    }
+}
+
+impl fmt::Debug for Callee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Callee(public {})", self.public_key())
+    }
+}

@@ -1,0 +1,182 @@
+//! A callee's settings, and the combinations that cannot work.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use zeroize::Zeroizing;
+
+use super::{AttestationRequirement, DEFAULT_STORE_CAPACITY, MemoryStore, store};
+use crate::clock::{Clock, check_lifetime};
+use crate::failure::NotSent;
+use crate::keys::{ChannelKey, VerifyingKey};
+use crate::trust::Trust;
+
+/// Which capabilities the agent serves.
+#[derive(Clone, Debug)]
+pub enum Policy {
+    /// These, to anyone whose chain grants them.
+    Capabilities(Vec<String>),
+    /// Whatever the host answers to each [`Step::Authorize`](super::Step::Authorize).
+    Host,
+}
+
+/// Where the record of requests is kept.
+#[derive(Clone, Debug)]
+pub enum Store {
+    /// In this process, for one worker.
+    Memory(MemoryStore),
+    /// Wherever the host carries out each [`Step::Store`](super::Step::Store).
+    Host,
+}
+
+/// A callee's settings.
+#[non_exhaustive]
+pub struct CalleeOptions {
+    /// The keys that may be the root of a chain.
+    pub trusted_issuers: Vec<VerifyingKey>,
+    /// Which capabilities are served.
+    pub policy: Policy,
+    /// The source of time.
+    pub clock: Arc<dyn Clock>,
+    /// The greatest `depth` that a credential may have: 8.
+    pub max_depth: u64,
+    /// Whether the host gives evidence at each [`Step::Attest`](super::Step::Attest). If not,
+    /// offers are software-only.
+    pub attest: bool,
+    /// What a caller must show about its own workload: nothing.
+    pub require_caller_attestation: AttestationRequirement,
+    /// Appraises callers' hardware evidence, which is refused without it.
+    pub caller_trust: Option<Trust>,
+    /// The channel key that every worker shares; a fresh one if absent. It needs a `store`.
+    pub channel_key: Option<ChannelKey>,
+    /// Keys that are no longer offered, under which other workers may have begun calls.
+    pub previous_channel_keys: Vec<ChannelKey>,
+    /// The secret, of 32 bytes or more, that every worker shares; a fresh one if absent.
+    pub challenge_secret: Option<Zeroizing<Vec<u8>>>,
+    /// How long a challenge, and with it a record, lasts: 60 seconds.
+    pub challenge_lifetime: Duration,
+    /// Where records are kept; in memory if absent.
+    pub store: Option<Store>,
+    /// The bytes that the records may take: [`DEFAULT_STORE_CAPACITY`].
+    pub store_capacity: u64,
+    /// How long a resent request waits for the first reply: 10 seconds.
+    pub duplicate_wait: Duration,
+    /// How long a request's body may take to arrive: 10 seconds.
+    pub read_timeout: Duration,
+    /// Whether the legacy endpoint, whose replies anyone can forge, is served: no.
+    pub legacy: bool,
+    /// The origins whose pages may call, or `*`: none.
+    pub cors_origins: Vec<String>,
+}
+
+impl CalleeOptions {
+    /// The defaults that each field names.
+    pub fn new(trusted_issuers: Vec<VerifyingKey>, policy: Policy, clock: Arc<dyn Clock>) -> Self {
+        Self {
+            trusted_issuers,
+            policy,
+            clock,
+            max_depth: 8,
+            attest: false,
+            require_caller_attestation: AttestationRequirement::None,
+            caller_trust: None,
+            channel_key: None,
+            previous_channel_keys: Vec::new(),
+            challenge_secret: None,
+            challenge_lifetime: Duration::from_secs(60),
+            store: None,
+            store_capacity: DEFAULT_STORE_CAPACITY,
+            duplicate_wait: Duration::from_secs(10),
+            read_timeout: Duration::from_secs(10),
+            legacy: false,
+            cors_origins: Vec::new(),
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<(), InvalidConfiguration> {
+        check_lifetime("the challenge lifetime", self.challenge_lifetime)?;
+        check_lifetime("the duplicate wait", self.duplicate_wait)?;
+        check_lifetime("the read timeout", self.read_timeout)?;
+
+        let has_key = self.channel_key.is_some();
+        let is_shared = matches!(self.store, Some(Store::Host));
+        let needs_hardware = self.require_caller_attestation == AttestationRequirement::Hardware;
+        let mistakes = [
+            (
+                self.trusted_issuers.is_empty(),
+                "a callee needs at least one trusted issuer",
+            ),
+            (
+                matches!(&self.policy, Policy::Capabilities(served) if served.is_empty()),
+                "a callee needs at least one capability",
+            ),
+            (
+                (has_key || !self.previous_channel_keys.is_empty()) && self.store.is_none(),
+                "a supplied channel key needs an explicit store: a shared one for several \
+                 workers, or the memory store for exactly one",
+            ),
+            (
+                has_key && is_shared && self.challenge_secret.is_none(),
+                "workers that share a channel key and a store need a challenge secret too",
+            ),
+            (
+                self.challenge_secret
+                    .as_ref()
+                    .is_some_and(|secret| secret.len() < 32),
+                "the challenge secret must have at least 32 bytes",
+            ),
+            (
+                !store::CAPACITIES.contains(&self.store_capacity),
+                "the store capacity must be from 4 KiB to 1 TiB",
+            ),
+            (
+                needs_hardware && self.caller_trust.is_none(),
+                "requiring hardware of callers needs a trust policy to appraise it",
+            ),
+            (
+                self.caller_trust
+                    .as_ref()
+                    .is_some_and(|trust| !trust.appraises_hardware()),
+                "the trust policy for callers must be one that appraises hardware",
+            ),
+            (
+                !self.cors_origins.iter().all(|origin| is_origin(origin)),
+                "a CORS origin is `*`, or a lowercase scheme and host with no path, such as \
+                 https://app.example",
+            ),
+        ];
+        match mistakes.into_iter().find(|(made, _)| *made) {
+            Some((_, sentence)) => Err(InvalidConfiguration(sentence.into())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether a browser could send this as `Origin`, since anything else would silently never match.
+fn is_origin(text: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !byte.is_ascii_uppercase() && byte != b'*';
+    let host = text.split_once("://").map(|(_, host)| host);
+    text == "*" || (text.bytes().all(is_plain) && host.is_some_and(|host| !host.contains('/')))
+}
+
+impl fmt::Debug for CalleeOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CalleeOptions")
+            .field("trusted_issuers", &self.trusted_issuers)
+            .field("policy", &self.policy)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Settings with which a callee cannot work.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidConfiguration(pub(super) Cow<'static, str>);
+
+impl From<NotSent> for InvalidConfiguration {
+    fn from(error: NotSent) -> Self {
+        Self(error.to_string().into())
+    }
+}

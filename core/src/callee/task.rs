@@ -1,0 +1,171 @@
+//! What the host's policy and handler see, and the acceptance that answers it.
+
+use std::fmt;
+
+use zeroize::Zeroizing;
+
+use super::CallerAttestation;
+use super::denial::{self, Denial};
+use super::request::Authenticated;
+use crate::credential::Chain;
+use crate::json::{self, Document, Field};
+use crate::{crypto, seal};
+
+/// A request whose chain, holder proof and caller attestation have verified, and that is no copy.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// The verified chain. The holder proof covers only its leaf's ID and subject, so another
+    /// valid chain with the same leaf can be swapped in: never choose a tenant from the ancestors.
+    pub chain: Chain,
+    /// The capability asked for.
+    pub capability: String,
+    /// The caller's name for the provenance record. It is not an idempotency key.
+    pub record_id: String,
+    /// The previous hop's `record_hash`, in the caller's word.
+    pub parent_record_hash: Option<String>,
+    /// What is known of the caller's workload.
+    pub caller_attestation: CallerAttestation,
+}
+
+impl Request {
+    pub(super) fn new(request: &Authenticated, caller_attestation: CallerAttestation) -> Self {
+        let claims = &request.claims;
+        Self {
+            chain: claims.chain.clone(),
+            capability: claims.capability.clone(),
+            record_id: claims.record_id.clone(),
+            parent_record_hash: claims.parent_record_hash.clone(),
+            caller_attestation,
+        }
+    }
+
+    fn record(&self, record_hash: Option<&str>) -> String {
+        let leaf = self.chain.leaf();
+        json::object_with(
+            &[
+                ("record_id", Field::Text(&self.record_id)),
+                ("credential_id", Field::Text(&leaf.credential_id)),
+                ("subject", Field::Hex(&leaf.subject.0)),
+                ("scope", Field::Strings(&leaf.scope)),
+                (
+                    "parent_record_hash",
+                    Field::text_or_null(self.parent_record_hash.as_deref()),
+                ),
+                (
+                    "caller_attestation",
+                    Field::Text(self.caller_attestation.as_str()),
+                ),
+            ],
+            &[("record_hash", record_hash.map(Field::Text))],
+        )
+    }
+}
+
+/// An admitted task. No other delivery of it reaches a handler.
+#[non_exhaustive]
+pub struct Task {
+    /// Who asks for what.
+    pub request: Request,
+    /// What both the leaf and the policy allow, sorted.
+    pub effective_scope: Vec<String>,
+    /// The hash of this hop's provenance record: the next hop's `parent_record_hash`.
+    pub record_hash: String,
+    /// The opened payload. Sealing does not bind it to its sender, so another delegate can submit
+    /// it under its own proof. Where that matters, name the subject inside it and check.
+    pub payload: Option<Zeroizing<Vec<u8>>>,
+    /// The whole A2A message as canonical JSON. The holder proof does not cover its `parts`, or
+    /// anything else that is not in the fields above.
+    pub unverified_message: String,
+}
+
+impl Task {
+    /// The last checks of admission: scope, then the payload.
+    pub(super) fn admit(
+        request: Request,
+        allowed: &[String],
+        authenticated: &Authenticated,
+        unverified_message: String,
+    ) -> Result<Self, Denial> {
+        let mut effective_scope: Vec<_> = allowed
+            .iter()
+            .filter(|name| request.chain.leaf().grants(name))
+            .cloned()
+            .collect();
+        effective_scope.sort_unstable();
+        effective_scope.dedup();
+        if !effective_scope.contains(&request.capability) {
+            let why = "the capability is not in both the leaf's scope and this agent's policy";
+            return Err(denial::SCOPE_NOT_PERMITTED.because(why));
+        }
+        let open = |sealed| {
+            seal::open(sealed, &authenticated.key)
+                .map(Zeroizing::new)
+                .ok_or_else(|| {
+                    denial::SEALED_CHANNEL_ERROR.because("the payload was not sealed to this agent")
+                })
+        };
+        let payload = authenticated
+            .claims
+            .sealed_payload
+            .as_deref()
+            .map(open)
+            .transpose()?;
+        let record_hash = hex::encode(crypto::sha256(request.record(None).as_bytes()));
+        Ok(Self {
+            request,
+            effective_scope,
+            record_hash,
+            payload,
+            unverified_message,
+        })
+    }
+
+    pub(super) fn acceptance(&self) -> Acceptance {
+        Acceptance {
+            effective_scope: self.effective_scope.clone(),
+            capability: self.request.capability.clone(),
+            caller_attestation: self.request.caller_attestation.as_str(),
+            record: self.request.record(Some(&self.record_hash)),
+        }
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task")
+            .field("request", &self.request)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The reply's body, but for what the handler adds. It has no access to the payload.
+pub(super) struct Acceptance {
+    effective_scope: Vec<String>,
+    capability: String,
+    caller_attestation: &'static str,
+    record: String,
+}
+
+impl Acceptance {
+    /// `None` if the handler's data is not the profile's JSON.
+    pub(super) fn body(&self, readable_data: Option<&[u8]>) -> Option<String> {
+        let data = readable_data
+            .map(|json| Document::parse_at_depth(json, 2))
+            .transpose()
+            .ok()?;
+        Some(json::object_with(
+            &[
+                ("accepted", Field::Json("true")),
+                ("effective_scope", Field::Strings(&self.effective_scope)),
+                ("granted_capability", Field::Text(&self.capability)),
+                ("caller_attestation", Field::Text(self.caller_attestation)),
+                ("record", Field::Json(&self.record)),
+            ],
+            &[(
+                "readable_data",
+                data.as_ref().map(|data| Field::Json(data.root().text())),
+            )],
+        ))
+    }
+}
