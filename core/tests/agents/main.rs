@@ -1,0 +1,12 @@
+//! A caller and a callee talking to each other through the public API, with no network.
+
+#![cfg(all(feature = "callee", feature = "key-files"))]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
+
+mod admission;
+mod calls;
+mod credentials;
+mod host;
+mod once;
+mod reuse;
+mod secrets;
