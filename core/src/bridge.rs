@@ -116,3 +116,13 @@ pub fn binding_digest(platform: &str, role: &str, key: &str, nonce: String) -> O
     }
     .digest(platform)
 }
+
+/// Appends a JSON string, for a bridge that writes its host's objects itself.
+pub fn push_json_string(out: &mut String, text: &str) {
+    crate::json::push_string(out, text);
+}
+
+/// Whether a policy needs the host's verifier, so that a wrapper can refuse one without it.
+pub fn asks_host(trust: &crate::Trust) -> bool {
+    trust.asks_host()
+}

@@ -103,6 +103,10 @@ impl Trust {
         Ok(trust)
     }
 
+    pub(crate) fn asks_host(&self) -> bool {
+        matches!(self.0, Policy::HostVerifier)
+    }
+
     #[cfg(feature = "callee")]
     pub(crate) fn appraises_hardware(&self) -> bool {
         !matches!(self.0, Policy::Unattested | Policy::PinnedKeys(_))

@@ -16,7 +16,7 @@ use std::ops::Range;
 
 pub use error::{InvalidJson, JsonFault};
 pub(crate) use value::Value;
-pub(crate) use write::{Field, array, object, object_with, quoted};
+pub(crate) use write::{Field, array, object, object_with, push_string, quoted};
 
 /// The most bytes that a message may have, as received or in canonical form.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;

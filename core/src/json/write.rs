@@ -97,7 +97,7 @@ pub(crate) fn quoted(text: &str) -> String {
     out
 }
 
-fn push_string(out: &mut String, mut text: &str) {
+pub(crate) fn push_string(out: &mut String, mut text: &str) {
     out.push('"');
     loop {
         let (literal, rest) = text.split_at(literal_run(text.as_bytes()));
