@@ -1,0 +1,117 @@
+//! Reading arguments. A wrong one is `NotSent`, and the sentence names it.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+use std::time::Duration;
+
+use ca2a_response::{DEFAULT_TIMEOUT, MAX_MESSAGE_BYTES, NotSent, Reason, bridge};
+use pyo3::PyTypeCheck;
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyInt, PyString};
+
+use crate::error::{Error, Result};
+
+pub type Any<'py> = Bound<'py, PyAny>;
+
+pub fn type_name(value: &Any<'_>) -> String {
+    (value.get_type().name()).map_or_else(|_| "object".into(), |name| name.to_string())
+}
+
+/// The sentence for a value of the wrong type. It never shows the value, which may be a secret.
+pub fn must_be(name: &str, expected: &str, value: &Any<'_>) -> String {
+    format!("{name} must be {expected}, not {}", type_name(value))
+}
+
+fn wrong_type(name: &str, expected: &str, value: &Any<'_>) -> Error {
+    Error::not_sent(Reason::InvalidInput, must_be(name, expected, value))
+}
+
+pub fn instance<'a, 'py, T: PyTypeCheck>(
+    name: &str,
+    expected: &str,
+    value: &'a Any<'py>,
+) -> Result<&'a Bound<'py, T>> {
+    value.cast().map_err(|_| wrong_type(name, expected, value))
+}
+
+pub fn text<'a>(name: &str, value: &'a Any<'_>) -> Result<&'a str> {
+    let string = instance::<PyString>(name, "a str", value)?;
+    if string.code_point_len()? > MAX_MESSAGE_BYTES {
+        let sentence = format!("{name} has more than 1,048,576 bytes");
+        return Err(Error::not_sent(Reason::TooLarge, sentence));
+    }
+    (string.to_str())
+        .map_err(|_| Error::not_sent(Reason::InvalidJson, format!("{name} has a lone surrogate")))
+}
+
+pub fn optional_text(name: &str, value: Option<&Any<'_>>) -> Result<Option<String>> {
+    value.map(|v| Ok(text(name, v)?.to_owned())).transpose()
+}
+
+pub fn public_key<K: FromStr<Err = NotSent>>(name: &str, value: &Any<'_>) -> Result<K> {
+    let hex = (value.cast::<PyString>())
+        .map_err(|_| Error::not_sent(Reason::InvalidKey, must_be(name, "a hex str", value)))?;
+    Ok(hex.to_string_lossy().parse()?)
+}
+
+/// `bytes` are borrowed. Any other buffer could change under us, so it is copied, but no further
+/// than the core needs to see that it is too large.
+pub fn as_bytes<'a>(value: &'a Any<'_>) -> Option<Cow<'a, [u8]>> {
+    if let Ok(bytes) = value.cast::<PyBytes>() {
+        let bytes = bytes.as_bytes();
+        return Some(bytes[..bytes.len().min(MAX_MESSAGE_BYTES + 1)].into());
+    }
+    let buffer = PyBuffer::<u8>::get(value).ok()?;
+    if buffer.len_bytes() > MAX_MESSAGE_BYTES {
+        return Some(vec![0; MAX_MESSAGE_BYTES + 1].into());
+    }
+    buffer.to_vec(value.py()).ok().map(Into::into)
+}
+
+pub fn bytes<'a>(name: &str, value: &'a Any<'_>) -> Result<Cow<'a, [u8]>> {
+    as_bytes(value).ok_or_else(|| wrong_type(name, "bytes", value))
+}
+
+/// The contents of a file, whether it was read as bytes or as text.
+pub fn file<'a>(name: &str, value: &'a Any<'_>) -> Result<Cow<'a, [u8]>> {
+    if value.is_instance_of::<PyString>() {
+        return Ok(text(name, value)?.as_bytes().into());
+    }
+    as_bytes(value).ok_or_else(|| wrong_type(name, "bytes or a str", value))
+}
+
+/// `HTTPStatus.OK` is an integer, and `True` is not.
+fn as_integer(value: &Any<'_>) -> Option<i64> {
+    let is_integer = value.is_instance_of::<PyInt>() && !value.is_instance_of::<PyBool>();
+    is_integer.then(|| value.extract().ok())?
+}
+
+/// Anything but an integer becomes 0, which no reply has.
+pub fn status(value: &Any<'_>) -> u16 {
+    bridge::status(as_integer(value).unwrap_or(0))
+}
+
+pub fn unix_time(name: &str, value: &Any<'_>) -> Result<u64> {
+    (as_integer(value).and_then(|seconds| seconds.try_into().ok())).ok_or_else(|| {
+        let sentence = format!("{name} must be a non-negative int of Unix seconds");
+        Error::not_sent(Reason::InvalidInput, sentence)
+    })
+}
+
+/// A span of time. Anything but a number becomes zero, which the core refuses by name.
+#[derive(Clone, Copy, Debug)]
+pub struct Seconds(pub Duration);
+
+impl Seconds {
+    pub const DEFAULT: Self = Self(DEFAULT_TIMEOUT);
+}
+
+impl<'py> FromPyObject<'_, 'py> for Seconds {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let seconds = (value.extract().ok()).filter(|_| !value.is_instance_of::<PyBool>());
+        Ok(Self(bridge::seconds(seconds.unwrap_or(0.0))))
+    }
+}

@@ -1,0 +1,129 @@
+//! Canonical JSON to Python objects. Only text that the core has passed comes here.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDict, PyInt, PyList, PyString};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use crate::argument::Any;
+
+pub fn object<'py>(py: Python<'py>, canonical: &str) -> PyResult<Any<'py>> {
+    let mut builder = Builder {
+        py,
+        keys: [const { None }; REMEMBERED_KEYS],
+    };
+    (builder.deserialize(&mut serde_json::Deserializer::from_str(canonical)))
+        .map_err(|_| PyValueError::new_err("Python could not hold the JSON value"))
+}
+
+/// Canonical text that becomes an object when it is first read.
+pub struct Lazy {
+    text: String,
+    object: PyOnceLock<Py<PyAny>>,
+}
+
+impl Lazy {
+    pub fn new(text: String) -> Self {
+        let object = PyOnceLock::new();
+        Self { text, object }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+
+    pub fn object(&self, py: Python<'_>) -> PyResult<&Py<PyAny>> {
+        (self.object).get_or_try_init(py, || object(py, &self.text).map(Bound::unbind))
+    }
+}
+
+impl fmt::Debug for Lazy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Lazy({} bytes)", self.text.len())
+    }
+}
+
+const REMEMBERED_KEYS: usize = 64;
+
+struct Builder<'py, 'de> {
+    py: Python<'py>,
+    /// Records repeat their keys, and a `str` that is used again is neither made nor hashed again.
+    keys: [Option<(&'de str, Bound<'py, PyString>)>; REMEMBERED_KEYS],
+}
+
+impl<'py, 'de> Builder<'py, 'de> {
+    fn key(&mut self, key: &'de str) -> Bound<'py, PyString> {
+        let ends = key.bytes().next().zip(key.bytes().last());
+        let (first, last) = ends.unwrap_or_default();
+        let slot = key.len() * 7 + usize::from(first) * 3 + usize::from(last);
+        match &mut self.keys[slot % REMEMBERED_KEYS] {
+            Some((text, string)) if *text == key => string.clone(),
+            other => other.insert((key, PyString::new(self.py, key))).1.clone(),
+        }
+    }
+}
+
+/// A key, borrowed unless it has escapes.
+#[derive(serde::Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'py, 'de> DeserializeSeed<'de> for &mut Builder<'py, 'de> {
+    type Value = Any<'py>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Any<'py>, D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+impl<'py, 'de> Visitor<'de> for &mut Builder<'py, 'de> {
+    type Value = Any<'py>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the profile's JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Any<'py>, E> {
+        Ok(self.py.None().into_bound(self.py))
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Any<'py>, E> {
+        Ok(PyBool::new(self.py, value).to_owned().into_any())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Any<'py>, E> {
+        Ok(PyInt::new(self.py, value).into_any())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Any<'py>, E> {
+        Ok(PyInt::new(self.py, value).into_any())
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Any<'py>, E> {
+        Ok(PyString::new(self.py, value).into_any())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Any<'py>, A::Error> {
+        let list = PyList::empty(self.py);
+        while let Some(element) = elements.next_element_seed(&mut *self)? {
+            list.append(element).map_err(de::Error::custom)?;
+        }
+        Ok(list.into_any())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Any<'py>, A::Error> {
+        let dict = PyDict::new(self.py);
+        while let Some(Key(key)) = members.next_key()? {
+            let key = match key {
+                Cow::Borrowed(key) => self.key(key),
+                Cow::Owned(key) => PyString::new(self.py, &key),
+            };
+            let value = members.next_value_seed(&mut *self)?;
+            dict.set_item(key, value).map_err(de::Error::custom)?;
+        }
+        Ok(dict.into_any())
+    }
+}

@@ -1,0 +1,202 @@
+//! Python objects to JSON text.
+//!
+//! The core judges the text, so objects and bytes get the same verdicts. At a value that it will
+//! refuse, the writer leaves a stand-in with the same fault and stops, and the core names the path.
+
+use std::borrow::Cow;
+use std::fmt::Write as _;
+
+use ca2a_response::{JsonFault, MAX_DEPTH, MAX_MESSAGE_BYTES, Reason, bridge};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+
+use crate::argument::{self, Any};
+use crate::error::{Error, Result};
+
+const A_FLOAT: &str = "0.5";
+const AN_UNSAFE_INTEGER: &str = "9007199254740992";
+const A_LONE_SURROGATE: &str = r#""\ud800""#;
+
+/// Whose JSON it is, which decides the exception for a value that JSON has no form for.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    Input(&'static str),
+    Reply,
+    Bare,
+}
+
+/// JSON text as it is, or the text of any other object.
+pub fn text_or_object<'a>(value: &'a Any<'_>, purpose: Purpose) -> Result<Cow<'a, [u8]>> {
+    if value.is_exact_instance_of::<PyDict>() {
+        return object(value, purpose).map(Into::into);
+    }
+    if let Ok(text) = value.cast::<PyString>() {
+        // A lone surrogate stays one: as UTF-8 that the core refuses.
+        let end = (text.code_point_len()?).min(MAX_MESSAGE_BYTES + 1);
+        let start = text.get_item(pyo3::types::PySlice::new(value.py(), 0, end as isize, 1))?;
+        let encoded = start.call_method1("encode", ("utf-8", "surrogatepass"))?;
+        return Ok(encoded.extract::<Vec<u8>>()?.into());
+    }
+    argument::as_bytes(value).map_or_else(|| object(value, purpose).map(Into::into), Ok)
+}
+
+/// The text of an object, in which a `str` is a JSON string.
+pub fn object(value: &Any<'_>, purpose: Purpose) -> Result<Vec<u8>> {
+    let mut writer = Writer::default();
+    let result = writer.value(value, 0);
+    let mut text = writer.text.into_bytes();
+    match result {
+        Ok(()) | Err(Stop::Refusable) => {}
+        Err(Stop::TooLarge) => text.resize(MAX_MESSAGE_BYTES + 1, b' '),
+        Err(Stop::Raised(error)) => return Err(error.into()),
+        // The text breaks off at that value, so the core's complaint says where it is.
+        Err(Stop::Foreign(what)) => match ca2a_response::canonicalize(&text) {
+            Err(end) if end.reason() == JsonFault::Syntax => {
+                return Err(purpose.refusal(&what, end.path()));
+            }
+            _ => {}
+        },
+    }
+    Ok(text)
+}
+
+impl Purpose {
+    fn refusal(self, what: &str, path: String) -> Error {
+        let sentence = |whose| format!("{whose} has {what} at {path}, which JSON cannot hold");
+        match self {
+            Self::Input(name) => Error::not_sent(Reason::InvalidJson, sentence(name)),
+            Self::Reply => Error::new(
+                "InvalidReply",
+                (sentence("the reply's body"), Reason::InvalidJson.as_str()),
+            ),
+            Self::Bare => Error::new(
+                "InvalidJson",
+                (sentence("the value"), JsonFault::Syntax.as_str(), &path),
+            ),
+        }
+    }
+}
+
+enum Stop {
+    /// The text so far has a fault that the core will name.
+    Refusable,
+    TooLarge,
+    /// A description of something that JSON has no form for.
+    Foreign(String),
+    /// The application's own mapping raised.
+    Raised(PyErr),
+}
+
+impl From<PyErr> for Stop {
+    fn from(error: PyErr) -> Self {
+        Self::Raised(error)
+    }
+}
+
+type Written = std::result::Result<(), Stop>;
+
+#[derive(Default)]
+struct Writer {
+    text: String,
+}
+
+impl Writer {
+    fn value(&mut self, value: &Any<'_>, depth: usize) -> Written {
+        if depth > MAX_DEPTH {
+            // A cycle ends here too.
+            return self.stand_in("null");
+        }
+        if let Ok(string) = value.cast::<PyString>() {
+            self.string(string)
+        } else if let Ok(dict) = value.cast_exact::<PyDict>() {
+            self.make_room(dict.len())?;
+            // A nested mapping's own code could change the original while we walk it.
+            self.members(dict.copy()?.iter().map(Ok), depth)
+        } else if let Ok(boolean) = value.cast::<PyBool>() {
+            self.literal(if boolean.is_true() { "true" } else { "false" })
+        } else if value.is_instance_of::<PyInt>() {
+            self.integer(value)
+        } else if value.is_none() {
+            self.literal("null")
+        } else if let Ok(list) = value.cast::<PyList>() {
+            self.elements(list.iter(), depth)
+        } else if let Ok(tuple) = value.cast::<PyTuple>() {
+            self.elements(tuple.iter(), depth)
+        } else if value.is_instance_of::<PyFloat>() {
+            self.stand_in(A_FLOAT)
+        } else if value.cast::<PyMapping>().is_ok() {
+            let items = value.call_method0("items")?.try_iter()?;
+            self.members(items.map(|item| item?.extract()), depth)
+        } else {
+            let name = argument::type_name(value);
+            Err(Stop::Foreign(format!("a value of type {name}")))
+        }
+    }
+
+    fn members<'py>(
+        &mut self,
+        members: impl Iterator<Item = PyResult<(Any<'py>, Any<'py>)>>,
+        depth: usize,
+    ) -> Written {
+        self.text.push('{');
+        for (index, member) in members.enumerate() {
+            let (key, value) = member?;
+            if index > 0 {
+                self.text.push(',');
+            }
+            self.string(key.cast().map_err(|_| {
+                Stop::Foreign(format!("a key of type {}", argument::type_name(&key)))
+            })?)?;
+            self.text.push(':');
+            self.value(&value, depth + 1)?;
+        }
+        self.literal("}")
+    }
+
+    fn elements<'py>(&mut self, elements: impl Iterator<Item = Any<'py>>, depth: usize) -> Written {
+        self.text.push('[');
+        for (index, element) in elements.enumerate() {
+            if index > 0 {
+                self.text.push(',');
+            }
+            self.value(&element, depth + 1)?;
+        }
+        self.literal("]")
+    }
+
+    fn string(&mut self, string: &Bound<'_, PyString>) -> Written {
+        self.make_room(string.code_point_len()?)?;
+        let Ok(text) = string.to_str() else {
+            return self.stand_in(A_LONE_SURROGATE);
+        };
+        bridge::push_json_string(&mut self.text, text);
+        Ok(())
+    }
+
+    fn integer(&mut self, integer: &Any<'_>) -> Written {
+        let Ok(integer) = integer.extract::<i64>() else {
+            return self.stand_in(AN_UNSAFE_INTEGER);
+        };
+        // Writing to a string cannot fail.
+        let _ = write!(self.text, "{integer}");
+        self.make_room(0)
+    }
+
+    fn literal(&mut self, text: &str) -> Written {
+        self.text.push_str(text);
+        self.make_room(0)
+    }
+
+    fn stand_in(&mut self, text: &str) -> Written {
+        self.text.push_str(text);
+        Err(Stop::Refusable)
+    }
+
+    /// Stops before the work on anything that would take at least `bytes` too many.
+    fn make_room(&self, bytes: usize) -> Written {
+        if self.text.len() + bytes > MAX_MESSAGE_BYTES {
+            return Err(Stop::TooLarge);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! Secret keys. They stay in Rust, which wipes them, unless the application exports them.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+
+use crate::argument::{self, Any};
+use crate::error::Result;
+use crate::responder::Responder;
+
+macro_rules! secret_key {
+    ($(#[$doc:meta])+ $name:ident { $($methods:tt)+ }) => {
+        $(#[$doc])+
+        #[pyclass(frozen, module = "ca2a_response")]
+        #[derive(Debug)]
+        pub struct $name(pub ca2a_response::$name);
+
+        #[pymethods]
+        impl $name {
+            /// Make a fresh key.
+            #[staticmethod]
+            fn generate() -> Result<Self> {
+                Ok(Self(ca2a_response::$name::generate()?))
+            }
+
+            /// Take the key with this 32-byte secret.
+            #[staticmethod]
+            fn from_bytes(secret: &Any<'_>) -> Result<Self> {
+                let secret = argument::bytes("the secret", secret)?;
+                Ok(Self(ca2a_response::$name::from_bytes(&secret)?))
+            }
+
+            /// Read the contents of a key file: the secret in hex, or PKCS#8 PEM.
+            #[staticmethod]
+            fn parse(contents: &Any<'_>) -> Result<Self> {
+                let contents = argument::file("the key file's contents", contents)?;
+                Ok(Self(ca2a_response::$name::parse(&contents)?))
+            }
+
+            /// Return the 32-byte secret.
+            fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+                PyBytes::new(py, self.0.to_bytes().as_ref())
+            }
+
+            /// Return the secret as PKCS#8 PEM.
+            fn to_pem<'py>(&self, py: Python<'py>) -> Bound<'py, PyString> {
+                PyString::new(py, &self.0.to_pem())
+            }
+
+            /// The public key, in hex.
+            #[getter]
+            fn public_key(&self) -> String {
+                self.0.public_key().to_string()
+            }
+
+            fn __repr__(&self) -> String {
+                format!("{}(public_key='{}')", stringify!($name), self.0.public_key())
+            }
+
+            $($methods)+
+        }
+    };
+}
+
+secret_key! {
+    /// A secret Ed25519 key: it issues credentials, and proves that its owner holds one.
+    SigningKey {
+        /// Sign `message` with plain Ed25519.
+        fn sign<'py>(&self, message: &Any<'py>) -> Result<Bound<'py, PyBytes>> {
+            let py = message.py();
+            let message = argument::instance::<PyBytes>("the message", "bytes", message)?;
+            let message = message.as_bytes();
+            let signature = crate::detach_if_large(py, message, || self.0.sign(message));
+            Ok(PyBytes::new(py, &signature))
+        }
+    }
+}
+
+secret_key! {
+    /// A secret X25519 key: payloads are sealed to it, and replies are authenticated with it.
+    ChannelKey {
+        /// Check an envelope and return what answers it, or raise `InvalidRequest`.
+        fn receive(&self, request: &Any<'_>) -> Result<Responder> {
+            Responder::receive(&self.0, request)
+        }
+    }
+}

@@ -1,0 +1,83 @@
+"""Authenticated replies for cA2A (confidential agent-to-agent) calls.
+
+A caller appraises an agent and sends it a delegated task. This package proves that the reply came
+from the appraised key and answers that one request, and says what is known when it does not. The
+proof is a MAC that both ends can compute: it convinces the live caller and nobody else.
+"""
+
+from . import danger, evidence, reference
+from ._chain import Chain, Credential, Signer
+from ._client import AsyncClient, Client, LegacyReply
+from ._errors import (
+    CallError,
+    Denied,
+    InvalidEvidence,
+    InvalidJson,
+    InvalidReply,
+    InvalidRequest,
+    LostReply,
+    NotSent,
+    UnauthenticatedReply,
+)
+from ._identity import Identity
+from ._native import (
+    MAX_MESSAGE_BYTES,
+    VERSION,
+    Accepted,
+    ChannelKey,
+    Peer,
+    PendingResponse,
+    Reply,
+    Responder,
+    SigningKey,
+    canonicalize,
+)
+from ._offer import Binding, Evidence, Offer
+from ._transport import ConnectFailed, HttpReply, HttpRequest
+from ._trust import Handshake, Trust
+
+__version__ = VERSION
+
+__all__ = [
+    "MAX_MESSAGE_BYTES",
+    "Accepted",
+    "AsyncClient",
+    "Binding",
+    "CallError",
+    "Chain",
+    "ChannelKey",
+    "Client",
+    "ConnectFailed",
+    "Credential",
+    "Denied",
+    "Evidence",
+    "Handshake",
+    "HttpReply",
+    "HttpRequest",
+    "Identity",
+    "InvalidEvidence",
+    "InvalidJson",
+    "InvalidReply",
+    "InvalidRequest",
+    "LegacyReply",
+    "LostReply",
+    "NotSent",
+    "Offer",
+    "Peer",
+    "PendingResponse",
+    "Reply",
+    "Responder",
+    "Signer",
+    "SigningKey",
+    "Trust",
+    "UnauthenticatedReply",
+    "canonicalize",
+    "danger",
+    "evidence",
+    "reference",
+]
+
+# Tracebacks and pickles then name the public module, which will not move.
+for _name in __all__:
+    if isinstance(_exported := globals()[_name], type) and issubclass(_exported, Exception):
+        _exported.__module__ = __name__

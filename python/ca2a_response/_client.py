@@ -1,0 +1,208 @@
+"""`Client` and `AsyncClient`: whole calls, from a URL to an outcome."""
+
+import json
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+from . import _native
+from ._driver import (
+    Host,
+    JsonObject,
+    OnCancel,
+    Task,
+    drive,
+    exchange_through,
+    require_optional_function,
+    run,
+)
+from ._errors import NotSent, require
+from ._http import Http
+from ._identity import Identity
+from ._native import DEFAULT_TIMEOUT, Accepted, Peer
+from ._offer import Attester
+from ._transport import AsyncTransport, Transport
+from ._trust import Trust, require_trust
+from ._waiting import wait_async, wait_blocking
+
+AnyTransport = TypeVar("AnyTransport", Transport, AsyncTransport)
+
+
+@dataclass(frozen=True)
+class LegacyReply:
+    """What came back from the legacy endpoint. Anyone on the path could have written it."""
+
+    unverified_status: int
+    unverified_body_bytes: bytes = field(repr=False)
+
+    @cached_property
+    def unverified_body(self) -> dict[str, Any]:
+        """The body, which is a JSON object."""
+        body: dict[str, Any] = json.loads(self.unverified_body_bytes)
+        return body
+
+
+class _Settings(Generic[AnyTransport]):
+    _is_async: ClassVar[bool]
+
+    def __init__(
+        self,
+        url: str,
+        identity: Identity,
+        *,
+        trust: Trust,
+        headers: Mapping[str, str] | None = None,
+        peer_max_age: float = DEFAULT_TIMEOUT,
+        ssl_context: ssl.SSLContext | None = None,
+        proxy: str | None = None,
+        transport: AnyTransport | None = None,
+    ) -> None:
+        """Nothing is sent yet.
+
+        Args:
+            url: The agent's base URL, HTTP or HTTPS.
+            identity: The caller's chain and key.
+            trust: Which peers to accept.
+            headers: Headers for every request, such as `Authorization`.
+            peer_max_age: How many seconds an appraisal lasts.
+            ssl_context: Your own CA roots, or a client certificate.
+            proxy: The URL of an HTTP proxy. The environment's is never used.
+            transport: A function that makes each HTTP request, instead of the built-in one.
+        """
+        require(isinstance(identity, Identity), "the identity", "an Identity", identity)
+        require_trust(trust)
+        require(isinstance(headers, Mapping | None), "the headers", "a mapping", headers)
+        require_optional_function("the transport", transport)
+        pairs = list((headers or {}).items())
+        self._caller = _native.Caller(url, identity._native, trust._native, pairs, peer_max_age)
+        self._url = url
+
+        wait = wait_async if self._is_async else wait_blocking
+        if transport is None:
+            http = Http(url, ssl_context, proxy)
+            exchange = http.exchange if self._is_async else http.exchange_blocking
+        elif ssl_context is None and proxy is None:
+            exchange = exchange_through(transport, wait)  # type: ignore[assignment]
+        else:
+            sentence = "ssl_context and proxy have no effect on a transport of your own"
+            raise NotSent(sentence, "invalid_input")
+        self._host = Host(exchange, trust._verifier, sign=identity._signer.sign, wait=wait)
+
+    def _host_for(self, task: Task, on_cancel: OnCancel | None) -> Host:
+        require_optional_function("on_cancel", on_cancel)
+        return self._host._replace(attest=task.attester)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._url!r})"
+
+
+class Client(_Settings[Transport]):
+    """One identity calling one agent under one trust policy. Threads may share it."""
+
+    _is_async = False
+
+    def connect(self, timeout: float = DEFAULT_TIMEOUT) -> Peer:
+        """Appraise the agent now, or raise `NotSent`.
+
+        From now on an appraisal is reused until it expires, or a call ends in anything but
+        `Accepted`.
+        """
+        peer: Peer = run(self._caller.connect(timeout), self._host)
+        return peer
+
+    def send_task(
+        self,
+        capability: str,
+        payload: bytes | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        message_fields: JsonObject | None = None,
+        attester: Attester | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        on_cancel: OnCancel | None = None,
+    ) -> Accepted:
+        """Send a task, once, and authenticate the reply. Any other outcome is a `CallError`.
+
+        Args:
+            capability: What the task asks for.
+            payload: Bytes that only the appraised key can open.
+            record_id: The name of the provenance record, fresh by default. It is not an
+                idempotency key.
+            parent_record_hash: The previous hop's `record_hash`.
+            message_fields: More A2A message fields, such as `parts`. Anyone on the path can read
+                them, and the holder proof does not cover them.
+            attester: Supplies the caller's own evidence.
+            timeout: Seconds for the whole call, handshake included; at most 300.
+            on_cancel: Gets the outcome before a cancellation, such as KeyboardInterrupt, goes on.
+        """
+        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
+        host = self._host_for(task, on_cancel)
+        reply: Accepted = run(self._caller.send_task(task, timeout), host, on_cancel)
+        return reply
+
+    def send_legacy_task(
+        self,
+        capability: str,
+        payload: bytes | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        message_fields: JsonObject | None = None,
+        attester: Attester | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        on_cancel: OnCancel | None = None,
+    ) -> LegacyReply:
+        """Send a task to the legacy endpoint, whose reply anyone on the path can forge."""
+        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
+        host = self._host_for(task, on_cancel)
+        return LegacyReply(*run(self._caller.send_legacy_task(task, timeout), host, on_cancel))
+
+
+class AsyncClient(_Settings[AsyncTransport]):
+    """`Client` for asyncio. Its verifier, attester and signer may be async functions too."""
+
+    _is_async = True
+
+    async def connect(self, timeout: float = DEFAULT_TIMEOUT) -> Peer:
+        """See `Client.connect`."""
+        peer: Peer = await drive(self._caller.connect(timeout), self._host)
+        return peer
+
+    async def send_task(
+        self,
+        capability: str,
+        payload: bytes | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        message_fields: JsonObject | None = None,
+        attester: Attester | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        on_cancel: OnCancel | None = None,
+    ) -> Accepted:
+        """See `Client.send_task`."""
+        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
+        host = self._host_for(task, on_cancel)
+        reply: Accepted = await drive(self._caller.send_task(task, timeout), host, on_cancel)
+        return reply
+
+    async def send_legacy_task(
+        self,
+        capability: str,
+        payload: bytes | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        message_fields: JsonObject | None = None,
+        attester: Attester | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        on_cancel: OnCancel | None = None,
+    ) -> LegacyReply:
+        """See `Client.send_legacy_task`: anyone on the path can forge the reply."""
+        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
+        host = self._host_for(task, on_cancel)
+        started = self._caller.send_legacy_task(task, timeout)
+        return LegacyReply(*await drive(started, host, on_cancel))

@@ -1,0 +1,57 @@
+"""What a verifier judges, and what an attester supplies."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from . import _native
+from ._errors import NotSent
+
+
+@dataclass(frozen=True)
+class Binding:
+    """What hardware evidence must vouch for: this key, in this role, after this nonce."""
+
+    role: Literal["callee", "caller"]
+    public_key: str
+    nonce: str
+
+    def digest(self, platform: str) -> bytes:
+        """Return the 32 bytes that `sev-snp`, `tdx` or `tpm` hardware signs.
+
+        SEV-SNP and TDX pad them with zeros to 64.
+        """
+        digest = _native.binding_digest(platform, self.role, self.public_key, self.nonce)
+        if digest is None:
+            sentence = "a digest needs the platform sev-snp, tdx or tpm, a role and a hex key"
+            raise NotSent(sentence, "invalid_input")
+        return digest
+
+
+@dataclass(frozen=True, repr=False)
+class Evidence:
+    """What a workload says about itself. Nothing in it is verified, so it prints nothing."""
+
+    platform: str
+    claimed_measurement: str
+    raw_evidence: bytes | None = None
+    quote_signature: bytes | None = None
+    attestation_key_pem: bytes | None = None
+    attestation_key_chain_pem: bytes | None = None
+
+    @staticmethod
+    def software_only() -> "Evidence":
+        """Return what a workload offers when no hardware vouches for it."""
+        return _native.software_only_evidence()
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A peer's key and its evidence. It answers our nonce, and is not appraised yet."""
+
+    binding: Binding
+    evidence: Evidence = field(repr=False)
+
+
+Verifier: TypeAlias = Callable[[Offer], str | Awaitable[str]]
+Attester: TypeAlias = Callable[[Binding], Evidence | Awaitable[Evidence]]

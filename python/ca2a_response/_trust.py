@@ -1,0 +1,180 @@
+"""Trust policies, and the handshake that applies one."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from . import _native
+from ._driver import Host, JsonObject, run
+from ._errors import NotSent, require
+from ._native import DEFAULT_TIMEOUT, Peer
+from ._offer import Verifier
+
+
+class Trust:
+    """Which peers a caller accepts. Nothing that a peer sends or omits can lower it."""
+
+    __slots__ = ("_native", "_verifier")
+    _native: _native.Trust
+    _verifier: Verifier | None
+
+    def __init__(self) -> None:
+        raise TypeError("choose a policy, such as Trust.pinned_key(key)")
+
+    @staticmethod
+    def unattested() -> "Trust":
+        """Accept any software-only offer, with assurance `none`.
+
+        An active attacker can then substitute its own key, read the payload and answer as the
+        peer.
+        """
+        return _of_terms("unattested")
+
+    @staticmethod
+    def pinned_key(*keys: str) -> "Trust":
+        """Accept these hex channel keys alone, with assurance `pinned`, and ignore evidence.
+
+        List several while a key is rotated; the network may pick any of them.
+        """
+        for key in keys:
+            if not isinstance(key, str):
+                sentence = f"a pinned key must be a hex str, not {type(key).__name__}"
+                raise NotSent(sentence, "invalid_key")
+        return _of_terms("pinned_key", keys=keys)
+
+    @staticmethod
+    def verifier(verify: Verifier) -> "Trust":
+        """Refuse software-only offers, and ask `verify` about the rest.
+
+        It must check that the evidence is genuine, acceptable and made for the offer's binding,
+        and return the measurement that it found there. Anything but a non-empty str refuses.
+        """
+        return Trust.from_policy({"version": 1, "trust": "verifier"}, verifier=verify)
+
+    @staticmethod
+    def sev_snp(
+        *,
+        measurements: Iterable[str],
+        certificates: str | bytes,
+        min_guest_svn: int | None = None,
+        min_tcb: Mapping[str, Mapping[str, int]] | None = None,
+        required_platform_flags: Iterable[str] | None = None,
+        forbidden_platform_flags: Iterable[str] | None = None,
+        crl: str | bytes | None = None,
+        roots: str | bytes | None = None,
+        at: int | None = None,
+    ) -> "Trust":
+        """Accept AMD SEV-SNP guests with one of `measurements`, with assurance `hardware`.
+
+        `certificates` is the PEM of each host's VCEK, and of the ASK and the ARK.
+        """
+        return _of_terms(
+            "sev_snp",
+            measurements=_listed(measurements),
+            certificates=_text("certificates", certificates),
+            min_guest_svn=min_guest_svn,
+            min_tcb=min_tcb,
+            required_platform_flags=_listed(required_platform_flags),
+            forbidden_platform_flags=_listed(forbidden_platform_flags),
+            crl=_text("crl", crl),
+            roots=_text("roots", roots),
+            at=at,
+        )
+
+    @staticmethod
+    def tdx(
+        *,
+        measurements: Iterable[str],
+        collateral: JsonObject | list[Any],
+        rtmr0: Iterable[str] | None = None,
+        rtmr1: Iterable[str] | None = None,
+        rtmr2: Iterable[str] | None = None,
+        rtmr3: Iterable[str] | None = None,
+        tcb_statuses: Iterable[str] | None = None,
+        roots: str | bytes | None = None,
+        at: int | None = None,
+    ) -> "Trust":
+        """Accept Intel TDX guests with one of `measurements` (MRTDs), with assurance `hardware`.
+
+        `collateral` is in the JSON format of dcap-qvl, as objects or as text.
+        """
+        return _of_terms(
+            "tdx",
+            measurements=_listed(measurements),
+            collateral=_text("collateral", collateral),
+            rtmr0=_listed(rtmr0),
+            rtmr1=_listed(rtmr1),
+            rtmr2=_listed(rtmr2),
+            rtmr3=_listed(rtmr3),
+            tcb_statuses=_listed(tcb_statuses),
+            roots=_text("roots", roots),
+            at=at,
+        )
+
+    @staticmethod
+    def from_policy(policy: JsonObject, *, verifier: Verifier | None = None) -> "Trust":
+        """Read a policy: the contents of its file, or the same object as a mapping.
+
+        `verifier` goes with `"trust": "verifier"`, and with no other policy.
+        """
+        trust = Trust.__new__(Trust)
+        trust._native = _native.Trust(policy)
+        trust._verifier = verifier
+        if trust._native.asks_host:
+            if not callable(verifier):
+                raise NotSent("the policy needs a function as its verifier", "invalid_policy")
+        elif verifier is not None:
+            raise NotSent("the policy would never ask its verifier", "invalid_policy")
+        return trust
+
+
+def require_trust(trust: object) -> None:
+    require(isinstance(trust, Trust), "trust", "a Trust, such as Trust.pinned_key(key)", trust)
+
+
+def _of_terms(kind: str, **terms: object) -> Trust:
+    return Trust.from_policy({"version": 1, "trust": kind, **terms})
+
+
+def _listed(values: object) -> object:
+    """Any collection as a list. The core refuses whatever else it gets, by the term's name."""
+    is_collection = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    return list(values) if is_collection else values  # type: ignore[call-overload]
+
+
+def _text(term: str, value: object) -> object:
+    if not isinstance(value, bytes | bytearray):
+        return value
+    try:
+        return value.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        sentence = f"`{term}` is not UTF-8 text; `openssl x509 -inform der` turns DER into PEM"
+        raise NotSent(sentence, "invalid_policy") from None
+
+
+class Handshake:
+    """One handshake over a transport of your own: GET `path`, then `finish` with the reply.
+
+    The peer expires `max_age` seconds from now.
+    """
+
+    __slots__ = ("_call", "_host", "_path")
+
+    def __init__(self, trust: Trust, max_age: float = DEFAULT_TIMEOUT) -> None:
+        require_trust(trust)
+        self._call, (_, request) = _native.Call.handshake(trust._native, max_age)
+        self._path: str = request[1]
+        self._host = Host(appraise=trust._verifier)
+
+    @property
+    def path(self) -> str:
+        """The path and query to append to the agent's base URL."""
+        return self._path
+
+    def finish(self, status: int, raw: bytes) -> Peer:
+        """Appraise the offer in the reply, or raise `NotSent`. Any call uses the handshake up."""
+        try:
+            peer: Peer = run((self._call, self._call.take_reply(status, raw)), self._host)
+        finally:
+            # Error reporters print the variables of a traceback's frames.
+            del raw
+        return peer

@@ -1,0 +1,36 @@
+"""What can defeat the contract. An application has no ordinary use for any of it."""
+
+from . import _native
+from ._driver import JsonObject
+from ._native import DEFAULT_TIMEOUT, Peer, PendingResponse
+
+__all__ = ["pending_from_secrets", "vouch_for_peer"]
+
+
+def vouch_for_peer(
+    key: str,
+    measurement: str,
+    *,
+    challenge: str | None = None,
+    max_age: float = DEFAULT_TIMEOUT,
+) -> Peer:
+    """Return a peer with `hardware` assurance on your word alone. Nothing is checked.
+
+    Building a task for it needs the `challenge` of the handshake that you appraised.
+    """
+    return _native.vouch_for_peer(key, measurement, challenge, max_age)
+
+
+def pending_from_secrets(
+    peer_key: str,
+    message: JsonObject,
+    *,
+    caller_secret: bytes,
+    session: bytes,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> PendingResponse:
+    """Return a pending response made from a test vector's fixed secrets.
+
+    Whoever knows `caller_secret` can forge the reply, so the assurance is always `none`.
+    """
+    return _native.pending_from_secrets(peer_key, message, caller_secret, session, timeout)

@@ -1,0 +1,88 @@
+"""Verify bare AMD SEV-SNP reports and Intel TDX quotes, to learn what a policy should require.
+
+Any measurement passes here, and bare evidence may be old or someone else's. `Trust.sev_snp` and
+`Trust.tdx` tie it to a peer's key and a fresh nonce.
+"""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from . import _native
+from ._driver import JsonObject
+from ._errors import InvalidEvidence
+
+__all__ = ["InvalidEvidence", "SevSnpClaims", "TdxClaims", "verify_sev_snp", "verify_tdx"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SevSnpClaims:
+    """The contents of a verified report. Bytes are in hex."""
+
+    platform: Literal["sev-snp"]
+    measurement: str
+    product: str
+    report_version: int
+    guest_svn: int
+    guest_policy: str
+    reported_tcb: dict[str, int]
+    launch_tcb: dict[str, int]
+    platform_flags: list[str]
+    report_data: str
+    host_data: str
+    family_id: str
+    image_id: str
+    id_key_digest: str
+    author_key_digest: str
+    chip_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TdxClaims:
+    """The contents of a verified quote. Bytes are in hex."""
+
+    platform: Literal["tdx"]
+    measurement: str
+    rtmr0: str
+    rtmr1: str
+    rtmr2: str
+    rtmr3: str
+    quote_version: int
+    tcb_status: str
+    advisory_ids: list[str]
+    fmspc: str
+    tee_tcb_svn: str
+    td_attributes: str
+    xfam: str
+    mr_config_id: str
+    mr_owner: str
+    mr_owner_config: str
+    report_data: str
+
+
+def verify_sev_snp(
+    report: bytes, certificates: bytes | str, *, at: float | None = None
+) -> SevSnpClaims:
+    """Verify a report against AMD's roots, or raise `InvalidEvidence`.
+
+    `certificates` joins the VCEK, the ASK and the ARK, as PEM or DER. `at` is the time of
+    appraisal in Unix seconds, by default now.
+    """
+    return SevSnpClaims(**json.loads(_native.verify_sev_snp(report, certificates, _or_now(at))))
+
+
+def verify_tdx(
+    quote: bytes, collateral: JsonObject | list[Any], *, at: float | None = None
+) -> TdxClaims:
+    """Verify a quote against Intel's root, or raise `InvalidEvidence`.
+
+    `collateral` is in the JSON format of dcap-qvl, as objects or as text. `at` is the time of
+    appraisal in Unix seconds, by default now.
+    """
+    return TdxClaims(**json.loads(_native.verify_tdx(quote, collateral, _or_now(at))))
+
+
+def _or_now(at: float | None) -> object:
+    at = time.time() if at is None else at
+    return int(at) if isinstance(at, float) and 0 <= at < 2**53 else at
