@@ -1,17 +1,26 @@
 LINTS += lint-python
 TESTS += test-python
+DISTS += dist-python
+BENCHES += bench-python
 
 PYTHON_PACKAGE := $(VENV)/.package
 BRIDGE_SOURCES := Cargo.lock python/Cargo.toml python/pyproject.toml \
 	$(shell find core/src python/bridge -name '*.rs')
+MATURIN := cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin
+
+.PHONY: python-package python-release
 
 # `ca2a_response` in build/venv: editable, with a debug build of the bridge.
-.PHONY: python-package
 python-package: $(PYTHON_PACKAGE)
 
 $(PYTHON_PACKAGE): $(VENV)/.ready $(BRIDGE_SOURCES)
-	cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin develop --quiet --locked
+	$(MATURIN) develop --quiet --locked
 	touch $@
+
+# The same with a release build, until the next `python-package`.
+python-release: $(VENV)/.ready
+	rm -f $(PYTHON_PACKAGE)
+	$(MATURIN) develop --quiet --locked --release
 
 lint-python: $(PYTHON_PACKAGE)
 	$(BIN)/ruff format --check .
@@ -20,3 +29,10 @@ lint-python: $(PYTHON_PACKAGE)
 
 test-python: $(PYTHON_PACKAGE)
 	$(SUITE) python $(BIN)/pytest --quiet python/tests
+
+dist-python: $(VENV)/.ready
+	$(MATURIN) build --locked --release --out $(CURDIR)/dist
+	$(MATURIN) sdist --out $(CURDIR)/dist
+
+bench-python: bench-fixtures python-release
+	$(BIN)/python bench/python.py $(BENCH)

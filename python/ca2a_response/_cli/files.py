@@ -1,0 +1,54 @@
+"""The files that the command reads and writes. Every failure is `NotSent`, and names the file."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from .._errors import NotSent
+from .._native import MAX_MESSAGE_BYTES
+
+T = TypeVar("T")
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except NotSent as error:
+        raise NotSent(f"{path}: {error}", error.reason) from None
+    except OSError as error:
+        raise NotSent(f"{path}: {error.strerror or error}", "invalid_input") from None
+
+
+def read(path: str) -> bytes:
+    """`-` is standard input."""
+    with naming(path), open(sys.stdin.fileno() if path == "-" else path, "rb") as file:
+        contents = file.read(MAX_MESSAGE_BYTES + 1)
+        if len(contents) > MAX_MESSAGE_BYTES:
+            raise NotSent("the file has more than 1,048,576 bytes", "too_large")
+        return contents
+
+
+def load(path: str, parse: Callable[[bytes], T]) -> T:
+    contents = read(path)
+    with naming(path):
+        return parse(contents)
+
+
+def create(path: str, text: str, mode: int = 0o666) -> None:
+    """Write a new file, whole or not at all. An existing file or link is left as it is."""
+    with naming(path):
+        try:
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        except FileExistsError:
+            raise NotSent("the file exists, and is never overwritten", "invalid_input") from None
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(descriptor)
+        except BaseException:
+            os.unlink(path)
+            raise
