@@ -4,6 +4,7 @@
 
 mod captured_sev_snp;
 mod captured_tdx;
+mod mutual;
 mod offers;
 mod policy_files;
 mod support;
