@@ -1,0 +1,27 @@
+//! The vectors that every language runs, and other people's test files.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod public_files;
+mod runner;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn read_json(path: &Path) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+fn unhex(value: &Value) -> Vec<u8> {
+    hex::decode(text(value)).unwrap()
+}
