@@ -1,0 +1,91 @@
+"""Take each check out of a scratch copy of the core, and see its forgery get through."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+SCRATCH = REPOSITORY / "build" / "causal"
+PENDING = "response/pending.rs"
+
+# The check, its test in core/tests/checks.rs, and the edits that remove it.
+CHECKS = {
+    "body": (
+        "an_edited_body_is_refused",
+        [("response/mod.rs", "canonical_body.as_bytes()", "&[]")],
+    ),
+    "request": (
+        "a_reply_that_names_another_request_is_refused",
+        [(PENDING, "if claim.request_sha256 !=", "if false && claim.request_sha256 !=")],
+    ),
+    "peer's MAC": (
+        "another_responder_is_refused",
+        [(PENDING, ".matches(&claim.mac)", ".matches(&claim.mac) && false")],
+    ),
+    "peer's key": (
+        "a_key_that_is_not_pinned_is_refused",
+        [("trust.rs", "if keys.contains(", "if true || keys.contains(")],
+    ),
+    "status": (
+        "a_swapped_status_is_refused",
+        [(PENDING, "if claim.status !=", "if false && claim.status !=")],
+    ),
+    "replay": (
+        "a_second_delivery_is_refused",
+        [
+            ("response/mod.rs", "struct ResponseKey", "#[derive(Clone)] struct ResponseKey"),
+            (PENDING, "pub struct PendingResponse", "#[derive(Clone)] pub struct PendingResponse"),
+            ("bridge.rs", "self.take()?.verify(", "lock(&self.value).clone().unwrap().verify("),
+        ],
+    ),
+    "deadline": (
+        "a_late_reply_is_refused",
+        [(PENDING, "self.deadline.check().map_err(LostReply::from)?;", "")],
+    ),
+}
+
+
+def run_checks(edits):
+    """Run core/tests/checks.rs on an edited copy, and return what it printed."""
+    shutil.rmtree(SCRATCH, ignore_errors=True)
+    shutil.copytree(REPOSITORY / "core", SCRATCH / "core", copy_function=shutil.copyfile)
+    shutil.copy(REPOSITORY / "Cargo.lock", SCRATCH)
+    # A version of its own lets the copy share built dependencies with the real crate, and keeps
+    # cargo from ever taking one for the other.
+    manifest = (REPOSITORY / "Cargo.toml").read_text()
+    manifest = re.sub(r"(?ms)^(default-)?members = \[.*?\]", r'\1members = ["core"]', manifest)
+    manifest, versions = re.subn(r'(?m)^version = ".*"', 'version = "0.0.0-causal"', manifest)
+    assert versions == 1
+    (SCRATCH / "Cargo.toml").write_text(manifest)
+    for name, old, new in edits:
+        path = SCRATCH / "core" / "src" / name
+        source = path.read_text()
+        assert old in source, f"{name} has changed: say here how to remove its check"
+        path.write_text(source.replace(old, new))
+    result = subprocess.run(
+        ["cargo", "test", "--all-features", "--test", "checks"],
+        cwd=SCRATCH,
+        env={"CARGO_TARGET_DIR": str(REPOSITORY / "target"), **os.environ},
+        capture_output=True,
+        text=True,
+    )
+    assert "test result:" in result.stdout, result.stderr
+    return result.stdout
+
+
+def test_the_copy_passes_with_every_check_in_place():
+    output = run_checks([])
+    for test, _ in CHECKS.values():
+        assert f"test {test} ... ok" in output
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_without_the_check_its_forgery_gets_through(check):
+    test, edits = CHECKS[check]
+    assert re.search(
+        f"thread '{test}'.* panicked at .*\nthe forgery got through", run_checks(edits)
+    )
