@@ -21,7 +21,9 @@ pub(crate) fn from_base64url(text: &str) -> Option<Vec<u8>> {
 }
 
 pub(crate) fn push_hex(out: &mut String, bytes: &[u8]) {
-    out.push_str(&hex::encode(bytes));
+    // Not `hex::encode`: that would allocate for each `\u00xx` escape in a peer's text.
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    out.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
 }
 
 /// Hex of either case, for what people type.
