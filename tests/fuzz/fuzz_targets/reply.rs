@@ -1,0 +1,44 @@
+//! The input is a reply to the vectors' request, and then a body for an honest reply to it.
+#![no_main]
+
+use ca2a_response::{
+    Accepted, CallError, ChannelKey, MAX_TIMEOUT, SystemClock, canonicalize, danger,
+};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let callee = ChannelKey::from_bytes(&[1; 32]).unwrap();
+    let pending = || {
+        let (peer, message) = (callee.public_key(), br#"{"record_id":"vector-1"}"#);
+        let clock = SystemClock::shared();
+        danger::pending_from_secrets(peer, message, &[2; 32], &[3; 32], MAX_TIMEOUT, clock).unwrap()
+    };
+    let responder = || callee.receive(&pending().0).unwrap().responder;
+    let Some((selector, input)) = input.split_first() else {
+        return;
+    };
+    let status = if selector & 1 == 0 { 200 } else { 403 };
+
+    if selector & 2 == 0 {
+        // Whatever verifies is, in canonical form, what the callee would have sent.
+        match pending().1.verify(status, input) {
+            Ok(accepted) => {
+                let honest = responder().accept(accepted.body().as_bytes()).unwrap();
+                assert_eq!(canonicalize(input).unwrap().as_bytes(), honest.bytes);
+            }
+            Err(error) => drop(error.to_string()),
+        }
+    } else if status == 200 {
+        if let Ok(reply) = responder().accept(input) {
+            let body = pending()
+                .1
+                .verify(200, &reply.bytes)
+                .map(Accepted::into_body);
+            assert_eq!(body.unwrap(), canonicalize(input).unwrap());
+        }
+    } else if let Ok(reply) = responder().deny(status, input) {
+        let Err(CallError::Denied(denied)) = pending().1.verify(status, &reply.bytes) else {
+            panic!("an honest denial did not verify");
+        };
+        assert_eq!(denied.stage, None, "{denied}");
+    }
+});

@@ -1,0 +1,94 @@
+"""Write a first corpus for the fuzz targets: `python -m fuzz.seeds CORPUS`, run in tests/."""
+
+import base64
+import hashlib
+import json
+import sys
+from pathlib import Path
+
+from ca2a_runtime.channel import SealedChannel
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from peer.upstreams import CHAIN
+
+VECTORS = Path(__file__).resolve().parents[1] / "vectors"
+LARGEST_SEED = 4096
+PREFIX = "https://agentrust-io.com/extensions/ca2a/v0.1/"
+
+
+def cases(group):
+    return json.loads((VECTORS / f"{group}.json").read_text())["cases"]
+
+
+def unpack(parts):
+    return b"".join(
+        (p["text"].encode() if "text" in p else bytes.fromhex(p["hex"])) * p.get("times", 1)
+        for p in parts
+    )
+
+
+def from_vectors():
+    for case in cases("canonical"):
+        yield "json", unpack(case["input"])
+    for case in cases("caller"):
+        for delivery in case["deliveries"]:
+            yield "reply", bytes([delivery["status"] != 200]) + unpack(delivery["raw"])
+    for case in cases("responder"):
+        yield "envelope", unpack(case["envelope"])
+        for step in case["replies"]:
+            yield "reply", bytes([3 if step["deny"] else 2]) + unpack(step["content"])
+
+
+def offers(key):
+    claims = {"platform": "software-only", "measurement": "m", "public_key": key, "nonce": "NONCE"}
+    blobs = "raw_evidence", "quote_signature", "attestation_key_pem", "attestation_key_chain_pem"
+    hardware = {**claims, "platform": "tpm", "role": "callee", **dict.fromkeys(blobs, "AAEC-_8")}
+    for attestation in (claims, hardware):
+        offer = {"channel_public_key": key, "attestation": attestation, "challenge": "c"}
+        for selector in range(3):
+            yield "offer", bytes([selector]) + json.dumps(offer).encode()
+
+
+def files(key):
+    names = {"credential_id": "a", "issuer": key, "subject": key, "signature": key * 2}
+    root = {**names, "scope": ["b", "a"], "depth": 0, "parent_id": None}
+    child = {**root, "depth": 1, "parent_id": "a", "not_before": 1, "not_after": 2}
+    policy = {"version": 1, "trust": "pinned_key", "keys": [key]}
+    for document in ([root], {"chain": [root, child]}, policy, {"version": 1, "trust": "verifier"}):
+        yield "files", json.dumps(document).encode()
+    yield "files", f"\ufeff{key}\r\n".encode()
+    for kind in (Ed25519PrivateKey, X25519PrivateKey):
+        secret = kind.from_private_bytes(bytes(range(32)))
+        yield "files", secret.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+
+
+def messages(key):
+    required = {
+        "delegation_chain": CHAIN,
+        "requested_capability": "read",
+        "record_id": "r",
+        "parent_record_hash": None,
+        "holder_proof": {"challenge": "CHALLENGE", "signature": "SIGNATURE"},
+    }
+    sealed = base64.urlsafe_b64encode(SealedChannel(key).seal(b"task")).decode().rstrip("=")
+    claims = {"platform": "software-only", "measurement": "m", "public_key": key}
+    attestation = {**claims, "nonce": "CHALLENGE", "role": "caller"}
+    attested = {
+        "caller_offer": {"channel_public_key": key, "attestation": attestation},
+        "caller_possession": {"version": "ca2a-caller-offer-v2", "mac": key},
+    }
+    for extra in ({}, {"sealed_payload": sealed, "parent_record_hash": key}, attested):
+        message = {"metadata": {PREFIX + k: v for k, v in {**required, **extra}.items()}}
+        yield "message", json.dumps({**message, "parts": [{"text": "a"}]}).encode()
+        yield "message", json.dumps({"params": {"message": message, "metadata": {}}}).encode()
+    yield "message", b"nonce=a%20b"
+
+
+if __name__ == "__main__":
+    peer = cases("caller")[0]["peer"]
+    for target, seed in [*from_vectors(), *offers(peer), *files(peer), *messages(peer)]:
+        if len(seed) <= LARGEST_SEED:
+            folder = Path(sys.argv[1], target)
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / hashlib.sha256(seed).hexdigest()).write_bytes(seed)
