@@ -1,0 +1,32 @@
+# Runs that take too long for `make test`, or need more than it does.
+.PHONY: fuzz mutants instruction-counts
+
+CARGO_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ca2a-response/cargo
+WITH_CARGO_TOOLS := PATH="$$PATH:$(CARGO_TOOLS)/bin"
+need-cargo-tool = $(WITH_CARGO_TOOLS) command -v $(1) >/dev/null || \
+	cargo install --locked --root $(CARGO_TOOLS) $(1)@$(2)
+
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/fuzz_targets/*.rs)))
+CORPUS := $(CURDIR)/build/fuzz
+
+# The core has no unsafe code, so a sanitizer would only slow the search.
+fuzz: $(VENV)/.ready
+	@cargo +nightly --version || { echo "Run 'rustup toolchain install nightly'." >&2; exit 1; }
+	$(call need-cargo-tool,cargo-fuzz,0.13.2)
+	cd tests && $(BIN)/python -m fuzz.seeds $(CORPUS)
+	cd tests && $(BIN)/python -m hardware.seeds $(CORPUS)
+	for target in $(FUZZ_TARGETS); do \
+		$(WITH_CARGO_TOOLS) cargo +nightly fuzz run --fuzz-dir tests/fuzz --sanitizer none \
+			$$target $(CORPUS)/$$target -- -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \
+	done
+
+mutants:
+	$(call need-cargo-tool,cargo-mutants,27.1.0)
+	mkdir -p build
+	$(WITH_CARGO_TOOLS) cargo mutants --package ca2a-response --output build
+
+instruction-counts:
+	@command -v valgrind >/dev/null || { echo "Install valgrind." >&2; exit 1; }
+	cargo test --locked --release --package ca2a-response --no-default-features \
+		--test worst_cases -- --ignored --nocapture
