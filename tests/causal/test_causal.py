@@ -16,7 +16,7 @@ PENDING = "response/pending.rs"
 CHECKS = {
     "body": (
         "an_edited_body_is_refused",
-        [("response/mod.rs", "canonical_body.as_bytes()", "&[]")],
+        [("response/mod.rs", "canonical_body.as_bytes()", "&canonical_body.as_bytes()[..0]")],
     ),
     "request": (
         "a_reply_that_names_another_request_is_refused",

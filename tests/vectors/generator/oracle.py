@@ -61,8 +61,8 @@ def canonicalize(raw):
 
 def pending(message, peer, secret=CALLER_SECRET, session=SESSION, timeout=30, clock=lambda: 0):
     with (
-        mock.patch.object(X25519PrivateKey, "generate", return_value=private_key(secret)),
-        mock.patch.object(response.secrets, "token_hex", return_value=session),
+        mock.patch.object(X25519PrivateKey, "generate", lambda: private_key(secret)),
+        mock.patch.object(response.secrets, "token_hex", lambda _: session),
     ):
         verified = VerifiedPeer(public_key=peer, assurance="none", measurement="")
         return response.PendingResponse(verified, message, timeout=timeout, clock=clock)
