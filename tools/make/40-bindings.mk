@@ -1,0 +1,27 @@
+LINTS += check-mobile
+
+# One release build for the host serves both SDKs' tests, benchmarks and artifacts.
+BRIDGE_DIR := $(CURDIR)/target/release
+BRIDGE_STATIC := $(BRIDGE_DIR)/libca2a_response_ffi.a
+BRIDGE_SHARED := $(BRIDGE_DIR)/libca2a_response_ffi.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
+# ca2a/response/ffi/*.kt, Bridge.swift, and CA2AResponseFFI.h with its module map.
+BRIDGE_SOURCES := $(CURDIR)/build/bindings
+
+.PHONY: bridge FORCE
+bridge: $(BRIDGE_SOURCES)/.ready
+
+# Cargo knows what is stale, and leaves the file's date alone when nothing is.
+$(BRIDGE_SHARED): FORCE
+	cargo build --locked --release --package ca2a-response-ffi
+
+$(BRIDGE_SOURCES)/.ready: $(BRIDGE_SHARED) bindings/uniffi.toml
+	cargo run --locked --package uniffi-bindgen -- generate --no-format --config bindings/uniffi.toml \
+		--language kotlin --language swift --out-dir $(@D) $<
+	touch $@
+
+# Compiled only: linking these needs the NDK or Xcode.
+check-mobile:
+	for target in aarch64-linux-android aarch64-apple-ios; do \
+		tools/cross-rust $$target cargo rustc --locked --package ca2a-response-ffi \
+			--crate-type staticlib --target $$target; \
+	done
