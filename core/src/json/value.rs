@@ -1,16 +1,12 @@
 //! Typed reading of canonical text, one level at a time.
 //!
-//! serde_json only ever sees text that the canonicalizer has passed, so its own leniency cannot
-//! show. Its errors quote their input and are dropped here.
+//! The canonicalizer has passed the text, so reading it is only a matter of finding where each
+//! value ends. serde_json would check it all again, and take a tenth of the npm package's size.
 
 use std::borrow::Cow;
-use std::fmt;
-
-use serde::Deserializer as _;
-use serde::de::{MapAccess, Visitor};
-use serde_json::value::RawValue;
 
 use super::Field;
+use super::string::{literal_run, unescape};
 use crate::encoding;
 
 /// One value in a canonical document.
@@ -59,9 +55,18 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn string(self) -> Option<Cow<'a, str>> {
-        match self.escaped()? {
-            plain if !plain.as_bytes().contains(&b'\\') => Some(Cow::Borrowed(plain)),
-            _ => serde_json::from_str(self.0).ok().map(Cow::Owned),
+        let mut rest = self.escaped()?;
+        let mut text = String::new();
+        loop {
+            let (literal, escape) = rest.split_at(literal_run(rest.as_bytes()));
+            match (text.is_empty(), escape.is_empty()) {
+                (true, true) => return Some(Cow::Borrowed(literal)),
+                (false, true) => return Some(Cow::Owned(text + literal)),
+                (_, false) => text.push_str(literal),
+            }
+            let (character, length) = unescape(escape.as_bytes()).ok()?;
+            text.push(character);
+            rest = escape.get(length..)?;
         }
     }
 
@@ -87,8 +92,7 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn elements(self) -> Option<impl Iterator<Item = Self>> {
-        let elements: Vec<&RawValue> = serde_json::from_str(self.0).ok()?;
-        Some(elements.into_iter().map(|element| Self(element.get())))
+        self.0.strip_prefix('[')?.strip_suffix(']').map(Items)
     }
 
     /// An object's members, ready to be written into another.
@@ -100,9 +104,11 @@ impl<'a> Value<'a> {
 
     /// Hands each member of an object to `visit`, its key still escaped.
     fn each_member(self, visit: &mut dyn FnMut(&'a str, Self)) -> Option<()> {
-        serde_json::Deserializer::from_str(self.0)
-            .deserialize_map(Members(visit))
-            .ok()
+        let mut items = Items(self.0.strip_prefix('{')?.strip_suffix('}')?);
+        while let Some(key) = items.next() {
+            visit(key.escaped()?, items.next()?);
+        }
+        Some(())
     }
 
     pub(crate) fn pick<const N: usize>(self, names: [&str; N]) -> Option<Picked<'a, N>> {
@@ -141,20 +147,78 @@ impl<'a> Value<'a> {
     }
 }
 
-struct Members<'f, 'a>(&'f mut dyn FnMut(&'a str, Value<'a>));
+/// What stands between a container's brackets: its elements, or its keys and values in turn.
+struct Items<'a>(&'a str);
 
-impl<'a> Visitor<'a> for Members<'_, 'a> {
-    type Value = ();
+impl<'a> Iterator for Items<'a> {
+    type Item = Value<'a>;
 
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
+    fn next(&mut self) -> Option<Value<'a>> {
+        let bytes = self.0.as_bytes();
+        let (mut end, mut depth) = (0, 0_usize);
+        while let Some(byte) = bytes.get(end) {
+            match byte {
+                b',' | b':' if depth == 0 => break,
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth = depth.checked_sub(1)?,
+                b'"' => end = closing_quote(bytes, end + 1)?,
+                _ => {}
+            }
+            end += 1;
+        }
+        let (item, rest) = self.0.split_at_checked(end)?;
+        self.0 = rest.get(1..).unwrap_or_default();
+        (!item.is_empty()).then_some(Value(item))
+    }
+}
+
+/// Where the string that `at` lies in ends.
+fn closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += literal_run(bytes.get(at..)?);
+        if *bytes.get(at)? == b'"' {
+            return Some(at);
+        }
+        // A backslash, and a byte that cannot close the string.
+        at += 2;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AWKWARD: [&str; 9] = [
+        r#""""#,
+        r#""\\""#,
+        r#""\\\",:]}é\u0001\n""#,
+        r#"[[],{"]":"["},1]"#,
+        r#"{"\":":{"a":[",",null]}}"#,
+        "[]",
+        "{}",
+        "-1",
+        "true",
+    ];
+
+    #[test]
+    fn each_item_is_found_whole() {
+        let array = format!("[{}]", AWKWARD.join(","));
+        let found: Vec<_> = Value(&array).elements().unwrap().map(Value::text).collect();
+        assert_eq!(found, AWKWARD);
+        assert_eq!(Value("[]").elements().unwrap().count(), 0);
+
+        for item in AWKWARD {
+            let object = format!(r#"{{"\":":{item},"z":{item}}}"#);
+            let members = Value(&object).exactly([r#"\":"#, "z"]).unwrap();
+            assert_eq!(members.map(Value::text), [item, item]);
+        }
     }
 
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let key = Value(key.get()).escaped().unwrap_or_default();
-            self.0(key, Value(value.get()));
+    #[test]
+    fn strings_read_as_another_parser_reads_them() {
+        for item in AWKWARD {
+            let expected = serde_json::from_str::<String>(item).ok();
+            assert_eq!(Value(item).owned_string(), expected);
         }
-        Ok(())
     }
 }
