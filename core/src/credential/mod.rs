@@ -2,6 +2,7 @@
 
 mod issue;
 
+use std::collections::BinaryHeap;
 use std::fmt;
 
 pub use issue::{Delegation, UnsignedCredential};
@@ -101,7 +102,8 @@ impl Credential {
             return Err(BAD_ID);
         }
         // Rust orders strings by UTF-8 byte, which is by code point.
-        self.scope.sort_unstable();
+        // A heap sort, because each use of `sort_unstable` adds 2 KB to the npm package.
+        self.scope = BinaryHeap::from(self.scope).into_sorted_vec();
         let distinct = self.scope.is_sorted_by(|a, b| a < b);
         if !distinct || self.scope.first().is_none_or(String::is_empty) {
             return Err(BAD_SCOPE);
