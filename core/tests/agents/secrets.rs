@@ -11,10 +11,19 @@ MC4CAQAwBQYDK2VwBCIEINTuctv5E1hK1bbY8fdp+K06/nwoy/HU++CXqI9EdVhC
 ";
 const SEED: &str = "d4ee72dbf913584ad5b6d8f1f769f8ad3afe7c28cbf1d4fbe097a88f44755842";
 
+/// The same section's second example: the same key, with an attribute and its public key.
+const PEM_WITH_EXTRAS: &str = "-----BEGIN PRIVATE KEY-----
+MHICAQEwBQYDK2VwBCIEINTuctv5E1hK1bbY8fdp+K06/nwoy/HU++CXqI9EdVhC
+oB8wHQYKKoZIhvcNAQkJFDEPDA1DdXJkbGUgQ2hhaXJzgSEAGb9ECWmEzf6FQbrB
+Z9w7lshQhqowtrbLDFw4rXAxZuE=
+-----END PRIVATE KEY-----
+";
+
 #[test]
 fn a_key_file_reads_the_same_however_it_was_saved() {
     for file in [
         PEM,
+        PEM_WITH_EXTRAS,
         &format!("\u{feff}{}", PEM.replace('\n', "\r\n")),
         &format!("my key\n\n  {}", PEM.replace('\n', " \n\n  ")),
         SEED,
@@ -52,6 +61,9 @@ fn a_wrong_key_file_says_what_it_is() {
             "encrypted",
         ),
         (PEM.replace("MC4C", "").as_bytes(), "well-formed"),
+        (PEM.replace("dVhC", "").as_bytes(), "well-formed"),
+        (PEM.repeat(2).as_bytes(), "well-formed"),
+        (&PEM.as_bytes()[..90], "well-formed"),
         (&SEED.as_bytes()[1..], "64 hex digits"),
         (&utf16, "UTF-8"),
     ] {
