@@ -1,6 +1,8 @@
 //! What the language bridges share. It is not part of the public API and may change in any
 //! release.
 
+pub mod plain;
+
 use std::sync::Mutex;
 use std::time::Duration;
 

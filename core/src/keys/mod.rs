@@ -139,8 +139,8 @@ impl fmt::Debug for SigningKey {
 /// A secret X25519 key: payloads are sealed to it, and replies are authenticated with it.
 #[derive(Clone)]
 pub struct ChannelKey {
-    secret: x25519_dalek::StaticSecret,
-    public: ChannelPublicKey,
+    pub(crate) secret: x25519_dalek::StaticSecret,
+    pub(crate) public: ChannelPublicKey,
 }
 
 impl ChannelKey {

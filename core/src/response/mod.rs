@@ -36,9 +36,9 @@ fn is_acceptance(body: Value<'_>) -> bool {
 }
 
 /// The MAC key for one request.
-struct ResponseKey {
-    key: Secret,
-    request_sha256: [u8; 32],
+pub(crate) struct ResponseKey {
+    pub(crate) key: Secret,
+    pub(crate) request_sha256: [u8; 32],
 }
 
 impl ResponseKey {

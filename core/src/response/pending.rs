@@ -18,10 +18,10 @@ use crate::process::Process;
 /// Losing it loses that ability. A retry is a new request with new keys.
 #[derive(Debug)]
 pub struct PendingResponse {
-    key: ResponseKey,
-    authentication: Authentication,
-    deadline: Deadline,
-    process: Process,
+    pub(crate) key: ResponseKey,
+    pub(crate) authentication: Authentication,
+    pub(crate) deadline: Deadline,
+    pub(crate) process: Process,
 }
 
 /// What makes one request differ from every other.

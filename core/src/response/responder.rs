@@ -165,7 +165,7 @@ pub struct Reply {
 
 /// The ability to answer one request.
 #[derive(Debug)]
-pub struct Responder(ResponseKey);
+pub struct Responder(pub(crate) ResponseKey);
 
 impl Responder {
     /// The digest of the request.
