@@ -21,10 +21,19 @@ fuzz: $(VENV)/.ready
 			$$target $(CORPUS)/$$target -- -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \
 	done
 
+# One quick test catches most mutants; the second pass gives the rest to the slower ones. A mutant
+# that loops forever (status 3) is caught, and the memory limit stops one that also allocates.
+MUTANTS := ulimit -v 8000000; $(WITH_CARGO_TOOLS) RUST_BACKTRACE=0 \
+	CARGO_TARGET_DIR=$(CURDIR)/target/mutants \
+	cargo mutants --package ca2a-response --output build --cargo-arg=--test=exchange
+
 mutants:
 	$(call need-cargo-tool,cargo-mutants,27.1.0)
 	mkdir -p build
-	$(WITH_CARGO_TOOLS) cargo mutants --package ca2a-response --output build
+	$(MUTANTS) || [[ $$? == [23] ]]
+	$(MUTANTS) --iterate --features callee,key-files \
+		--cargo-arg=--test={agents,canonical_properties} || [[ $$? == 3 ]]
+	test ! -s build/mutants.out/missed.txt
 
 instruction-counts:
 	@command -v valgrind >/dev/null || { echo "Install valgrind." >&2; exit 1; }

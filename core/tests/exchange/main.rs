@@ -1,9 +1,11 @@
-//! The vectors that every language runs, and other people's test files.
+//! JSON and the authenticated exchange: the shared vectors, and what they cannot express.
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod json_text;
 mod public_files;
-mod runner;
+mod state;
+mod vectors;
 
 use std::fs;
 use std::path::{Path, PathBuf};
