@@ -9,7 +9,7 @@ use ca2a_response::{
 };
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{IntoPyDict, PyBytes};
 
 use crate::argument::{self, Any, Seconds};
 use crate::chain::Chain;
@@ -243,8 +243,10 @@ impl Call {
 fn step_to_python(py: Python<'_>, step: Step) -> PyResult<HostStep<'_>> {
     Ok(match step {
         Step::Http(request) => {
-            let parts = (request.method, request.url, request.headers, request.body);
-            ("http", parts.into_bound_py_any(py)?)
+            let class = (py.import("ca2a_response._transport")?).getattr("HttpRequest")?;
+            let headers = request.headers.into_py_dict(py)?;
+            let parts = (request.method, request.url, headers, request.body);
+            ("http", class.call1(parts)?)
         }
         Step::Appraise(offer) => ("appraise", evidence::offer_to_python(py, offer)?),
         Step::Attest(binding) => ("attest", evidence::binding_to_python(py, binding)?),

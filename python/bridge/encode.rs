@@ -8,7 +8,7 @@ use std::fmt::Write as _;
 
 use ca2a_response::{JsonFault, MAX_DEPTH, MAX_MESSAGE_BYTES, Reason, bridge};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PySlice, PyString, PyTuple};
 
 use crate::argument::{self, Any};
 use crate::error::{Error, Result};
@@ -33,7 +33,7 @@ pub fn text_or_object<'a>(value: &'a Any<'_>, purpose: Purpose) -> Result<Cow<'a
     if let Ok(text) = value.cast::<PyString>() {
         // A lone surrogate stays one: as UTF-8 that the core refuses.
         let end = (text.code_point_len()?).min(MAX_MESSAGE_BYTES + 1);
-        let start = text.get_item(pyo3::types::PySlice::new(value.py(), 0, end as isize, 1))?;
+        let start = text.get_item(PySlice::new(value.py(), 0, end as isize, 1))?;
         let encoded = start.call_method1("encode", ("utf-8", "surrogatepass"))?;
         return Ok(encoded.extract::<Vec<u8>>()?.into());
     }

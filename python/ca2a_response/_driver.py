@@ -5,7 +5,7 @@ loop.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
@@ -81,12 +81,12 @@ async def drive(started: Started, host: Host, on_cancel: OnCancel | None = None)
             raise cancellation
 
 
-async def _exchange(call: _native.Call, host: Host, parts: Any, progress: Progress) -> Step:
+async def _exchange(
+    call: _native.Call, host: Host, request: HttpRequest, progress: Progress
+) -> Step:
     assert host.http is not None
-    method, url, headers, body = parts
     try:
-        request = HttpRequest(method, url, dict(headers), body, _remaining(call))
-        reply = await host.http(request, progress)
+        reply = await host.http(replace(request, timeout=_remaining(call)), progress)
     except ConnectFailed:
         progress.maybe_sent, progress.fault = False, "connect"
     except TimeoutError:

@@ -6,6 +6,37 @@ from ._errors import Assurance, CallError
 from ._offer import Evidence
 from ._transport import Fault
 
+__all__ = [
+    "DEFAULT_TIMEOUT",
+    "MAX_MESSAGE_BYTES",
+    "PROFILE",
+    "VERSION",
+    "Accepted",
+    "Call",
+    "Caller",
+    "Chain",
+    "ChannelKey",
+    "Identity",
+    "Peer",
+    "PendingResponse",
+    "Reply",
+    "Responder",
+    "SigningKey",
+    "Trust",
+    "UnsignedCredential",
+    "answer_verbatim",
+    "binding_digest",
+    "canonicalize",
+    "decode_json",
+    "encode_json",
+    "pending_from_secrets",
+    "pending_with_clock",
+    "software_only_evidence",
+    "verify_sev_snp",
+    "verify_tdx",
+    "vouch_for_peer",
+]
+
 _Bytes: TypeAlias = bytes | bytearray | memoryview
 _JsonObject: TypeAlias = Mapping[str, Any] | _Bytes | str
 

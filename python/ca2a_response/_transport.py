@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from ._native import DEFAULT_TIMEOUT
+
 Fault: TypeAlias = Literal["connect", "tls", "timeout", "cancelled", "other"]
 
 
@@ -18,7 +20,7 @@ class HttpRequest:
     url: str
     headers: dict[str, str] = field(repr=False)
     body: bytes | None = field(repr=False)
-    timeout: float
+    timeout: float = DEFAULT_TIMEOUT
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Trust policies, and the handshake that applies one."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _native
 from ._driver import Host, JsonObject, run
@@ -137,8 +137,9 @@ def _of_terms(kind: str, **terms: object) -> Trust:
 
 def _listed(values: object) -> object:
     """Any collection as a list. The core refuses whatever else it gets, by the term's name."""
-    is_collection = isinstance(values, Iterable) and not isinstance(values, str | bytes)
-    return list(values) if is_collection else values  # type: ignore[call-overload]
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes):
+        return list(values)
+    return values
 
 
 def _text(term: str, value: object) -> object:
@@ -162,7 +163,7 @@ class Handshake:
     def __init__(self, trust: Trust, max_age: float = DEFAULT_TIMEOUT) -> None:
         require_trust(trust)
         self._call, (_, request) = _native.Call.handshake(trust._native, max_age)
-        self._path: str = request[1]
+        self._path: str = request.url
         self._host = Host(appraise=trust._verifier)
 
     @property
@@ -178,3 +179,6 @@ class Handshake:
             # Error reporters print the variables of a traceback's frames.
             del raw
         return peer
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a handshake cannot be copied or pickled")

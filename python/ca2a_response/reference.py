@@ -73,9 +73,11 @@ def decode(raw: bytes) -> dict[str, Any]:
     except (InvalidJson, NotSent):
         # Its path quotes the peer, so it is neither the cause nor the context.
         value = None
-    if not isinstance(value, dict):
-        _refuse()
-    return value
+    if isinstance(value, dict):
+        return value
+    # Error reporters print the variables of a traceback's frames.
+    del raw, value
+    _refuse()
 
 
 class PendingResponse:
@@ -118,6 +120,7 @@ class PendingResponse:
         except Denied as denial:
             body = denial.body
         except CallError as error:
+            del raw
             _refuse(error)
         verified = _theirs(_RESPONSE, "VerifiedResponse")
         return verified(int(status), body, self.request_sha256, self._assurance)

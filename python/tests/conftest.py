@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -6,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from support import REPOSITORY
 
-from ca2a_response import Identity, SigningKey, Trust
+from ca2a_response import AsyncClient, Client, Identity, SigningKey, Trust
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +31,30 @@ def identity(peer, key):
 @pytest.fixture
 def trust(peer):
     return Trust.pinned_key(peer.channel_key)
+
+
+class BlockingAsyncClient:
+    def __init__(self, *args, **kwargs):
+        self.client = AsyncClient(*args, **kwargs)
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: asyncio.run(getattr(self.client, name)(*args, **kwargs))
+
+
+@pytest.fixture(params=[Client, BlockingAsyncClient], ids=["sync", "async"])
+def client(request, peer, identity, trust):
+    """Makes a client of each kind, by default for the live reference."""
+
+    def make(url=peer.reference_url, identity=identity, trust=trust, **options):
+        return request.param(url, identity, trust=trust, **options)
+
+    return make
+
+
+@pytest.fixture
+def hardware(monkeypatch):
+    """The synthetic evidence providers, by platform."""
+    monkeypatch.syspath_prepend(REPOSITORY / "tests")
+    from hardware import PROVIDERS
+
+    return PROVIDERS

@@ -1,13 +1,19 @@
 """Paths and small helpers that the tests share."""
 
 import json
+import re
+import socketserver
+import subprocess
 import sys
 import threading
 import traceback
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from ca2a_runtime.node import PeerNode
+from ca2a_runtime.policy import LocalPolicy
+from ca2a_runtime.transport.server import serve
 
 from ca2a_response import CallError
 
@@ -26,6 +32,17 @@ def public_data():
 
 def vectors(name):
     return json.loads((REPOSITORY / f"tests/vectors/{name}.json").read_text())["cases"]
+
+
+def code_blocks(page, language):
+    text = (REPOSITORY / page).read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def outcome_of(function, *args, **kwargs):
@@ -67,3 +84,28 @@ def serving(server):
         server.shutdown()
         thread.join()
         server.server_close()
+
+
+@contextmanager
+def reference_agent(root_key, **options):
+    """A reference server in this process that allows `read`. Yields its URL and its node."""
+    node = PeerNode(LocalPolicy.of({"read"}), trusted_root_issuers={root_key}, **options)
+    with serving(serve(node, port=0)) as url:
+        yield url, node
+
+
+@contextmanager
+def raw_server(handle):
+    """Give each connection to `handle(socket, finished)`. `finished` is set when the test ends."""
+    finished = threading.Event()
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError):
+                handle(self.request, finished)
+
+    with serving(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)) as url:
+        try:
+            yield url
+        finally:
+            finished.set()

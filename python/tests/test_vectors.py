@@ -169,3 +169,27 @@ def test_rfc_8785_files(name):
 def test_rfc_8785_files_with_floats(name):
     with refused(InvalidJson, "not_an_integer"):
         canonicalize((public_data() / f"jcs/input/{name}.json").read_bytes())
+
+
+def test_the_references_own_fixture():
+    fixture = json.loads((public_data() / "ca2a/response-mac-v1.json").read_text())
+    request = fixture["request"]
+
+    def verify(response):
+        pending = danger.pending_from_secrets(
+            request["peer"],
+            request["request"],
+            caller_secret=bytes.fromhex(fixture["caller_private_key"]),
+            session=bytes.fromhex(request["session"]),
+        )
+        assert pending.request_bytes.hex() == fixture["request_canonical_hex"]
+        return outcome_of(pending.verify, 200, json.dumps(response).encode())
+
+    assert verify(fixture["response"]).body == fixture["response"]["body"]
+    assert fixture["negative_cases"]
+    for case in fixture["negative_cases"]:
+        response = parent = json.loads(json.dumps(fixture["response"]))
+        for name in case["path"][:-1]:
+            parent = parent[name]
+        parent[case["path"][-1]] = case["value"]
+        assert verify(response).outcome == "unauthenticated", case["id"]

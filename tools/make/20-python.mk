@@ -8,7 +8,7 @@ BRIDGE_SOURCES := Cargo.lock python/Cargo.toml python/pyproject.toml \
 	$(shell find core/src python/bridge -name '*.rs')
 MATURIN := cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin
 
-.PHONY: python-package python-release
+.PHONY: python-package python-release demo
 
 # `ca2a_response` in build/venv: editable, with a debug build of the bridge.
 python-package: $(PYTHON_PACKAGE)
@@ -26,13 +26,17 @@ lint-python: $(PYTHON_PACKAGE)
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy --strict python/ca2a_response tools/*.py
+	$(BIN)/mypy --strict --follow-untyped-imports examples/python*.py bench/python_exchange.py
 
 test-python: $(PYTHON_PACKAGE)
 	$(SUITE) python $(BIN)/pytest --quiet python/tests
+
+demo: $(PYTHON_PACKAGE)
+	@$(BIN)/python examples/python_demo.py
 
 dist-python: $(VENV)/.ready
 	$(MATURIN) build --locked --release --out $(CURDIR)/dist
 	$(MATURIN) sdist --out $(CURDIR)/dist
 
 bench-python: bench-fixtures python-release
-	$(BIN)/python bench/python.py $(BENCH)
+	$(BIN)/python bench/python_exchange.py $(BENCH)

@@ -1,7 +1,6 @@
 """The files that the command reads and writes. Every failure is `NotSent`, and names the file."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -24,7 +23,7 @@ def naming(path: str) -> Iterator[None]:
 
 def read(path: str) -> bytes:
     """`-` is standard input."""
-    with naming(path), open(sys.stdin.fileno() if path == "-" else path, "rb") as file:
+    with naming(path), open(0 if path == "-" else path, "rb") as file:
         contents = file.read(MAX_MESSAGE_BYTES + 1)
         if len(contents) > MAX_MESSAGE_BYTES:
             raise NotSent("the file has more than 1,048,576 bytes", "too_large")

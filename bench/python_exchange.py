@@ -1,4 +1,4 @@
-"""A whole exchange in Python, ours beside the reference's: python.py FIXTURE_DIRECTORY."""
+"""A whole exchange, ours beside the reference's: python_exchange.py FIXTURE_DIRECTORY."""
 
 import json
 import statistics

@@ -1,0 +1,267 @@
+"""The `ca2a-response` command."""
+
+import json
+import os
+import signal
+import socket
+import stat
+import subprocess
+import threading
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from ca2a_runtime.errors import CA2AError
+from support import CANARY, COMMAND, public_data, reference_agent
+
+from ca2a_response import Chain, ChannelKey, SigningKey
+from ca2a_response._cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, peer):
+    """Runs the command in a folder that holds `me.key` and `chain.json`."""
+    monkeypatch.chdir(tmp_path)
+    Path("me.key").write_text(peer.holder_seed)
+    Path("chain.json").write_text(json.dumps({"chain": peer.chain}, indent=2))
+
+    def run(line, *more):
+        try:
+            status = main([*line.split(), *map(str, more)])
+        except SystemExit as usage:
+            status = usage.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def call(run, peer):
+    def call(options="--unattested", *more, url=peer.reference_url, capability="read"):
+        line = f"call {url} {capability} --key me.key --chain chain.json --json {options}"
+        result = run(line, *more)
+        return SimpleNamespace(exit=result.status, **json.loads(result.out))
+
+    return call
+
+
+@pytest.mark.parametrize(("option", "kind"), [("", SigningKey), ("--channel", ChannelKey)])
+def test_keygen_writes_a_private_file(run, option, kind):
+    mask = os.umask(0)
+    try:
+        made = run(f"keygen new.pem {option}")
+    finally:
+        os.umask(mask)
+    assert stat.S_IMODE(Path("new.pem").stat().st_mode) == 0o600
+    assert made.out == kind.parse(Path("new.pem").read_bytes()).public_key + "\n"
+    shown = run(f"public-key new.pem --json {option}")
+    assert json.loads(shown.out) == {"public_key": made.out.strip()}
+
+
+def test_nothing_is_overwritten(run, peer):
+    Path("link").symlink_to("elsewhere")
+    grant = f"delegate --key me.key --subject {peer.root_key} --scope read --out"
+    for line in "keygen me.key", "keygen link", f"{grant} me.key":
+        result = run(line)
+        assert (result.status, result.out) == (1, "")
+        assert "the file exists" in result.err
+    assert Path("me.key").read_text() == peer.holder_seed
+    assert not Path("elsewhere").exists()
+
+
+def test_a_failed_write_leaves_no_file(run, monkeypatch):
+    def fsync(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert run("keygen new.pem").err == "ca2a-response: new.pem: No space left on device\n"
+    assert not Path("new.pem").exists()
+
+
+def test_a_delegated_key_can_call(run, call):
+    grant = f"delegate --key me.key --chain chain.json --subject {run('keygen new.pem').out}"
+    assert "not in the parent" in run(f"{grant} --scope admin").err
+    assert run(f"{grant} --scope read --id hop --valid-for 2h --out new.json").status == 0
+    leaf = Chain(json.loads(Path("new.json").read_text())["chain"]).leaf
+    assert leaf.not_after == pytest.approx(time.time() + 7200, abs=600)
+    reply = call("--unattested --key new.pem --chain new.json")
+    assert reply.body["record"]["credential_id"] == "hop"
+
+
+def test_times(run, peer):
+    grant = f"delegate --key me.key --subject {peer.root_key} --scope b --scope a"
+    leaf = Chain.from_json(
+        run(f"{grant} --not-before 1970-01-01T02:00+01:00 --valid-for 1m").out
+    ).leaf
+    assert (leaf.scope, leaf.not_before, leaf.not_after) == (("a", "b"), 3600, 3660)
+    for ambiguous in "--not-after 2030-01-31", "--not-after 01/02/2030", "--valid-for 5":
+        assert run(f"{grant} {ambiguous}").status == 2
+
+
+def test_a_call_must_say_whom_it_trusts(run, peer):
+    result = run(f"call {peer.reference_url} read --key me.key --chain chain.json")
+    assert result.status == 2
+    assert "--pin --policy --unattested" in result.err
+
+
+def test_accepted(call, peer):
+    Path("fields.json").write_text('{"parts": []}', "utf-8-sig")
+    reply = call(
+        f"--pin {'0a' * 32} --pin {peer.channel_key.upper()} --record-id r-1 --attest-software",
+        *("--parent-record-hash", "ab", "--message-fields", "fields.json", "--header", "A: b"),
+    )
+    assert (reply.exit, reply.outcome, reply.assurance) == (0, "accepted", "pinned")
+    record = reply.body["record"]
+    assert (record["record_id"], record["parent_record_hash"]) == ("r-1", "ab")
+    assert record["caller_attestation"] == "software-only"
+
+
+def test_the_payload_arrives_byte_for_byte(call, peer):
+    def handle(message):
+        opened.append((result := original(message)).payload)
+        return result
+
+    Path("payload").write_bytes(b"\xef\xbb\xbf\r\n\xff")
+    with reference_agent(peer.root_key) as (url, node):
+        opened, original, node.handle = [], node.handle, handle
+        call("--unattested --payload é", url=url)
+        call("--unattested --payload-file payload", url=url)
+    assert opened == ["é".encode(), b"\xef\xbb\xbf\r\n\xff"]
+
+
+def test_denied(call):
+    reply = call(capability="write")
+    assert (reply.exit, reply.outcome, reply.execution) == (3, "denied", "unknown")
+    assert (reply.status, reply.code) == (403, "SCOPE_NOT_PERMITTED")
+
+
+def test_unauthenticated(call, peer):
+    with reference_agent(peer.root_key) as (url, node):
+        node.handle_authenticated = lambda _: (200, {"accepted": CANARY})
+        reply = call(url=url)
+    assert (reply.exit, reply.reason, reply.unverified_status) == (4, "malformed_reply", 200)
+    assert CANARY not in repr(reply)
+
+
+def test_lost(call, peer):
+    with reference_agent(peer.root_key) as (url, node):
+        node.handle_authenticated = lambda _: 1 / 0
+        reply = call(url=url)
+    assert (reply.exit, reply.outcome, reply.execution) == (5, "lost", "unknown")
+
+
+def test_not_sent(call):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        reply = call(url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+    assert (reply.exit, reply.reason, reply.execution) == (6, "connection_failed", "not_started")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--key absent", "absent: No such file"),
+        ("--key .", ".: Is a directory"),
+        ("--key chain.json", "chain.json: the key file holds neither"),
+        ("--chain me.key", "me.key: the chain has"),
+        ("--payload-file large", "large: the file has more than"),
+        ("--ca-file chain.json", "chain.json: "),
+        ("--header Authorization", "NAME: VALUE"),
+        ("--header A:1 --header a:2", "a new name"),
+        ("--timeout nan", "timeout"),
+    ],
+)
+def test_bad_input_names_its_cause(call, options, cause):
+    Path("large").write_bytes(bytes(2**20 + 1))
+    reply = call(f"--unattested {options}")
+    assert (reply.exit, reply.outcome) == (6, "not_sent")
+    assert cause in reply.error
+
+
+@pytest.mark.parametrize("pem", [False, True])
+def test_files_as_windows_saves_them(call, peer, key, pem):
+    files = {
+        "me.key": key.to_pem() if pem else peer.holder_seed.upper(),
+        "chain.json": json.dumps(peer.chain, indent="\t"),
+        "policy.json": '{"version": 1,\n"trust": "unattested"}',
+    }
+    for name, text in files.items():
+        Path(name).write_text(text + "\n\n", "utf-8-sig", newline="\r\n")
+    assert call("--policy policy.json").exit == 0
+
+
+def test_a_peers_text_cannot_drive_the_terminal(run, peer):
+    def handle(_):
+        raise CA2AError(text, detail=text)
+
+    text = "é\x1b[2J\x9b\x7f\u202e\u2028\r\noutcome: accepted"
+    with reference_agent(peer.root_key) as (url, node):
+        node.handle = handle
+        line = f"call {url} read --key me.key --chain chain.json --unattested"
+        readable, as_json = run(line).out, run(f"{line} --json").out
+    assert (readable + as_json).replace("\n", "").isprintable()
+    assert "é\\u001b[2J" in readable
+    assert [row.split() for row in readable.split("\n") if row.startswith("outcome")] == [
+        ["outcome:", "denied"]
+    ]
+    assert json.loads(as_json)["message"] == text
+
+
+def test_control_c_prints_the_outcome(run, peer):
+    def stall(_):
+        process.send_signal(signal.SIGINT)
+        finished.wait()
+        return 200, {}
+
+    finished = threading.Event()
+    # An ignored SIGINT, as a shell's background job has, would be inherited.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with reference_agent(peer.root_key) as (url, node):
+        node.handle_authenticated = stall
+        line = f"call {url} read --key me.key --chain chain.json --unattested --json"
+        process = subprocess.Popen([COMMAND, *line.split()], stdout=-1, stderr=-1)
+        out, err = process.communicate()
+        finished.set()
+    reply = json.loads(out)
+    assert (process.returncode, err) == (130, b"")
+    assert (reply["outcome"], reply["reason"]) == ("lost", "cancelled")
+
+
+def test_a_closed_pipe_keeps_the_exit_code(run, peer):
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = f"call {peer.reference_url} write --key me.key --chain chain.json --unattested"
+    with open(writer) as pipe:
+        result = subprocess.run([COMMAND, *line.split()], stdout=pipe, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (3, b"")
+
+
+@pytest.mark.parametrize("platform", ["sev-snp", "tdx"])
+def test_a_hardware_policy(call, peer, hardware, platform):
+    provider = hardware[platform]()
+    Path("policy.json").write_text(json.dumps(provider.policy()))
+    with reference_agent(peer.root_key, provider=provider) as (url, _):
+        reply = call("--policy policy.json", url=url)
+    assert (reply.assurance, reply.measurement) == ("hardware", f"sha384:{provider.measurement}")
+    assert call("--policy policy.json").reason == "untrusted_peer"
+
+
+def test_inspect_sev_snp(run):
+    def inspect(guest, vcek):
+        files = [folder / name for name in (vcek, "milan-ask.pem", "milan-ark.pem")]
+        report = folder / f"{guest}-report.bin"
+        return run("inspect --json --at 1780272000", report, "--certificates", *files)
+
+    folder = public_data() / "sev-snp"
+    assert json.loads(inspect("milan", "milan-vcek.pem").out)["product"] == "milan"
+    refusal = inspect("milan-debug", "milan-debug-vcek.der")
+    assert (refusal.status, json.loads(refusal.out)["check"]) == (1, "debug")
+
+
+def test_inspect_tdx(run):
+    folder = public_data() / "tdx"
+    files = folder / "v4-quote.bin", "--collateral", folder / "v4-collateral.json"
+    assert "UpToDate" in run("inspect --at 2025-07-01T00:00Z", *files).out
+    assert "the validity check" in run("inspect", *files).err

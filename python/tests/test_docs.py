@@ -1,0 +1,83 @@
+"""Every example in the docs runs, against a reference agent on loopback."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import COMMAND, REPOSITORY, code_blocks, public_data, reference_agent, run
+
+from ca2a_response import SigningKey
+
+PLACEHOLDER = "https://agent.example"
+
+
+def aimed_at(url, code):
+    assert not re.search("https?://", code.replace(PLACEHOLDER, "")), "an example calls elsewhere"
+    return code.replace(PLACEHOLDER, url)
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(COMMAND.parent), prepend=os.pathsep)
+
+
+@pytest.fixture
+def _callers_files(peer, key):
+    Path("chain.json").write_text(json.dumps({"chain": peer.chain}))
+    Path("caller.pem").write_text(key.to_pem())
+    Path("agent.pub").write_text(peer.channel_key + "\n")
+
+
+@pytest.mark.usefixtures("_callers_files")
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/migrating.md"])
+def test_python_examples(peer, page):
+    if not (REPOSITORY / page).exists():
+        pytest.skip(f"there is no {page}")
+    program = "\n".join(code_blocks(page, "python"))
+    assert "send_task" in program
+    run(sys.executable, "-c", aimed_at(peer.reference_url, program))
+
+
+def shell_examples(*subcommands):
+    wanted = re.compile(rf"^ca2a-response ({'|'.join(subcommands)}) ", re.MULTILINE)
+    blocks = [block for block in code_blocks("docs/cli.md", "sh") if wanted.search(block)]
+    assert len(blocks) >= len(subcommands)
+    return "\n".join(blocks)
+
+
+def test_the_commands_examples():
+    run("bash", "-ec", shell_examples("keygen", "delegate"))
+    root = SigningKey.parse(Path("root.pem").read_bytes())
+    with reference_agent(root.public_key) as (url, node):
+        Path("agent.pub").write_text(node.channel_public_key + "\n")
+        output = run("bash", "-ec", aimed_at(url, shell_examples("call")))
+    assert len(re.findall(r'outcome"?: +"?accepted', output)) == 2
+
+
+def test_the_inspect_examples():
+    data = public_data()
+    for name in "report.bin", "vcek.pem", "ask.pem", "ark.pem":
+        shutil.copy(data / f"sev-snp/milan-{name}", name)
+    for name in "quote.bin", "collateral.json":
+        shutil.copy(data / f"tdx/v4-{name}", name)
+    output = run("bash", "-ec", shell_examples("inspect"))
+    assert re.findall(r"^platform: +(.*)", output, re.MULTILINE) == ["sev-snp", "tdx"]
+
+
+@pytest.mark.usefixtures("_callers_files")
+def test_the_example_program(peer):
+    arguments = peer.reference_url, peer.channel_key, "chain.json", "caller.pem"
+    output = run(sys.executable, REPOSITORY / "examples/python.py", *arguments)
+    assert output.startswith("accepted (assurance: pinned)")
+
+
+def test_the_demo():
+    output = run(sys.executable, REPOSITORY / "examples/python_demo.py")
+    outcomes = re.findall(r"^\d\. .*\n +(\w+):", output, re.MULTILINE)
+    assert outcomes == ["accepted", "denied", "unauthenticated", "lost"]
+    assert "MAC does not verify" in output
