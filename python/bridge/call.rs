@@ -136,7 +136,7 @@ impl Caller {
 pub struct Call(Mutex<ca2a_response::Call>);
 
 /// A step's kind, and what goes with it.
-type HostStep<'py> = (&'static str, Any<'py>);
+pub type HostStep<'py> = (&'static str, Any<'py>);
 type Started<'py> = (Call, HostStep<'py>);
 
 // Any step may seal a payload or appraise evidence, so each lets other threads run.

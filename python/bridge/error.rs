@@ -1,5 +1,6 @@
 //! The core's errors as the exceptions of `ca2a_response._errors`.
 
+use ca2a_response::callee::InvalidConfiguration;
 use ca2a_response::evidence::InvalidEvidence;
 use ca2a_response::{
     CallError, Denied, InvalidJson, InvalidReply, InvalidRequest, NotSent, Reason, Stage, bridge,
@@ -112,5 +113,11 @@ impl From<InvalidReply> for Error {
 impl From<InvalidEvidence> for Error {
     fn from(e: InvalidEvidence) -> Self {
         Self::new("InvalidEvidence", (e.to_string(), e.check().as_str()))
+    }
+}
+
+impl From<InvalidConfiguration> for Error {
+    fn from(e: InvalidConfiguration) -> Self {
+        Self::new("InvalidConfiguration", (e.to_string(),))
     }
 }

@@ -7,8 +7,10 @@
 
 mod argument;
 mod call;
+mod callee;
 mod chain;
 mod decode;
+mod delivery;
 mod encode;
 mod error;
 mod evidence;
@@ -38,7 +40,9 @@ mod _native {
     #[pymodule_export]
     use crate::{
         call::{Call, Caller, Identity, Trust},
+        callee::{Callee, MemoryStore, redis_keys},
         chain::{Chain, UnsignedCredential},
+        delivery::Delivery,
         evidence::{binding_digest, software_only_evidence, verify_sev_snp, verify_tdx},
         json::{canonicalize, decode_json, encode_json},
         keys::{ChannelKey, SigningKey},
@@ -49,6 +53,10 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const REDIS_SCRIPT: &str = ca2a_response::callee::REDIS_SCRIPT;
+    #[pymodule_export]
+    const STORE_TIMEOUT: f64 = ca2a_response::callee::STORE_TIMEOUT.as_secs_f64();
     #[pymodule_export]
     const PROFILE: &str = ca2a_response::PROFILE;
     #[pymodule_export]

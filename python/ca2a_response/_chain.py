@@ -63,7 +63,7 @@ class Chain:
     @staticmethod
     def from_json(text: str | bytes) -> "Chain":
         """Read the contents of a chain file: `{"chain": [...]}` or the bare array."""
-        return _holding(_native.Chain(text))
+        return holding(_native.Chain(text))
 
     def to_json(self) -> str:
         """Return the chain as a canonical JSON array."""
@@ -119,7 +119,7 @@ class Chain:
         return f"Chain({list(self.credentials)!r})"
 
 
-def _holding(native: _native.Chain) -> Chain:
+def holding(native: _native.Chain) -> Chain:
     chain = Chain.__new__(Chain)
     chain._native = native
     return chain
@@ -151,4 +151,4 @@ def _add_hop(
         signature = signer.sign(draft.signing_bytes())
     except Exception as error:
         raise NotSent("the signer gave no signature", "signer_failed") from error
-    return _holding(draft.finish(signature))
+    return holding(draft.finish(signature))

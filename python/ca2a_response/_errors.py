@@ -126,6 +126,10 @@ class InvalidEvidence(_Picklable, ValueError):
         self.check = check
 
 
+class InvalidConfiguration(ValueError):
+    """Settings with which a callee cannot work."""
+
+
 def require(holds: bool, name: str, expected: str, value: object) -> None:
     """Refuse an argument of the wrong type, without showing what may be a secret."""
     if not holds:

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import certificates
+import chains
 import control
 import upstreams
 
@@ -21,10 +22,10 @@ def main():
             "control_url": control.start(tls),
             "reference_url": reference.url,
             "channel_key": reference.channel_key,
-            "chain": upstreams.CHAIN,
-            "holder_seed": upstreams.HOLDER_SEED.hex(),
-            "root_seed": upstreams.ROOT_SEED.hex(),
-            "root_key": upstreams.ROOT_KEY,
+            "chain": chains.CHAINS["good"],
+            "holder_seed": chains.HOLDER_SEED.hex(),
+            "root_seed": chains.ROOT_SEED.hex(),
+            "root_key": chains.ROOT_KEY,
             "ca_pem": tls.ca_file.read_text(),
             "ca_file": str(tls.ca_file),
             "certificate_spki": tls.spki,

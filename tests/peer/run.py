@@ -5,6 +5,7 @@ import json
 import threading
 from dataclasses import dataclass, field
 
+import chains
 import faults
 import judge
 import upstreams
@@ -69,8 +70,8 @@ class Run:
         return {
             "url": self.url + self.scenario.get("base_path", ""),
             "trust": self.policy,
-            "chain": upstreams.CHAIN,
-            "holder_seed": upstreams.HOLDER_SEED.hex(),
+            "chain": chains.CHAINS[self.scenario.get("chain", "good")],
+            "holder_seed": chains.HOLDER_SEED.hex(),
             "headers": self.scenario.get("headers", {}),
             "ca_pem": self.tls.ca_file.read_text() if trusts_ca else None,
         }

@@ -1,4 +1,4 @@
-"""The real callees behind the fault server, and the identity that they all admit."""
+"""The real callees behind the fault server."""
 
 import functools
 import http.client
@@ -8,37 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ca2a_runtime.delegation.credential import DelegationCredential
 from ca2a_runtime.node import PeerNode
 from ca2a_runtime.policy import LocalPolicy
 from ca2a_runtime.transport.server import serve
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from chains import ROOT_KEY
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 from hardware import PROVIDERS
-
-ROOT_SEED, MIDDLE_SEED, HOLDER_SEED = (bytes([n]) * 32 for n in (0x11, 0x12, 0x13))
-
-
-def public_key(seed):
-    return Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw().hex()
-
-
-def credential(name, issuer, subject, scope, depth, parent):
-    unsigned = DelegationCredential(
-        name, public_key(issuer), public_key(subject), frozenset(scope), depth, parent
-    )
-    signed = unsigned.sign(Ed25519PrivateKey.from_private_bytes(issuer))
-    return {**signed.body(), "signature": signed.signature}
-
-
-ROOT_KEY = public_key(ROOT_SEED)
-# The callees' own policy allows "read" alone, so "write" draws a real denial.
-CHAIN = [
-    credential("root", ROOT_SEED, MIDDLE_SEED, {"admin", "read", "write"}, 0, None),
-    credential("leaf", MIDDLE_SEED, HOLDER_SEED, {"read", "write"}, 1, "root"),
-]
 
 
 @dataclass

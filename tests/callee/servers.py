@@ -1,0 +1,177 @@
+"""The callees and stores under test, and a caller that keeps the bytes it sends."""
+
+import http.client
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import redis
+import uvicorn
+from chains import CHAINS, HOLDER_SEED, ROOT_KEY
+from wire import reserve_port
+
+from ca2a_response import (
+    CallError,
+    Client,
+    Handshake,
+    Identity,
+    PendingResponse,
+    SigningKey,
+    Trust,
+    canonicalize,
+)
+from ca2a_response.callee import Callee
+
+HERE = Path(__file__).parent
+TASK, LEGACY = "/ca2a/task/authenticated", "/ca2a/task"
+IDENTITY = Identity(CHAINS["good"], SigningKey.from_bytes(HOLDER_SEED))
+
+
+def callee(handler=lambda task: None, **settings):
+    if "policy" not in settings:
+        settings["capabilities"] = ["read"]
+    return Callee(handler, trusted_issuers=[ROOT_KEY], **settings)
+
+
+@contextmanager
+def serving(app):
+    """Run an ASGI app under uvicorn in a thread, and yield its URL."""
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan="on"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return result
+
+
+def request(url, method, path, body=None, headers=()):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=120)
+    try:
+        connection.request(method, path, body, dict(headers))
+        response = connection.getresponse()
+        return response.status, response.read(), response.headers
+    finally:
+        connection.close()
+
+
+def post(url, path, body):
+    return request(url, "POST", path, body)[:2]
+
+
+def outcome_of(function, *args, **kwargs):
+    try:
+        return function(*args, **kwargs)
+    except CallError as error:
+        return error
+
+
+def call(url, trust=None, capability="read", **task):
+    client = Client(url, IDENTITY, trust=trust or Trust.unattested())
+    return outcome_of(client.send_task, capability, **task)
+
+
+def verdict(outcome):
+    if outcome.outcome == "denied":
+        return outcome.code, outcome.stage, outcome.execution
+    return outcome.outcome
+
+
+def appraise(url):
+    handshake = Handshake(Trust.unattested(), max_age=300)
+    return handshake.finish(*request(url, "GET", handshake.path)[:2])
+
+
+class Captured:
+    """A request, and the ways in which someone on the path can deliver it again."""
+
+    def __init__(self, peer, capability="read", **task):
+        self.peer = peer
+        self.message = IDENTITY.build_message(peer, capability, **task)
+        self.pending = PendingResponse(peer, self.message, timeout=300)
+
+    def send(self, url):
+        return post(url, TASK, self.pending.request_bytes)
+
+    def outcome(self, reply):
+        return outcome_of(self.pending.verify, *reply)
+
+    def send_in_fresh_envelope(self, url):
+        pending = PendingResponse(self.peer, self.message, timeout=300)
+        return outcome_of(pending.verify, *post(url, TASK, pending.request_bytes))
+
+    def send_bare(self, url):
+        status, body = post(url, LEGACY, self.message)
+        assert canonicalize(body) == body
+        return status, json.loads(body)
+
+
+class RedisServer:
+    def __init__(self, directory):
+        self.directory = directory
+        self.reserved = reserve_port()
+        self.port = self.reserved.getsockname()[1]
+        self.reserved.close()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client = redis.from_url(self.url)
+
+    def start(self):
+        command = [HERE.parents[1] / "tools/redis-server", "--bind", "127.0.0.1", "--save", ""]
+        command += ["--port", str(self.port), "--dir", self.directory]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        eventually(self.answers)
+
+    def answers(self):
+        assert self.process.poll() is None, "the server exited"
+        with suppress(redis.ConnectionError):
+            return self.client.ping()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Worker:
+    """worker.py in a process of its own. Every worker appends to one file of runs."""
+
+    def __init__(self, redis_server):
+        self.runs_file = redis_server.directory / "runs"
+        self.runs_file.touch()
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            descriptor = listener.fileno()
+            self.process = subprocess.Popen(
+                [
+                    sys.executable,
+                    HERE / "worker.py",
+                    str(descriptor),
+                    redis_server.url,
+                    self.runs_file,
+                ],
+                pass_fds=[descriptor],
+                env=os.environ | {"PYTHONPATH": str(HERE.parent / "peer")},
+            )
+
+    def runs(self):
+        return self.runs_file.read_text().split()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

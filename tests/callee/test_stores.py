@@ -1,0 +1,93 @@
+"""The memory store and the Redis script follow one specification."""
+
+import asyncio
+import os
+import random
+import time
+
+import pytest
+import redis.asyncio
+from servers import Captured, appraise, callee, serving
+
+from ca2a_response.callee import InvalidConfiguration, MemoryStore, RedisStore
+
+CAPACITY = str(16 * 512)
+RECORDS = "ca2a-response:v1:{default}:records"
+
+
+@pytest.fixture
+def stores(redis_server):
+    """Functions that run a command on the memory store, and on Redis."""
+    client = redis.asyncio.from_url(redis_server.url)
+    with asyncio.Runner() as runner:
+        yield [
+            lambda *command, store=store: runner.run(store.execute([str(w) for w in command]))
+            for store in (MemoryStore(), RedisStore(client))
+        ]
+        runner.run(client.aclose())
+
+
+def test_both_stores_give_the_same_replies(stores):
+    rng, seen = random.Random(1), set()
+    expires = int(time.time()) + 1000
+    assert [execute("epoch", "e")[:2] for execute in stores] == [["epoch", "e"]] * 2
+    for step in range(600):
+        record = f"id-{rng.randrange(step // 20 + 2)}"
+        if rng.random() < 0.2:
+            command = "keep", record, CAPACITY, "200 é" + "x" * rng.choice([0, 300, 1000])
+        else:
+            epoch, until = rng.choices([("e", expires), ("old", expires), ("e", 1)], [8, 1, 1])[0]
+            owner = rng.choice("ABC"), rng.choice("abcde")
+            command = "claim", record, CAPACITY, epoch, until, rng.choice("fffg"), *owner
+        in_memory, on_redis = (execute(*command) for execute in stores)
+        assert in_memory == on_redis, (step, command)
+        seen.add(in_memory[0])
+    assert seen == {"granted", "stale", "running", "answered", "taken", "unavailable", "done"}
+
+
+def test_expired_records_give_their_room_back(stores, redis_server):
+    def claim(execute, record, expires):
+        return execute("claim", record, 2048, "e", expires, "f", "A", "a")[0]
+
+    for execute in stores:
+        while True:
+            soon = int(execute("epoch", "e")[2]) + 2
+            replies = claim(execute, f"first-{soon}", soon), claim(execute, "second", soon)
+            execute("keep", f"first-{soon}", CAPACITY, "200 {}")
+            if "stale" not in replies:
+                break
+        assert replies == ("granted", "unavailable")
+        time.sleep(max(0, soon - time.time()) + 0.1)
+        assert claim(execute, f"first-{soon}", soon) == "stale"
+        if execute is stores[1]:
+            assert set(redis_server.client.hkeys(RECORDS)) == {b"epoch", b"history", b"latest_time"}
+        assert claim(execute, "second", soon + 1000) == "granted"
+
+
+def test_redis_starts_a_new_epoch_when_its_clock_has_gone_back(stores, redis_server):
+    _, execute = stores
+    now = int(execute("epoch", "first")[2])
+    assert execute("epoch", "second")[1] == "first"
+    redis_server.client.hset(RECORDS, "latest_time", now + 1000)
+    assert execute("epoch", "third")[1] == "third"
+
+
+def test_redis_needs_an_asyncio_client(redis_server):
+    with pytest.raises(InvalidConfiguration, match="asyncio"):
+        RedisStore(redis_server.client)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_memory_store_refuses_in_a_forked_child():
+    app = callee()
+    with serving(app) as url:
+        captured = Captured(appraise(url))
+    if (child := os.fork()) == 0:
+        try:
+            with serving(app) as url:
+                os._exit(0 if captured.send(url)[0] == 503 else 1)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    with serving(app) as url:
+        assert captured.send(url)[0] == 200

@@ -1,0 +1,6 @@
+TESTS += test-callee
+BENCHES += bench-callee
+
+test-callee: python-package
+	tools/redis-server --version
+	$(SUITE) callee $(BIN)/pytest --quiet tests/callee
