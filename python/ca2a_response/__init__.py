@@ -5,7 +5,7 @@ from the appraised key and answers that one request, and says what is known when
 proof is a MAC that both ends can compute: it convinces the live caller and nobody else.
 """
 
-from . import danger, evidence, reference
+from . import callee, danger, evidence, reference
 from ._chain import Chain, Credential, Signer
 from ._client import AsyncClient, Client, LegacyReply
 from ._errors import (
@@ -71,6 +71,7 @@ __all__ = [
     "SigningKey",
     "Trust",
     "UnauthenticatedReply",
+    "callee",
     "canonicalize",
     "danger",
     "evidence",

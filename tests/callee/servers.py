@@ -15,7 +15,6 @@ from urllib.parse import urlsplit
 import redis
 import uvicorn
 from chains import CHAINS, HOLDER_SEED, ROOT_KEY
-from wire import reserve_port
 
 from ca2a_response import (
     CallError,
@@ -40,11 +39,17 @@ def callee(handler=lambda task: None, **settings):
     return Callee(handler, trusted_issuers=[ROOT_KEY], **settings)
 
 
+def listen():
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
 @contextmanager
 def serving(app):
     """Run an ASGI app under uvicorn in a thread, and yield its URL."""
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan="on"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen() as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -126,9 +131,8 @@ class Captured:
 class RedisServer:
     def __init__(self, directory):
         self.directory = directory
-        self.reserved = reserve_port()
-        self.port = self.reserved.getsockname()[1]
-        self.reserved.close()
+        with listen() as listener:
+            self.port = listener.getsockname()[1]
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.from_url(self.url)
 
@@ -154,7 +158,7 @@ class Worker:
     def __init__(self, redis_server):
         self.runs_file = redis_server.directory / "runs"
         self.runs_file.touch()
-        with socket.create_server(("127.0.0.1", 0)) as listener:
+        with listen() as listener:
             self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             descriptor = listener.fileno()
             self.process = subprocess.Popen(

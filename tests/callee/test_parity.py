@@ -1,5 +1,6 @@
 """Our callee and the reference server give the same verdicts, codes and bodies."""
 
+import copy
 import json
 import random
 from contextlib import ExitStack
@@ -7,6 +8,7 @@ from contextlib import ExitStack
 import chains
 import pytest
 import upstreams
+from ca2a_runtime.channel import SealedChannel, generate_channel_keypair
 from ca2a_runtime.delegation.credential import DelegationCredential
 from ca2a_runtime.errors import CA2AError
 from ca2a_runtime.tee.software import SoftwareProvider
@@ -93,15 +95,21 @@ def test_chains_with_several_flaws_get_the_first_code(urls):
 @pytest.mark.parametrize("platform", PROVIDERS)
 @pytest.mark.parametrize("required", ["none", "any", "hardware"])
 def test_caller_attestation(pair, platform, required):
-    make = PROVIDERS[platform]
-    urls = pair(required, make())
+    honest = PROVIDERS[platform]()
+    urls = pair(required, honest)
+
+    def flawed(flaw):
+        # A copy, since the reference pins the very certificate that this instance made.
+        provider = copy.copy(honest)
+        vars(provider)["flaw"] = flaw
+        return provider
 
     def offering(provider):
         good = chains.CHAINS["good"]
         return same(urls, lambda url: by_reference_client(url, good, caller_provider=provider))
 
-    assert offering(make())["caller_attestation"] == "hardware"
-    for provider in None, SoftwareProvider(), *(make(flaw) for flaw in FLAWS):
+    assert offering(honest)["caller_attestation"] == "hardware"
+    for provider in None, SoftwareProvider(), *map(flawed, FLAWS):
         offering(provider)
 
 
@@ -178,8 +186,6 @@ def test_edited_messages(urls, change):
 
 
 def test_a_payload_sealed_to_another_key(urls):
-    from ca2a_runtime.channel import SealedChannel, generate_channel_keypair
-
     def seal_to_another(_peer, payload):
         return SealedChannel(generate_channel_keypair()[1]).seal(payload)
 

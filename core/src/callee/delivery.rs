@@ -22,8 +22,9 @@ use crate::offer::{Binding, Evidence, Offer, Role};
 use crate::outcome::Stage;
 use crate::response::{ACCEPTED_STATUS, Reply, ReplyBody};
 
-/// How often a resent request looks for the first reply.
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// A resent request looks for the first reply after pauses that double from one to the other.
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
 /// One request on its way to a response. Dropping it midway is safe: its task is then never run
 /// again, and its copies are told so.
@@ -236,10 +237,10 @@ impl Delivery {
     fn copied(&mut self, job: Box<Job>, claim: Claim, waited: Duration) -> Step {
         match claim {
             Claim::Answered(reply) => self.respond(reply),
-            Claim::Running if waited < self.settings.options.duplicate_wait => self.wait(
-                State::Sleep(job, waited + POLL_INTERVAL),
-                Step::Sleep(POLL_INTERVAL),
-            ),
+            Claim::Running if waited < self.settings.options.duplicate_wait => {
+                let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
+                self.wait(State::Sleep(job, waited + pause), Step::Sleep(pause))
+            }
             _ => {
                 let denial = denial::REQUEST_REPLAYED.because("a copy of this request came first");
                 self.respond(job.return_path.deny(&denial, Some(Stage::Duplicate)))

@@ -28,6 +28,9 @@ impl<'k> Submission<'k> {
         body: &[u8],
         keys: &'k [ChannelKey],
     ) -> Result<Self, Denial> {
+        if !body.trim_ascii_start().starts_with(b"{") {
+            return Err(denial::BAD_REQUEST.because("the request is not a JSON object"));
+        }
         match endpoint {
             Endpoint::Authenticated => Self::read_envelope(body, keys),
             Endpoint::Legacy => Self::read_bare(body, keys),

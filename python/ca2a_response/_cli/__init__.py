@@ -11,10 +11,10 @@ from collections.abc import Sequence
 
 from .._errors import InvalidEvidence, NotSent
 from .._native import VERSION
-from . import call, delegate, inspect, keygen, public_key
+from . import call, delegate, inspect, keygen, public_key, serve
 from .output import FAILED, INTERRUPTED, report_failure
 
-COMMANDS = (keygen, public_key, delegate, call, inspect)
+COMMANDS = (keygen, public_key, delegate, call, serve, inspect)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

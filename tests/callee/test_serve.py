@@ -1,0 +1,80 @@
+"""`ca2a-response serve`, and the examples in docs/callee.md."""
+
+import json
+import re
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from chains import ROOT_KEY
+from servers import HERE, Captured, appraise, call, serving, verdict
+
+from ca2a_response import ChannelKey, Trust
+
+COMMAND = Path(sys.executable).with_name("ca2a-response")
+SERVE = [COMMAND, "serve", "--port", "0", "--trusted-issuer", ROOT_KEY, "--capability", "read"]
+
+
+@contextmanager
+def served(directory, *arguments):
+    with subprocess.Popen([*SERVE, "--json", *arguments], cwd=directory, stdout=-1) as process:
+        try:
+            yield json.loads(process.stdout.readline())
+        finally:
+            process.terminate()
+
+
+def test_it_serves_a_handler_and_drops_a_stalled_head(tmp_path):
+    (tmp_path / "agent.py").write_text(
+        "from ca2a_response.callee import Readable\n"
+        "def handle(task): return Readable(len(task.payload))\n"
+    )
+    with served(tmp_path, "agent:handle") as agent:
+        with socket.create_connection(("127.0.0.1", urlsplit(agent["url"]).port), 120) as stalled:
+            stalled.sendall(b"POST /ca2a/task/authenticated HTTP/1.1\r\nHo")
+            reply = call(agent["url"], Trust.pinned_key(agent["channel_key"]), payload=b"abc")
+            assert stalled.recv(1) == b""
+        assert reply.body["readable_data"] == 3
+
+
+def test_two_servers_share_a_key_and_a_store(tmp_path, redis_server):
+    for name in "key", "secret":
+        (tmp_path / name).write_text(ChannelKey.generate().to_pem())
+    shared = "--channel-key", "key", "--challenge-secret", "secret", "--store", redis_server.url
+    with served(tmp_path, *shared) as first, served(tmp_path, *shared) as second:
+        captured = Captured(appraise(first["url"]))
+        assert verdict(captured.outcome(captured.send(second["url"]))) == "accepted"
+        assert captured.send_in_fresh_envelope(first["url"]).code == "REQUEST_REPLAYED"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--channel-key", "key"], "explicit store"),
+        (["--channel-key", "missing", "--store", "memory"], "missing: No such file"),
+        (["--store", "postgres://"], "redis://"),
+        (["nowhere:handle"], "cannot import the handler"),
+        (["--port", "70000"], "cannot listen"),
+    ],
+)
+def test_a_mistake_is_named_without_a_traceback(tmp_path, arguments, cause):
+    (tmp_path / "key").write_text(ChannelKey.generate().to_pem())
+    result = subprocess.run([*SERVE, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert cause in result.stderr
+
+
+def test_the_examples_in_the_docs_serve_a_call(redis_server):
+    page = (HERE.parents[1] / "docs/callee.md").read_text()
+    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert examples
+    for example in examples:
+        names = {"root_key": ROOT_KEY, "redis_url": redis_server.url}
+        names |= {"channel_secret": b"k" * 32, "challenge_secret": b"s" * 32}
+        exec(example, names)
+        with serving(names["app"]) as url:
+            assert verdict(call(url, payload=b"abc")) == "accepted"
