@@ -10,7 +10,7 @@ from ca2a_runtime.channel import SealedChannel
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-from peer.upstreams import CHAIN
+from peer.chains import CHAINS
 
 VECTORS = Path(__file__).resolve().parents[1] / "vectors"
 LARGEST_SEED = 4096
@@ -65,7 +65,7 @@ def files(key):
 
 def messages(key):
     required = {
-        "delegation_chain": CHAIN,
+        "delegation_chain": CHAINS["good"],
         "requested_capability": "read",
         "record_id": "r",
         "parent_record_hash": None,
