@@ -1,0 +1,48 @@
+LINTS += lint-js
+TESTS += test-js
+DISTS += dist-npm
+BENCHES += bench-node
+
+JS_TOOLS := node_modules/.package-lock.json
+JS_WASM := wasm/ts/generated/.ready
+JS_PACKED := wasm/test/node_modules/ca2a-response/package.json
+JS_TARBALL := build/npm/ca2a-response.tgz
+
+$(JS_TOOLS): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+$(JS_WASM): Cargo.toml Cargo.lock core/Cargo.toml wasm/Cargo.toml wasm/build/rust.sh \
+		$(shell find core/src wasm/src -type f)
+	tools/cross-rust wasm32-unknown-unknown wasm/build/rust.sh
+	touch $@
+
+$(JS_TARBALL): $(JS_TOOLS) $(JS_WASM) package.json wasm/tsconfig.json wasm/build/package.js \
+		$(wildcard README.md) $(shell find wasm/ts -name generated -prune -o -name '*.ts' -print)
+	node wasm/build/package.js
+	rm -rf $(@D) && mkdir -p $(@D)
+	npm pack --ignore-scripts --silent --pack-destination $(@D)
+	cp $(@D)/ca2a-response-*.tgz $@
+
+$(JS_PACKED): $(JS_TARBALL)
+	rm -rf $(@D) && mkdir -p $(@D)
+	tar --extract --touch --strip-components=1 --file $< --directory $(@D)
+
+lint-js: $(JS_TARBALL)
+	npx biome ci --error-on-warnings
+	npx tsc --project wasm --noEmit --emitDeclarationOnly false
+	npx publint --strict $<
+	npx attw --profile esm-only --quiet $<
+
+test-js: $(JS_PACKED) python-package
+	@command -v "$${CHROMIUM:-chromium}" >/dev/null || \
+		{ apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium; } >/dev/null || \
+		{ echo "Install Chromium, or set CHROMIUM to its path." >&2; exit 1; }
+	tools/redis-server --version
+	$(SUITE) js node --test --test-reporter=spec --test-concurrency=2 wasm/test/*.test.js
+
+dist-npm: $(JS_TARBALL)
+	mkdir -p dist && cp build/npm/ca2a-response-*.tgz dist/
+
+bench-node: $(JS_TARBALL) bench-fixtures
+	node bench/node/caller.js $(BENCH)

@@ -1,0 +1,150 @@
+// The callee examples: one process, several over Redis, and Workers over a Durable Object.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { createInterface } from "node:readline";
+import { it } from "node:test";
+import { Callee, ChannelKey, Client, RedisStore, Trust } from "ca2a-response/callee";
+import { Redis } from "ioredis";
+import { appraise, capture, verdict } from "./support/deliveries.js";
+import { identity, root } from "./support/fixtures.js";
+import { firstLine, inRepository, listen } from "./support/peer.js";
+import { serveWorker } from "./support/workerd.js";
+
+const channelKey = ChannelKey.generate();
+const SHARED = {
+  ROOT_KEY: root.publicKey,
+  CHANNEL_KEY: channelKey.toPem(),
+  CHALLENGE_SECRET: crypto.randomUUID(),
+};
+
+/** Runs an example from the tests' folder, so that it imports the packed package. */
+async function startExample(t, name, env) {
+  const source = readFileSync(inRepository(`examples/node/${name}`), "utf8");
+  const child = spawn("node", ["--input-type=module", "--eval", source], {
+    cwd: inRepository("wasm/test"),
+    env: { ...process.env, ...SHARED, PORT: 0, ...env },
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  t.after(() => child.kill());
+  const [url, key] = (await firstLine(child)).split(" ");
+  const lines = [];
+  createInterface(child.stdout).on("line", (line) => lines.push(line));
+  const stop = () => child.kill() && once(child, "close").then(() => lines);
+  return { url, key, stop };
+}
+
+async function startRedis(t, port) {
+  const options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmpdir()];
+  const child = spawn(inRepository("tools/redis-server"), options);
+  t.after(() => child.kill("SIGKILL"));
+  for await (const line of createInterface(child.stdout)) {
+    if (/ready to accept/i.test(line)) return () => child.kill("SIGKILL") && once(child, "exit");
+  }
+  assert.fail("Redis did not start");
+}
+
+async function freePort() {
+  const { url, close } = await listen();
+  close();
+  return new URL(url).port;
+}
+
+/** Delivers one request four ways at once, and returns the body of its one acceptance. */
+async function fourWays(peer, [one, other]) {
+  const request = await capture(peer);
+  const [first, second, ...rewrapped] = await Promise.all([
+    ...[request.deliver(one), request.deliver(other)],
+    ...[request.rewrap(one), request.rewrap(other)],
+  ]);
+  assert.deepEqual(second, first);
+  const outcomes = [await request.outcome(first), ...rewrapped];
+  const replayed = "REQUEST_REPLAYED duplicate unknown";
+  assert.deepEqual(outcomes.map(verdict).sort(), [replayed, replayed, "accepted"]);
+  return outcomes.find(({ outcome }) => outcome === "accepted").body;
+}
+
+it("serves from one process", async (t) => {
+  const { url, key } = await startExample(t, "callee.js");
+  const client = new Client(url, identity, { trust: Trust.pinnedKey(key) });
+  const { body } = await client.sendTask("read", { payload: new Uint8Array(700_000) });
+  assert.deepEqual(body.readable_data, { bytes_received: 700_000 });
+});
+
+it("runs each task once across two processes that share Redis", async (t) => {
+  const port = await freePort();
+  await startRedis(t, port);
+  const start = () =>
+    startExample(t, "callee-redis.js", { REDIS_URL: `redis://127.0.0.1:${port}` });
+  const workers = [await start(), await start()];
+  const urls = workers.map(({ url }) => url);
+  const accepted = [];
+  for (let batch = 0; batch < 10; batch++) {
+    const peer = await appraise(urls[batch % 2]);
+    accepted.push(...(await Promise.all(Array.from({ length: 10 }, () => fourWays(peer, urls)))));
+  }
+  const runs = (await Promise.all(workers.map(({ stop }) => stop()))).flat();
+  assert.deepEqual(
+    runs.sort(),
+    accepted.map(({ record }) => `running ${record.record_hash}`).sort(),
+  );
+});
+
+it("runs nothing twice when Redis stops and comes back empty, with ioredis", async (t) => {
+  const port = await freePort();
+  const stopRedis = await startRedis(t, port);
+  const redis = new Redis(`redis://127.0.0.1:${port}`).on("error", () => {});
+  t.after(() => redis.disconnect());
+  let runs = 0;
+  const callee = new Callee(() => void runs++, {
+    trustedIssuers: [root.publicKey],
+    capabilities: ["read"],
+    challengeLifetimeMs: 300_000,
+    store: new RedisStore(redis, { namespace: "test" }),
+    onError: () => {},
+  });
+  const { url, close } = await listen(callee.listener);
+  t.after(close);
+  const request = await capture(await appraise(url));
+  assert.equal(verdict(await request.rewrap(url)), "accepted");
+
+  await stopRedis();
+  assert.equal(verdict(await request.rewrap(url)), "REPLAY_STORE_UNAVAILABLE null unknown");
+  await startRedis(t, port);
+  await redis.ping();
+  assert.equal(verdict(await request.rewrap(url)), "HOLDER_PROOF_INVALID authentication unknown");
+  assert.equal(runs, 1);
+  assert.equal(verdict(await (await capture(await appraise(url))).rewrap(url)), "accepted");
+});
+
+it("runs each task once in workerd, over a Durable Object", async (t) => {
+  const texts = Object.entries(SHARED).map(
+    ([name, text]) => `(name = "${name}", text = ${JSON.stringify(text)})`,
+  );
+  const worker = await serveWorker(
+    readFileSync(inRepository("examples/worker/worker.js"), "utf8"),
+    {
+      settings: `
+      bindings = [${texts}, (name = "RECORDS", durableObjectNamespace = "Records")],
+      durableObjectNamespaces = [(className = "Records", uniqueKey = "records")],
+      durableObjectStorage = (inMemory = void),`,
+    },
+  );
+  t.after(worker.close);
+  const peer = await appraise(worker.url);
+  assert.equal(peer.publicKey, channelKey.publicKey);
+  // Each run puts a fresh ID in its reply, and `fourWays` finds one acceptance alone.
+  const urls = [worker.url, worker.url];
+  const bodies = await Promise.all(Array.from({ length: 20 }, () => fourWays(peer, urls)));
+  assert.equal(new Set(bodies.map((body) => body.readable_data.run)).size, 20);
+});
+
+it("refuses to start in workerd without a shared key and store", async () => {
+  const source = `
+    import { Callee } from "ca2a-response/callee";
+    export default new Callee(() => {}, { trustedIssuers: [], capabilities: [] });`;
+  await assert.rejects(serveWorker(source), /Workers share no memory/);
+});

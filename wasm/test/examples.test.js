@@ -1,0 +1,125 @@
+// The code in the docs and under examples/.
+
+import assert from "node:assert/strict";
+import { cpSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, it } from "node:test";
+import { ChannelKey } from "ca2a-response";
+import * as vite from "vite";
+import { launchChromium, serveSite } from "./support/chromium.js";
+import { agentKey, offerFor } from "./support/fixtures.js";
+import { inRepository, launchPeer, listen, PYTHON } from "./support/peer.js";
+import { codeBlocks, userFolder } from "./support/programs.js";
+
+const peer = await launchPeer();
+after(peer.close);
+
+async function policyOf(scenario) {
+  const url = `${peer.control_url}/scenarios/node-examples/${scenario}`;
+  return (await (await fetch(url, { method: "POST" })).json()).client.trust;
+}
+
+function folderWithPackage(t) {
+  const user = userFolder(t, peer);
+  cpSync(inRepository("wasm/test/node_modules"), join(user.cwd, "node_modules"), {
+    recursive: true,
+  });
+  return user;
+}
+
+for (const page of ["README.md", "docs/javascript.md"]) {
+  it(`runs the code in ${page}`, { skip: !existsSync(inRepository(page)) }, async (t) => {
+    // A block that names a file is that file, which a test of its own runs.
+    const fileOf = (code) => code.match(/^\/\/ (examples\/\S+)\n/)?.[1];
+    const blocks = codeBlocks(page);
+    for (const code of blocks.filter(fileOf)) {
+      const file = readFileSync(inRepository(fileOf(code)), "utf8");
+      assert.ok(file.endsWith(code.replace(/.*\n/, "")), fileOf(code));
+    }
+    const user = folderWithPackage(t);
+    user.write("policy.json", JSON.stringify(await policyOf("sev-snp-accepted")));
+    const source = blocks.filter((code) => !fileOf(code)).join("");
+    const output = await user.runScript(source);
+    assert.match(output, /^accepted /);
+    for (const [, promised] of source.matchAll(/console\.log.*; \/\/ (.*)/g)) {
+      assert.ok(output.split("\n").includes(promised), `${promised} is not in ${output}`);
+    }
+  });
+}
+
+it("runs the Node agent", async (t) => {
+  const user = folderWithPackage(t);
+  user.write("agent.js", readFileSync(inRepository("examples/node/agent.js")));
+  const agent = (key, capability) =>
+    user.run("node", ["agent.js", peer.reference_url, key, "chain.json", "caller.pem", capability]);
+  assert.match(await agent(peer.channel_key, "read"), /^accepted \(pinned\)/);
+  await assert.rejects(agent(peer.channel_key, "write"), /SCOPE_NOT_PERMITTED.*may have run/s);
+  await assert.rejects(agent(ChannelKey.generate().publicKey, "read"), /pinned.*did not run/s);
+});
+
+it("links two hops, from JavaScript to Python", async (t) => {
+  const user = folderWithPackage(t);
+  cpSync(inRepository("examples/two-hop"), user.cwd, { recursive: true });
+  const output = await user.run("node", ["main.js"], { PYTHON });
+  assert.match(output, /^JavaScript record: ([0-9a-f]{64})\nPython's parent: +\1\n$/);
+});
+
+async function openPage(t, user, url) {
+  const browser = await launchChromium();
+  t.after(() => browser.close());
+  const page = await browser.newPage({ viewport: { width: 1100, height: 720 } });
+  page.setDefaultTimeout(120_000);
+  await page.goto(url, { waitUntil: "networkidle" });
+  await page.setInputFiles("[name=chain]", join(user.cwd, "chain.json"));
+  await page.setInputFiles("[name=key]", join(user.cwd, "caller.pem"));
+  const send = async (fields) => {
+    for (const [name, value] of Object.entries(fields)) await page.fill(`[name=${name}]`, value);
+    await page.click("button");
+    await page.waitForSelector("button:enabled");
+    return page.innerText("#result");
+  };
+  return { page, send };
+}
+
+function viteApp(t) {
+  const user = folderWithPackage(t);
+  cpSync(inRepository("examples/page"), user.cwd, { recursive: true });
+  return { user, config: { root: user.cwd, logLevel: "error" } };
+}
+
+it("calls from the page under Vite's development server", async (t) => {
+  const { user, config } = viteApp(t);
+  process.env.AGENT_URL = peer.reference_url;
+  const server = await vite.createServer({ ...config, server: { host: "127.0.0.1", port: 0 } });
+  try {
+    const { page, send } = await openPage(t, user, (await server.listen()).resolvedUrls.local[0]);
+    const shown = await send({ channelKey: peer.channel_key });
+    assert.match(shown, /^Accepted.*Assurance\s+pinned\s+Request digest\s+[0-9a-f]{64}/s);
+    await page.screenshot({ path: inRepository("build/page.png") });
+    assert.match(await send({ capability: "write" }), /^Denied.*SCOPE_NOT_PERMITTED/s);
+    // The reference itself, on another origin, with no CORS.
+    assert.match(await send({ url: peer.reference_url }), /^Not sent.*connection_failed/s);
+  } finally {
+    await server.close();
+  }
+});
+
+it("shows a peer's words as text in the built page", async (t) => {
+  const markup = "<img src=x onerror=\"document.title='ran'\">";
+  const agent = await listen(async (request, response) => {
+    if (request.method === "GET") return response.end(offerFor(request.url));
+    const envelope = Buffer.concat(await request.toArray());
+    const { status, bytes } = agentKey
+      .receive(envelope)
+      .deny(403, { code: markup, message: markup });
+    response.writeHead(status).end(bytes);
+  });
+  const { user, config } = viteApp(t);
+  await vite.build(config);
+  const site = await serveSite(join(user.cwd, "dist"), agent.url);
+  t.after(agent.close);
+  t.after(site.close);
+  const { page, send } = await openPage(t, user, site.url);
+  assert.ok((await send({})).includes(markup));
+  assert.equal(await page.locator("img").count(), 0);
+});

@@ -1,0 +1,62 @@
+// Hardware policies from their terms. The scenarios and the evidence vectors cover the verdicts.
+
+import assert from "node:assert/strict";
+import { after, it } from "node:test";
+import * as base from "ca2a-response";
+import { notSent, utf8 } from "./support/fixtures.js";
+import { launchPeer } from "./support/peer.js";
+
+const peer = await launchPeer();
+after(peer.close);
+
+// Made before the larger build is imported, and used after.
+const identity = new base.Identity(peer.chain, base.SigningKey.parse(peer.holder_seed));
+const earlier = new base.Client(peer.reference_url, identity, { trust: base.Trust.unattested() });
+await earlier.connect();
+const hardware = await import("ca2a-response/hardware");
+const { Client, Trust } = hardware;
+
+async function syntheticAgent(scenario) {
+  const url = `${peer.control_url}/scenarios/node-hardware/${scenario}`;
+  const { client } = await (await fetch(url, { method: "POST" })).json();
+  const holder = new base.Identity(client.chain, base.SigningKey.parse(client.holder_seed));
+  const call = (trust) => new Client(client.url, holder, { trust }).sendTask("read");
+  return { policy: client.trust, call };
+}
+
+it("is a superset that shares its classes with the base entry point", async () => {
+  for (const [name, value] of Object.entries(base)) {
+    if (name !== "Trust") assert.equal(hardware[name], value, name);
+  }
+  assert.ok(base.Trust.unattested() instanceof Trust && Trust.unattested() instanceof base.Trust);
+  assert.ok(
+    (await earlier.sendTask("read", { attester: base.Evidence.softwareOnly })).body.accepted,
+  );
+});
+
+it("calls a SEV-SNP agent", async () => {
+  const { policy, call } = await syntheticAgent("sev-snp-accepted");
+  const { measurements, roots } = policy;
+  const terms = { measurements, roots, certificates: utf8(policy.certificates), crl: undefined };
+  const reply = await call(Trust.sevSnp(terms));
+  assert.deepEqual([reply.assurance, reply.measurement], ["hardware", measurements[0]]);
+  const stricter = Trust.sevSnp({ ...terms, minGuestSvn: 1_000_000 });
+  await notSent(() => call(stricter), "appraisal_failed", /guest_svn/);
+
+  await notSent(() => Trust.sevSnp({ ...terms, measurements: [] }), "invalid_policy");
+  await notSent(() => Trust.sevSnp({ ...terms, trust: "unattested" }), "invalid_policy");
+  await notSent(
+    () => Trust.sevSnp({ ...terms, crl: Uint8Array.of(0x30, 0x82) }),
+    "invalid_policy",
+    /DER/,
+  );
+});
+
+it("calls a TDX agent", async () => {
+  const { policy, call } = await syntheticAgent("tdx-accepted");
+  const { measurements, roots, collateral } = policy;
+  const reply = await call(Trust.tdx({ measurements, roots, collateral }));
+  assert.deepEqual([reply.assurance, reply.measurement], ["hardware", measurements[0]]);
+  const stricter = Trust.tdx({ measurements, roots, collateral, tcbStatuses: ["OutOfDate"] });
+  await notSent(() => call(stricter), "appraisal_failed", /tcb/);
+});

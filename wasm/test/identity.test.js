@@ -1,0 +1,79 @@
+// Keys, chains and policies, as people keep them.
+
+import assert from "node:assert/strict";
+import { createPrivateKey, createPublicKey, generateKeyPairSync, verify } from "node:crypto";
+import { it } from "node:test";
+import * as lib from "ca2a-response";
+import { agentKey, chain, holder, notSent, root, utf8 } from "./support/fixtures.js";
+
+const { Chain, ChannelKey, Identity, SigningKey, Trust } = lib;
+
+const asWindowsSaves = (text) => `\ufeff${text.replaceAll("\n", "\r\n")}\r\n`;
+
+for (const [Key, type] of [
+  [SigningKey, "ed25519"],
+  [ChannelKey, "x25519"],
+]) {
+  it(`reads and writes ${type} key files as OpenSSL does`, async () => {
+    const pem = generateKeyPairSync(type).privateKey.export({ type: "pkcs8", format: "pem" });
+    const { d, x } = createPrivateKey(pem).export({ format: "jwk" });
+    const secret = Buffer.from(d, "base64url");
+    for (const file of [pem, utf8(asWindowsSaves(pem)), asWindowsSaves(secret.toString("hex"))]) {
+      const key = Key.parse(file);
+      assert.equal(key.publicKey, Buffer.from(x, "base64url").toString("hex"));
+      assert.deepEqual(Buffer.from(key.toBytes()), secret);
+      assert.equal(key.toPem(), pem);
+    }
+    await notSent(() => Key.parse("key.pem"), "invalid_key", /neither/);
+    await notSent(() => Key.fromBytes(secret.toString("hex")), "invalid_key", /Uint8Array/);
+    await notSent(() => Key.fromBytes(secret.subarray(1)), "invalid_key", /not 31/);
+  });
+}
+
+it("signs messages of any length", () => {
+  const message = new Uint8Array(2 << 20).fill(1);
+  assert.ok(verify(null, message, createPublicKey(holder.toPem()), holder.sign(message)));
+});
+
+it("reads a chain in each form", () => {
+  const file = JSON.stringify({ chain }, null, 2);
+  for (const form of [file, utf8(asWindowsSaves(file)), JSON.parse(file), chain.credentials]) {
+    assert.equal(new Identity(form, holder).chain.toJson(), chain.toJson());
+  }
+});
+
+it("extends a chain, within its scope", async () => {
+  const to = { subject: root.publicKey, scope: new Set(["read"]), credentialId: "c", notAfter: 5 };
+  const { signature, ...leaf } = (await chain.extend(holder, to)).leaf;
+  assert.deepEqual(leaf, {
+    credential_id: "c",
+    depth: 1,
+    issuer: holder.publicKey,
+    not_after: 5,
+    parent_id: chain.leaf.credential_id,
+    scope: ["read"],
+    subject: root.publicKey,
+  });
+  await notSent(() => chain.extend(holder, { ...to, scope: ["admin"] }), "invalid_chain", /admin/);
+  await notSent(() => chain.extend(holder, { ...to, scope: "read" }), "invalid_input", /array/);
+  await notSent(() => chain.extend(holder, { ...to, notAfter: 1.5 }), "invalid_input", /whole/);
+  await notSent(() => chain.extend(root, to), "key_mismatch");
+  const broken = { publicKey: holder.publicKey, sign: () => Promise.reject("locked") };
+  assert.equal((await notSent(() => chain.extend(broken, to), "signer_failed")).cause, "locked");
+});
+
+it("names what is wrong with an identity or a policy", async () => {
+  await notSent(() => new Identity(chain, root), "key_mismatch");
+  await notSent(() => new Identity(chain, holder.toBytes()), "invalid_key");
+  await notSent(() => new Identity([], holder), "invalid_chain");
+  await notSent(() => Chain.fromJson("{"), "invalid_json");
+  await notSent(() => Trust.pinnedKey(), "invalid_policy");
+  await notSent(() => Trust.pinnedKey(agentKey.publicKey, "00"), "invalid_key");
+  await notSent(() => Trust.verifier(), "invalid_input");
+  await notSent(() => Trust.fromPolicy({ version: 1, trust: "verifier" }), "invalid_policy");
+  await notSent(() => Trust.fromPolicy({ version: 1, trust: "tdx" }), "invalid_policy", /build/);
+  const other = await crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, false, [
+    "sign",
+  ]);
+  await notSent(() => lib.webCryptoSigner(other), "invalid_key");
+});

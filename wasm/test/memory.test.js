@@ -1,0 +1,89 @@
+// Wasm memory must not depend on finalizers, so none is allowed to run here.
+
+import assert from "node:assert/strict";
+import { it } from "node:test";
+
+globalThis.FinalizationRegistry = undefined;
+let memory;
+WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
+  construct(Instance, parts) {
+    const instance = new Instance(...parts);
+    memory = instance.exports.memory;
+    return instance;
+  },
+});
+const lib = await import("ca2a-response");
+const { chain, clientOver, holder, memoryAgent, offerFor, pinned } = await import(
+  "./support/fixtures.js"
+);
+
+const ACCEPTED = { accepted: true };
+
+// Each way that an exchange can end, or be dropped.
+const ENDINGS = [
+  (pending, responder) => pending.verify(200, responder.accept(ACCEPTED).bytes).body,
+  (pending, responder) => pending.verify(403, responder.deny(403, { code: "NO" }).bytes),
+  (pending, responder) => pending.verify(200, responder.accept(ACCEPTED).bytes.fill(48, 60, 61)),
+  (pending) => pending.verify(200, Uint8Array.of(0xff)),
+  (pending) => pending.abandon(),
+  (_, responder) => responder.accept({ accepted: 0.5 }),
+  (_, responder) => responder.deny(65736, {}),
+  (_, responder) =>
+    responder.accept({
+      get accepted() {
+        throw new lib.NotSent("cancelled", "");
+      },
+    }),
+  () => new lib.PendingResponse(lib.Peer.unattested("not a key"), {}),
+  () => new lib.Identity(chain, lib.SigningKey.generate()),
+  () => new lib.Client("no URL", new lib.Identity(chain, holder), { trust: pinned }),
+];
+
+function exchanges(count) {
+  let failures = 0;
+  for (let round = 0; round < count; round++) {
+    const key = lib.ChannelKey.generate();
+    const pending = new lib.PendingResponse(lib.Peer.unattested(key.publicKey), { round });
+    try {
+      ENDINGS[round % ENDINGS.length](pending, key.receive(pending.requestBytes));
+    } catch (error) {
+      if (!(error instanceof lib.CallError || error instanceof lib.InvalidReply)) throw error;
+      failures++;
+    }
+  }
+  return failures;
+}
+
+it("stays flat over 100,000 exchanges in one synchronous loop", () => {
+  exchanges(1000);
+  const before = memory.buffer.byteLength;
+  assert.ok(exchanges(100_000) > 80_000);
+  assert.equal(memory.buffer.byteLength, before);
+});
+
+it("stays flat over whole calls, each with a client of its own", async () => {
+  const payload = new Uint8Array(4096);
+  const broken = { publicKey: holder.publicKey, sign: () => Promise.reject() };
+  const calls = async (count) => {
+    for (let round = 0; round < count; round++) {
+      const handshake = new lib.Handshake(pinned);
+      await Promise.allSettled([
+        clientOver(memoryAgent()).sendTask("read", { payload }),
+        clientOver(() => Promise.reject()).sendTask("read", { payload }),
+        clientOver(memoryAgent()).sendTask("read", { payload, signal: AbortSignal.abort() }),
+        clientOver(memoryAgent()).sendTask("", { payload }),
+        chain.extend(broken, { subject: holder.publicKey, scope: ["read"] }),
+        handshake.finish(200, offerFor(handshake.path)),
+      ]);
+    }
+  };
+  await calls(50);
+  const before = memory.buffer.byteLength;
+  await calls(1000);
+  assert.equal(memory.buffer.byteLength, before);
+});
+
+it("does not grow to hold an oversized input", () => {
+  assert.throws(() => lib.canonicalize(new Uint8Array(100 << 20)), { reason: "too_large" });
+  assert.ok(memory.buffer.byteLength < 8 << 20);
+});

@@ -1,0 +1,68 @@
+// The package as it is shipped and installed.
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { after, it } from "node:test";
+import { pathToFileURL } from "node:url";
+import { gzipSync } from "node:zlib";
+import { inRepository, launchPeer, readJson } from "./support/peer.js";
+import { codeBlocks, userFolder } from "./support/programs.js";
+
+const DIST = inRepository("wasm/test/node_modules/ca2a-response/wasm/dist/");
+const [FIRST_CALL] = codeBlocks("docs/javascript.md");
+const INSTALL = ["install", "--no-audit", "--no-fund", "--prefer-offline"];
+
+const peer = await launchPeer();
+after(peer.close);
+
+/** A file and all that it loads. */
+function downloads(name, found = new Set()) {
+  found.add(name);
+  const source = name.endsWith(".js") ? readFileSync(DIST + name, "utf8") : "";
+  for (const [, next] of source.matchAll(/"\.\/([\w.-]+\.(?:js|wasm))"/g)) {
+    if (!found.has(next) && !next.endsWith("_bg.js")) downloads(next, found);
+  }
+  return [...found];
+}
+
+for (const platform of ["browser", "node", "workerd"]) {
+  it(`keeps the base entry point within 110 KB gzipped for ${platform}`, (t) => {
+    const files = downloads(`base.${platform}.js`);
+    const size = files.reduce((sum, name) => sum + gzipSync(readFileSync(DIST + name)).length, 0);
+    t.diagnostic(`${size} bytes: ${files}`);
+    assert.deepEqual(
+      files.filter((name) => name.endsWith(".wasm")),
+      ["base.wasm"],
+    );
+    assert.ok(size <= 110_000, `${size} bytes`);
+  });
+}
+
+it("has the workspace's version, no dependencies and no path of its builder", () => {
+  const manifest = readJson("package.json");
+  const [, version] = readFileSync(inRepository("Cargo.toml"), "utf8").match(/^version = "(.*)"/m);
+  assert.equal(manifest.version, version);
+  assert.equal(manifest.dependencies, undefined);
+  for (const name of readdirSync(DIST).filter((name) => name.includes("."))) {
+    const content = readFileSync(DIST + name);
+    assert.ok(!content.includes(inRepository("")) && !content.includes(".cargo/"), name);
+  }
+});
+
+it("installs from its tarball, calls, and has types that need no others", async (t) => {
+  const user = userFolder(t, peer);
+  await user.run("npm", [...INSTALL, inRepository("build/npm/ca2a-response.tgz")]);
+  assert.match(await user.runScript(FIRST_CALL), /^accepted pinned [0-9a-f]{64} /);
+
+  user.write("typed.ts", readFileSync(inRepository("wasm/test/support/typed.ts")));
+  const strict = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2022"];
+  await user.run(inRepository("node_modules/.bin/tsc"), [...strict, "typed.ts"]);
+});
+
+it("installs from a git URL, and calls", async (t) => {
+  const user = userFolder(t, peer);
+  // The clone compiles our own crates, and borrows the checkout's compiled dependencies.
+  const borrowed = { CARGO_BUILD_BUILD_DIR: inRepository("target/cross") };
+  await user.run("npm", [...INSTALL, `git+${pathToFileURL(inRepository(""))}`], borrowed);
+  assert.match(await user.runScript(FIRST_CALL), /^accepted pinned /);
+});

@@ -1,0 +1,4 @@
+// What the tests can ask a runtime to do. Each takes the library and one JSON value.
+
+export { scenario, webCryptoCall } from "./calls.js";
+export { vectors } from "./vectors.js";

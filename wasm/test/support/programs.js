@@ -1,0 +1,36 @@
+// Running programs as a user would, in a folder that has the files that the examples read.
+
+import { execFile } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { SigningKey } from "ca2a-response";
+import { inRepository } from "./peer.js";
+
+export function codeBlocks(page) {
+  const blocks = readFileSync(inRepository(page), "utf8").matchAll(
+    /^```(?:js|javascript)\n(.*?)^```/gms,
+  );
+  return [...blocks].map(([, code]) => code);
+}
+
+export function userFolder(t, peer, parent = tmpdir()) {
+  const cwd = mkdtempSync(join(parent, "ca2a-user-"));
+  t.after(() => rmSync(cwd, { recursive: true }));
+  const write = (name, content) => writeFileSync(join(cwd, name), content);
+  write("package.json", '{"type": "module"}');
+  write("chain.json", JSON.stringify({ chain: peer.chain }));
+  write("caller.pem", SigningKey.parse(peer.holder_seed).toPem());
+  write("agent.pub", `${peer.channel_key}\n`);
+
+  const run = async (command, args, more = {}) => {
+    const env = { ...process.env, ...more };
+    return (await promisify(execFile)(command, args, { cwd, env })).stdout;
+  };
+  const runScript = (source) => {
+    write("main.js", source.replaceAll("https://agent.example", peer.reference_url));
+    return run("node", ["main.js"]);
+  };
+  return { cwd, write, run, runScript };
+}

@@ -1,0 +1,29 @@
+// Compiled against the installed package. A line marked as an error must be one.
+
+import { type Accepted, Client, Denied, type Identity, Peer, Trust } from "ca2a-response";
+import { Callee, Readable } from "ca2a-response/callee";
+import * as hardware from "ca2a-response/hardware";
+
+declare const identity: Identity;
+
+const trust = hardware.Trust.tdx({ measurements: [], collateral: "" });
+const client = new Client("https://agent.example", identity, { trust });
+const reply: Accepted = await client.sendTask("read", { payload: new Uint8Array() });
+await fetch("https://log.example", { method: "POST", body: reply.bodyBytes });
+
+export const codeOf = (error: unknown) => (error instanceof Denied ? error.code : null);
+
+const settings = { trustedIssuers: [], capabilities: [], callerTrust: trust };
+new Callee(async (task) => new Readable(task.subject), settings).fetch(new Request("/"));
+new Callee(() => {}, settings);
+
+// @ts-expect-error: a handler's data must be marked as readable.
+new Callee(() => ({ data: 1 }), settings);
+// @ts-expect-error: trust has no default.
+new Client("https://agent.example", identity, {});
+// @ts-expect-error: hardware policies are not in the base entry point.
+Trust.tdx;
+// @ts-expect-error: a peer comes from an appraisal.
+new Peer();
+// @ts-expect-error: a legacy reply has no assurance.
+(await client.sendLegacyTask("read")).assurance;

@@ -1,0 +1,24 @@
+/** Authenticated replies for cA2A calls: the caller, and the bare responder. */
+
+export { Chain, type ChainLike, type Credential, type Delegation } from "./chain.js";
+export { type CallOptions, Client, type ClientOptions, type SendOptions } from "./client.js";
+export * as danger from "./danger.js";
+export type { CancelOptions } from "./driver.js";
+export { InvalidJson, InvalidReply, InvalidRequest } from "./errors.js";
+export { canonicalize, Peer, type PendingOptions, PendingResponse } from "./exchange.js";
+export { Handshake } from "./handshake.js";
+export { Identity, type TaskOptions } from "./identity.js";
+export type { BytesLike } from "./input.js";
+export { type JsonObject, type JsonValue, MAX_MESSAGE_BYTES } from "./json.js";
+export { type Signer, SigningKey, webCryptoSigner } from "./keys.js";
+export { type Attester, type Binding, Evidence, type Offer, type Verifier } from "./offer.js";
+export * from "./outcome.js";
+export { ChannelKey, type Reply, Responder } from "./responder.js";
+export {
+  ConnectFailed,
+  fetchTransport,
+  type HttpReply,
+  type HttpRequest,
+  type Transport,
+} from "./transport.js";
+export { Trust } from "./trust.js";

@@ -1,0 +1,15 @@
+/** A callee that runs each task once, and everything in the hardware entry point. */
+
+export { Callee } from "./callee/callee.js";
+export type { CalleeOptions } from "./callee/options.js";
+export { MemoryStore, type RedisClient, RedisStore, type Store } from "./callee/stores.js";
+export {
+  type Handler,
+  type Policy,
+  Readable,
+  ReadableDenial,
+  Task,
+  TaskRequest,
+} from "./callee/task.js";
+export { InvalidConfiguration } from "./errors.js";
+export * from "./hardware.js";

@@ -1,0 +1,145 @@
+/** A callee's settings, on their way to the core, which judges them. */
+
+import { bridged, InvalidConfiguration } from "../errors.js";
+import type * as Bridge from "../generated/callee.js";
+import {
+  type BytesLike,
+  callback,
+  checkOptions,
+  contents,
+  natural,
+  optional,
+  strings,
+  text,
+} from "../input.js";
+import type { Attester } from "../offer.js";
+import { NotSent } from "../outcome.js";
+import { type ChannelKey, channelStateOf } from "../responder.js";
+import { platform } from "../runtime.js";
+import { policyOf, type Trust } from "../trust.js";
+import type { Host } from "./delivery.js";
+import { bridge, memoryOf, type Store } from "./stores.js";
+import type { Handler, Policy } from "./task.js";
+
+export interface CalleeOptions {
+  /** The keys that may be a chain's root, in hex. */
+  trustedIssuers: readonly string[];
+  /** What is served to anyone whose chain grants it. Give this or `policy`. */
+  capabilities?: readonly string[] | undefined;
+  /** Decides for each verified request, so it can apply Cedar or revocation. */
+  policy?: Policy | undefined;
+  /** The greatest `depth` of a credential; 8 by default. */
+  maxDepth?: number | undefined;
+  /** Gets this agent's evidence. Without it, offers are software-only. */
+  attester?: Attester | undefined;
+  /** What a caller must show about its workload; `none` by default. */
+  requireCallerAttestation?: "none" | "any" | "hardware" | undefined;
+  /** Appraises callers' hardware evidence, which is refused without it. */
+  callerTrust?: Trust | undefined;
+  /** The key that every worker shares; a fresh one by default. It needs a `store`. */
+  channelKey?: ChannelKey | undefined;
+  /** Keys that are no longer offered, under which other workers may have begun calls. */
+  previousChannelKeys?: readonly ChannelKey[] | undefined;
+  /** The secret, of 32 bytes or more, that every worker shares; a fresh one by default. */
+  challengeSecret?: BytesLike | string | undefined;
+  /** Where requests are recorded. On Node, in memory by default. */
+  store?: Store | undefined;
+  /** The bytes that the records may take; 256 MiB by default. */
+  storeCapacity?: number | undefined;
+  /** How long a challenge, and so a record, lasts; 60,000 by default. */
+  challengeLifetimeMs?: number | undefined;
+  /** How long a resent request waits for the first reply; 10,000 by default. */
+  duplicateWaitMs?: number | undefined;
+  /** How long a request's body may take to arrive; 10,000 by default. */
+  readTimeoutMs?: number | undefined;
+  /** Serves the legacy endpoint, whose replies anyone can forge. */
+  legacy?: boolean | undefined;
+  /** The origins whose pages may call, or `*`. */
+  corsOrigins?: readonly string[] | undefined;
+  /** The path under which the agent is served, such as `/agent`. */
+  basePath?: string | undefined;
+  /** Receives what the handler, policy, attester, verifier or store threw. The caller never does. */
+  onError?: ((error: unknown) => void) | undefined;
+}
+
+const NUMBERS = [
+  "maxDepth",
+  "storeCapacity",
+  "challengeLifetimeMs",
+  "duplicateWaitMs",
+  "readTimeoutMs",
+] as const;
+
+const NAMES = [
+  ...["trustedIssuers", "capabilities", "policy", "attester", "requireCallerAttestation"],
+  ...["callerTrust", "channelKey", "previousChannelKeys", "challengeSecret", "store", ...NUMBERS],
+  ...["legacy", "corsOrigins", "basePath", "onError"],
+];
+
+/** @internal */
+export function configure(
+  handler: Handler,
+  options: CalleeOptions,
+): { core: Bridge.Callee; host: Host; basePath: string } {
+  try {
+    checkOptions(options, NAMES);
+    checkChoices(options);
+    const trust = options.callerTrust ? policyOf(options.callerTrust) : undefined;
+    const host = {
+      handler: callback("the handler", handler),
+      policy: optional(callback, "the policy", options.policy),
+      attester: optional(callback, "the attester", options.attester),
+      verifier: trust?.verifier,
+      store: options.store,
+      onError: optional(callback, "onError", options.onError) ?? logType,
+    };
+    const basePath = text("basePath", options.basePath ?? "").replace(/^\/?(.*?)\/*$/, "/$1");
+    const core = newCore(options, trust?.json);
+    return { core, host, basePath: basePath === "/" ? "" : basePath };
+  } catch (error) {
+    throw error instanceof NotSent ? new InvalidConfiguration(error.message) : error;
+  }
+}
+
+function checkChoices({ capabilities, policy, store, channelKey, legacy }: CalleeOptions): void {
+  const mistakes = [
+    [!capabilities === !policy, "a callee needs either `capabilities` or `policy`"],
+    [store && typeof store.execute !== "function", "a store needs an `execute` method"],
+    [legacy !== undefined && typeof legacy !== "boolean", "`legacy` must be true or false"],
+    [
+      platform.name === "workerd" && !(store && channelKey),
+      "Workers share no memory, so a callee needs a channelKey, a challengeSecret and a store",
+    ],
+  ] as const;
+  const made = mistakes.find(([isMade]) => isMade);
+  if (made) throw new InvalidConfiguration(made[1]);
+}
+
+function newCore(options: CalleeOptions, callerPolicy: Uint8Array | undefined): Bridge.Callee {
+  const { requireCallerAttestation: level, previousChannelKeys: previous = [] } = options;
+  const settings = JSON.stringify({
+    ...Object.fromEntries(NUMBERS.map((name) => [name, optional(natural, name, options[name])])),
+    trustedIssuers: strings("trustedIssuers", options.trustedIssuers),
+    capabilities: optional(strings, "the capabilities", options.capabilities),
+    attest: Boolean(options.attester),
+    requireCallerAttestation: optional(text, "requireCallerAttestation", level),
+    hostStore: Boolean(options.store),
+    legacy: options.legacy ?? false,
+    corsOrigins: strings("corsOrigins", options.corsOrigins ?? []),
+  });
+  if (!Array.isArray(previous)) throw new InvalidConfiguration("previousChannelKeys is an array");
+  const secrets = [
+    options.channelKey ? channelStateOf(options.channelKey) : undefined,
+    Uint8Array.from(previous.filter(channelStateOf).flatMap((key) => [...key.toBytes()])),
+    optional(contents, "challengeSecret", options.challengeSecret),
+  ] as const;
+  const memory = memoryOf(options.store)?.share();
+  return bridged(() => new (bridge().Callee)(settings, callerPolicy, ...secrets, memory));
+}
+
+/** An error's message may quote a payload, so by default only its type and place are logged. */
+function logType(error: unknown): void {
+  const { name = typeof error, message = "", stack = "" } = error instanceof Error ? error : {};
+  const frames = stack.slice(stack.indexOf(message) + message.length).match(/\n +at .*/g) ?? [];
+  console.error(`ca2a-response/callee: ${name} (pass onError to see it whole)${frames.join("")}`);
+}

@@ -1,0 +1,71 @@
+/** Where a callee keeps its record of requests. */
+
+import { InvalidConfiguration } from "../errors.js";
+import type * as Bridge from "../generated/callee.js";
+import { strings } from "../input.js";
+import { native } from "../runtime.js";
+
+/** The callee's entry point installs its own build, which no other replaces. @internal */
+export const bridge = (): typeof Bridge => native as typeof Bridge;
+
+/**
+ * Runs each command atomically, on its own clock, and drops its epoch whenever it may have lost a
+ * record. The simplest way is to forward commands to one {@link MemoryStore} in one place.
+ */
+export interface Store {
+  execute(command: string[]): string[] | Promise<string[]>;
+}
+
+/** @internal */
+export let memoryOf: (store: Store | undefined) => Bridge.MemoryStore | undefined;
+
+/** The records in this isolate's memory. It is bounded, and never evicts a live one. */
+export class MemoryStore implements Store {
+  readonly #records = bridge().MemoryStore.empty();
+
+  static {
+    memoryOf = (store) => (store instanceof MemoryStore ? store.#records : undefined);
+  }
+
+  execute(command: string[]): string[] {
+    return this.#records.execute(strings("the command", command));
+  }
+}
+
+interface NodeRedis {
+  eval(script: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
+}
+
+interface IoRedis {
+  call(command: string, ...parts: (string | number)[]): Promise<unknown>;
+}
+
+/** A client or cluster client from `redis`, `ioredis` or `iovalkey`. */
+export type RedisClient = NodeRedis | IoRedis;
+
+/** The records on a Redis or Valkey server, for several workers. */
+export class RedisStore implements Store {
+  readonly #client: RedisClient;
+  readonly #script = bridge().redisScript();
+  readonly #keys: string[];
+
+  /** Give agents that share a server a `namespace` each. */
+  constructor(client: RedisClient, options: { namespace?: string | undefined } = {}) {
+    if (typeof (client as NodeRedis)?.eval !== "function") {
+      throw new InvalidConfiguration(
+        "a RedisStore needs a client from redis or ioredis, not a URL",
+      );
+    }
+    this.#client = client;
+    this.#keys = bridge().redisKeys(`${options.namespace ?? "default"}`);
+  }
+
+  async execute(command: string[]): Promise<string[]> {
+    const [client, script, keys] = [this.#client, this.#script, this.#keys];
+    const reply =
+      "call" in client
+        ? client.call("EVAL", script, keys.length, ...keys, ...command)
+        : client.eval(script, { keys, arguments: command });
+    return (await reply) as string[];
+  }
+}

@@ -1,0 +1,110 @@
+/** What a policy and a handler see, and what they may say. */
+
+import { Chain } from "../chain.js";
+import { nameErrors } from "../errors.js";
+import { decode, type JsonObject } from "../json.js";
+import type * as Records from "../records.js";
+import { internalOnly } from "../runtime.js";
+
+/** A request whose chain, holder proof and caller attestation have verified, and that is no copy. */
+export class TaskRequest {
+  readonly capability: string;
+  /** The key that proved that it holds the chain's leaf, in hex. */
+  readonly subject: string;
+  /** The caller's name for the provenance record. It is not an idempotency key. */
+  readonly recordId: string;
+  /** The previous hop's `recordHash`, in the caller's word. */
+  readonly parentRecordHash: string | null;
+  readonly callerAttestation: "not_offered" | "software-only" | "hardware";
+  /** The caller's verified measurement, with `hardware` attestation. */
+  readonly callerMeasurement: string | null;
+  #chain: Chain | string;
+
+  /** Only a `Callee` can make one. */
+  constructor(token: symbol, request: Records.TaskRequest) {
+    internalOnly(token);
+    this.capability = request.capability;
+    this.subject = request.subject;
+    this.recordId = request.recordId;
+    this.parentRecordHash = request.parentRecordHash ?? null;
+    this.callerAttestation = request.callerAttestation;
+    this.callerMeasurement = request.callerMeasurement ?? null;
+    this.#chain = request.chain;
+  }
+
+  /**
+   * The verified chain. The holder proof covers only its leaf's ID and subject, so another valid
+   * chain with the same leaf can be swapped in: never choose a tenant from the ancestors.
+   */
+  get chain(): Chain {
+    this.#chain = Chain.fromJson(this.#chain);
+    return this.#chain;
+  }
+}
+
+/** An admitted task. No other delivery of it reaches a handler. */
+export class Task extends TaskRequest {
+  /** What both the leaf and the policy allow, sorted. */
+  readonly effectiveScope: readonly string[];
+  /** The hash of this hop's provenance record: the next hop's `parentRecordHash`. */
+  readonly recordHash: string;
+  readonly #task: Records.Task;
+  #message: JsonObject | undefined;
+
+  /** Only a `Callee` can make one. */
+  constructor(token: symbol, task: Records.Task) {
+    super(token, task.request);
+    this.effectiveScope = task.effectiveScope;
+    this.recordHash = task.recordHash;
+    this.#task = task;
+  }
+
+  /**
+   * The opened payload. Sealing does not bind it to its sender, so another delegate can submit it
+   * under its own proof. Where that matters, name the subject inside it and check.
+   */
+  get payload(): Uint8Array<ArrayBuffer> | null {
+    return this.#task.payload ?? null;
+  }
+
+  /** The whole A2A message. The holder proof does not cover its `parts`, or other fields. */
+  get unverifiedMessage(): JsonObject {
+    this.#message ??= decode(this.#task.message);
+    return this.#message;
+  }
+}
+
+/** A handler's data for the reply's `readable_data`. **Anyone on the path can read it.** */
+export class Readable {
+  // Keeps a plain `{ data }` from passing the type checker.
+  declare private readonly nominal: never;
+
+  constructor(readonly data: unknown) {}
+}
+
+/** A policy's or a handler's refusal. **Anyone on the path can read why.** */
+export class ReadableDenial extends Error {
+  constructor(
+    /** From 400 to 599. */
+    readonly status: number,
+    /** A stable code, such as `CREDENTIAL_REVOKED`. */
+    readonly code: string,
+    message: string,
+    readonly detail: unknown = null,
+  ) {
+    super(message);
+  }
+}
+
+nameErrors({ ReadableDenial });
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a function with no `return` has this type.
+type Handled = Readable | undefined | void;
+
+/** Returns nothing or a {@link Readable}, or throws a {@link ReadableDenial}. */
+export type Handler = (task: Task) => Handled | Promise<Handled>;
+
+type Capabilities = readonly string[] | ReadonlySet<string>;
+
+/** Returns the capabilities that this caller may use, or throws a {@link ReadableDenial}. */
+export type Policy = (request: TaskRequest) => Capabilities | Promise<Capabilities>;

@@ -1,0 +1,114 @@
+/** Checks on the application's arguments, for what would change silently on the way to Rust. */
+
+import { encode, isPlainObject, MAX_MESSAGE_BYTES, utf8 } from "./json.js";
+import { NotSent, type NotSentReason } from "./outcome.js";
+
+/** Bytes, as the library takes them. A Node `Buffer` is a `Uint8Array`. */
+export type BytesLike = Uint8Array | ArrayBuffer;
+
+export const DEFAULT_TIMEOUT_MS = 30_000;
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
+
+export function invalid(sentence: string, reason: NotSentReason = "invalid_input"): NotSent {
+  return new NotSent(reason, sentence);
+}
+
+export function text(what: string, value: unknown, reason?: NotSentReason): string {
+  if (typeof value !== "string") throw invalid(`${what} must be a string`, reason);
+  if (value.length > MAX_MESSAGE_BYTES) {
+    throw invalid(`${what} has more than 1,048,576 bytes`, "too_large");
+  }
+  if (LONE_SURROGATE.test(value)) throw invalid(`${what} has a lone surrogate`, reason);
+  return value;
+}
+
+/**
+ * `undefined` for anything but live bytes. Wasm memory never shrinks, so the view ends one byte
+ * past the size limit, which is enough for the core to refuse it.
+ */
+export function view(value: unknown, limit = MAX_MESSAGE_BYTES + 1): Uint8Array | undefined {
+  // Tags, because `instanceof` fails across realms, such as a test runner's.
+  const tag = Object.prototype.toString.call(value);
+  try {
+    const whole = tag === "[object ArrayBuffer]" ? new Uint8Array(value as ArrayBuffer) : value;
+    if (whole === value && tag !== "[object Uint8Array]") return undefined;
+    return (whole as Uint8Array).subarray(0, limit);
+  } catch {
+    // The buffer was transferred away.
+    return undefined;
+  }
+}
+
+export function bytes(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+  const found = view(value);
+  if (!found) throw invalid(`${what} must be a Uint8Array or an ArrayBuffer`, reason);
+  return found;
+}
+
+/** Bytes, or a string as UTF-8. */
+export function contents(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+  const found = typeof value === "string" ? view(utf8(text(what, value, reason))) : view(value);
+  if (!found) throw invalid(`${what} must be a string, a Uint8Array or an ArrayBuffer`, reason);
+  return found;
+}
+
+/** JSON bytes as they are, or a value to write as JSON. */
+export function json(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+  return view(value) ?? encode(value, (own, flaw) => invalid(`${what} has ${flaw}`, reason ?? own));
+}
+
+/** The same, but a string is JSON text, as it was read from a file. */
+export function jsonFile(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+  return typeof value === "string" ? contents(what, value, reason) : json(what, value, reason);
+}
+
+/** Whatever is not a number becomes NaN, which the core refuses by name. */
+export function number(value: unknown): number {
+  return typeof value === "number" ? value : Number.NaN;
+}
+
+export function millis(value: unknown): number {
+  return value === undefined ? DEFAULT_TIMEOUT_MS : number(value);
+}
+
+export function natural(what: string, value: unknown, reason?: NotSentReason): number {
+  if (Number.isSafeInteger(value) && (value as number) >= 0) return value as number;
+  throw invalid(`${what} must be a whole number from 0 to 2^53 - 1`, reason);
+}
+
+export function strings(what: string, value: unknown, reason?: NotSentReason): string[] {
+  // A lone string is iterable too, and would turn into its letters.
+  if (typeof value !== "object" || value === null || !(Symbol.iterator in value)) {
+    throw invalid(`${what} must be an array of strings`, reason);
+  }
+  return Array.from(value as Iterable<unknown>, (item) => text(`each of ${what}`, item, reason));
+}
+
+export function callback<T>(what: string, value: T): T {
+  if (typeof value !== "function") throw invalid(`${what} must be a function`);
+  return value;
+}
+
+/** `null` and `undefined` both leave an option out. */
+export function optional<V, T>(
+  check: (what: string, value: V, reason?: NotSentReason) => T,
+  what: string,
+  value: V | null | undefined,
+  reason?: NotSentReason,
+): T | undefined {
+  return value === undefined || value === null ? undefined : check(what, value, reason);
+}
+
+/** A misspelt option would otherwise be ignored: `timeout` for `timeoutMs`, say. */
+export function checkOptions(options: unknown, known: string[], reason?: NotSentReason): void {
+  if (!isPlainObject(options))
+    throw invalid(`the options must be an object: ${known.join(", ")}`, reason);
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    throw invalid(
+      `the option ${JSON.stringify(unknown)} is not one of ${known.join(", ")}`,
+      reason,
+    );
+  }
+}

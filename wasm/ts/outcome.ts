@@ -1,0 +1,204 @@
+/** How a call ends. */
+
+import { decode, type JsonObject, type JsonValue } from "./json.js";
+import type * as Records from "./records.js";
+import { internalOnly } from "./runtime.js";
+
+/** What the caller's own appraisal established about the key behind a reply. */
+export type Assurance = "none" | "pinned" | "hardware";
+
+/** Whether a failed call's task ran. */
+export type Execution = "not_started" | "unknown";
+
+/** Where a delivery stopped, in the word of the callee that denied it. */
+export type Stage = "authentication" | "admission" | "duplicate" | "handler";
+
+export type NotSentReason =
+  | "invalid_input"
+  | "invalid_url"
+  | "invalid_json"
+  | "too_large"
+  | "invalid_key"
+  | "invalid_chain"
+  | "key_mismatch"
+  | "invalid_policy"
+  | "connection_failed"
+  | "handshake_failed"
+  | "invalid_offer"
+  | "untrusted_peer"
+  | "appraisal_failed"
+  | "peer_expired"
+  | "signer_failed"
+  | "attester_failed"
+  | "timeout"
+  | "cancelled"
+  | "clock_fault"
+  | "no_randomness";
+
+export type LostReason = "timeout" | "connection_lost" | "cancelled" | "clock_fault";
+
+export type UnauthenticatedReason =
+  | "wrong_process"
+  | "already_used"
+  | "too_large"
+  | "invalid_json"
+  | "malformed_reply"
+  | "unknown_profile"
+  | "wrong_request"
+  | "bad_status"
+  | "bad_mac"
+  | "wrong_kind"
+  | "malformed_body";
+
+/** The appraised peer says that it accepted this request. Holding one is proof that the check ran. */
+export class Accepted {
+  readonly outcome = "accepted";
+  readonly assurance: Assurance;
+  /** The verified measurement, with `hardware` assurance. */
+  readonly measurement: string | null;
+  /** The key that the reply came from, in hex. */
+  readonly peerKey: string;
+  /** The digest of the request that the reply answers, in hex. */
+  readonly requestSha256: string;
+  readonly #bodyBytes: Records.Bytes;
+  #body: JsonObject | undefined;
+
+  /** Only the library can make one. */
+  constructor(token: symbol, reply: Records.Authenticated) {
+    internalOnly(token);
+    this.assurance = reply.assurance;
+    this.measurement = reply.measurement ?? null;
+    this.peerKey = reply.peerKey;
+    this.requestSha256 = reply.requestSha256;
+    this.#bodyBytes = reply.bodyBytes;
+    Object.freeze(this);
+  }
+
+  /** What the peer said, decoded on first read. */
+  get body(): JsonObject {
+    this.#body ??= decode(this.#bodyBytes);
+    return this.#body;
+  }
+
+  /** What the peer said, as canonical JSON. */
+  get bodyBytes(): Uint8Array<ArrayBuffer> {
+    return this.#bodyBytes;
+  }
+
+  toJSON(): JsonObject {
+    const { outcome, assurance, measurement, peerKey, requestSha256, body } = this;
+    return { outcome, assurance, measurement, peerKey, requestSha256, body };
+  }
+}
+
+/** What came back from the legacy endpoint. **Anyone on the path could have written it.** */
+export interface LegacyReply {
+  readonly unverifiedStatus: number;
+  readonly unverifiedBody: JsonObject;
+  /** The body as canonical JSON. */
+  readonly unverifiedBodyBytes: Uint8Array<ArrayBuffer>;
+}
+
+/** Every way that a call ends other than {@link Accepted}. */
+export abstract class CallError extends Error {
+  abstract readonly outcome: "denied" | "unauthenticated" | "lost" | "not_sent";
+  abstract readonly execution: Execution;
+}
+
+/** The appraised peer refused this request. The task may have run, unless `execution` says not. */
+export class Denied extends CallError {
+  readonly outcome = "denied";
+  readonly execution: Execution;
+  /** The authenticated status, from 400 to 599. */
+  readonly status: number;
+  /** The peer's error code. */
+  readonly code: string | null;
+  /** The peer's message as it wrote it, or empty. `toString()` and `stack` show it quoted. */
+  declare readonly message: string;
+  readonly detail: JsonValue;
+  readonly stage: Stage | null;
+  readonly assurance: Assurance;
+  readonly measurement: string | null;
+  readonly peerKey: string;
+  readonly requestSha256: string;
+  readonly #sentence: string;
+  readonly #bodyBytes: Records.Bytes;
+  #body: JsonObject | undefined;
+
+  /** Only the library can make one. */
+  constructor(token: symbol, denial: Records.Denial) {
+    internalOnly(token);
+    super(denial.message);
+    // Reading the stack fixes its first line, in engines that would otherwise write it later.
+    void this.stack;
+    this.message = denial.peerMessage ?? "";
+    this.execution = denial.execution;
+    this.status = denial.status;
+    this.code = denial.code ?? null;
+    this.detail = JSON.parse(denial.detail ?? "null");
+    this.stage = denial.stage ?? null;
+    this.assurance = denial.reply.assurance;
+    this.measurement = denial.reply.measurement ?? null;
+    this.peerKey = denial.reply.peerKey;
+    this.requestSha256 = denial.reply.requestSha256;
+    this.#sentence = denial.message;
+    this.#bodyBytes = denial.reply.bodyBytes;
+  }
+
+  /** The whole denial, decoded on first read. */
+  get body(): JsonObject {
+    this.#body ??= decode(this.#bodyBytes);
+    return this.#body;
+  }
+
+  /** The whole denial, as canonical JSON. */
+  get bodyBytes(): Uint8Array<ArrayBuffer> {
+    return this.#bodyBytes;
+  }
+
+  override toString(): string {
+    return `${this.name}: ${this.#sentence}`;
+  }
+}
+
+/** A whole reply arrived and proves nothing. The task may have run. */
+export class UnauthenticatedReply extends CallError {
+  readonly outcome = "unauthenticated";
+  readonly execution = "unknown";
+
+  constructor(
+    readonly reason: UnauthenticatedReason,
+    message: string,
+    /** The outer HTTP status, which anyone on the path could have set. */
+    readonly unverifiedStatus: number | null = null,
+  ) {
+    super(message);
+  }
+}
+
+/** The task was submitted and no whole reply arrived in time. It may have run. */
+export class LostReply extends CallError {
+  readonly outcome = "lost";
+  readonly execution = "unknown";
+
+  constructor(
+    readonly reason: LostReason,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The call failed before any byte of the task left. It is safe to try again. */
+export class NotSent extends CallError {
+  readonly outcome = "not_sent";
+  readonly execution = "not_started";
+
+  constructor(
+    readonly reason: NotSentReason,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}

@@ -1,0 +1,58 @@
+/** Trust policies. They cross the bridge as the JSON of a policy file. */
+
+import { bridged } from "./errors.js";
+import { type BytesLike, callback, invalid, jsonFile } from "./input.js";
+import type { Verifier } from "./offer.js";
+import { INTERNAL, internalOnly, native } from "./runtime.js";
+
+export interface Policy {
+  json: Uint8Array;
+  verifier: Verifier | undefined;
+}
+
+export let policyOf: (trust: unknown) => Policy;
+
+/** Which offers to accept, chosen before one is seen. Nothing that a peer sends can lower it. */
+export class Trust {
+  readonly #policy: Policy;
+
+  protected constructor(token: symbol, source: unknown, verifier?: Verifier) {
+    internalOnly(token);
+    const json = new Uint8Array(jsonFile("the policy", source, "invalid_policy"));
+    const needsVerifier = bridged(() => native.checkPolicy(json));
+    if (needsVerifier && !verifier) {
+      throw invalid("this policy needs a function: use Trust.verifier", "invalid_policy");
+    }
+    this.#policy = { json, verifier };
+  }
+
+  static {
+    policyOf = (trust) => {
+      if (trust instanceof Trust) return trust.#policy;
+      throw invalid("`trust` has no default: pass a Trust, such as Trust.pinnedKey(key)");
+    };
+  }
+
+  /**
+   * Accepts any software-only offer, with assurance `none`. **An active attacker can then
+   * substitute its own key**, read the payload and answer as the peer.
+   */
+  static unattested(): Trust {
+    return Trust.fromPolicy({ version: 1, trust: "unattested" });
+  }
+
+  /** Accepts these channel keys alone, with assurance `pinned`. List several during a rotation. */
+  static pinnedKey(...keys: string[]): Trust {
+    return Trust.fromPolicy({ version: 1, trust: "pinned_key", keys });
+  }
+
+  /** Refuses software-only offers. What `verify` approves has assurance `hardware`. */
+  static verifier(verify: Verifier): Trust {
+    return new Trust(INTERNAL, { version: 1, trust: "verifier" }, callback("the verifier", verify));
+  }
+
+  /** Reads a policy file, as text, bytes or a parsed value. */
+  static fromPolicy(policy: string | BytesLike | object): Trust {
+    return new Trust(INTERNAL, policy);
+  }
+}
