@@ -1,0 +1,63 @@
+// From the repository's root: AGENT_URL=http://127.0.0.1:8443 npx vite examples/page
+
+import { CallError, Chain, Client, Identity, SigningKey, Trust } from "ca2a-response";
+
+const OUTCOMES = {
+  sending: ["Sending…", "Appraising the agent, then sending the task."],
+  accepted: ["Accepted", "The appraised key says that it accepted this very request."],
+  denied: ["Denied", "The appraised key refused this very request."],
+  unauthenticated: ["Unauthenticated", "A reply arrived and proves nothing, so it is not shown."],
+  lost: ["Lost", "The task was sent, and no whole reply came back."],
+  not_sent: ["Not sent", "Nothing of the task left. It is safe to try again."],
+};
+
+const byId = (id) => document.getElementById(id);
+
+async function call(fields) {
+  const chain = Chain.fromJson(await fields.chain.arrayBuffer());
+  const identity = new Identity(chain, SigningKey.parse(await fields.key.arrayBuffer()));
+  const trust = fields.channelKey ? Trust.pinnedKey(fields.channelKey) : Trust.unattested();
+  const url = fields.url.startsWith("/") ? location.origin + fields.url : fields.url;
+  const client = new Client(url, identity, { trust });
+  return client.sendTask(fields.capability, { payload: fields.payload });
+}
+
+// Authenticated is not the same as harmless: the peer's words go in as text, never as HTML.
+function element(name, textContent) {
+  return Object.assign(document.createElement(name), { textContent });
+}
+
+function show(result) {
+  const facts = {
+    Assurance: result.assurance,
+    "Request digest": result.requestSha256,
+    "Agent's key": result.peerKey,
+    Reason: result.reason,
+    Code: result.code,
+    Message: result.message,
+    Execution: result.execution,
+  };
+  const rows = Object.entries(facts).filter(([, value]) => value);
+  byId("result").dataset.outcome = result.outcome;
+  [byId("outcome").textContent, byId("meaning").textContent] = OUTCOMES[result.outcome];
+  byId("facts").replaceChildren(
+    ...rows.flatMap(([name, value]) => [element("dt", name), element("dd", value)]),
+  );
+  byId("body").hidden = !result.body;
+  byId("body").textContent = JSON.stringify(result.body, null, 2);
+}
+
+byId("call").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const button = event.target.querySelector("button");
+  button.disabled = true;
+  show({ outcome: "sending" });
+  try {
+    show(await call(Object.fromEntries(new FormData(event.target))));
+  } catch (error) {
+    // The only other thing that can fail is reading a file.
+    show(error instanceof CallError ? error : { outcome: "not_sent", message: `${error}` });
+  } finally {
+    button.disabled = false;
+  }
+});
