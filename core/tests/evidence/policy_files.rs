@@ -158,3 +158,11 @@ fn bad_tdx_terms_are_refused() {
         ],
     );
 }
+
+/// The DCAP verifier would panic on such a root at the first quote.
+#[test]
+fn a_tdx_root_must_be_self_issued() {
+    let policy = Synthetic::new("tdx", json!({})).policy;
+    let chain = &policy["collateral"]["pck_crl_issuer_chain"];
+    assert_terms_refused("tdx", &[(json!({"roots": chain}), "not a self-issued")]);
+}

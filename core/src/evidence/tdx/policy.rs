@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use x509_cert::der::Decode;
+use x509_cert::der::asn1::AnyRef;
 
 use super::collateral::Collateral;
 use super::{DEFAULT_STATUSES, TcbStatus, TdxClaims};
@@ -106,6 +107,12 @@ impl TdxPolicy {
                 "one is not a well-formed X.509 certificate",
             ));
         }
+        if !self.roots.iter().all(|root| is_self_issued(root)) {
+            return Err(invalid_term(
+                "roots",
+                "one is not a self-issued version 3 certificate",
+            ));
+        }
         Ok(self)
     }
 
@@ -136,6 +143,16 @@ impl TdxPolicy {
         }
         Ok(claims)
     }
+}
+
+/// `dcap-qvl` panics on a root whose issuer and subject differ in any byte.
+fn is_self_issued(certificate: &[u8]) -> bool {
+    let parts = Vec::<AnyRef>::from_der(certificate).unwrap_or_default();
+    let fields: Option<Vec<AnyRef>> = parts.first().and_then(|signed| signed.decode_as().ok());
+    matches!(
+        fields.as_deref(),
+        Some([_version, _serial, _algorithm, issuer, _validity, subject, ..]) if issuer == subject
+    )
 }
 
 #[derive(Deserialize)]
