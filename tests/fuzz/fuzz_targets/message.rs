@@ -5,7 +5,9 @@
 #![no_main]
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
-use ca2a_response::callee::{Answer, Callee, CalleeOptions, Policy, RequestHead, Step};
+use ca2a_response::callee::{
+    Answer, Callee, CalleeOptions, MemoryStore, Policy, RequestHead, Step, Store,
+};
 use ca2a_response::{ChannelKey, SigningKey, SystemClock, canonicalize};
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
@@ -19,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let policy = Policy::Capabilities(vec!["read".into()]);
     let mut options = CalleeOptions::new(vec![root], policy, SystemClock::shared());
     options.channel_key = ChannelKey::from_bytes(&[1; 32]).ok();
+    options.store = Some(Store::Memory(MemoryStore::new(SystemClock::shared())));
     options.legacy = true;
     let callee = Callee::new(options).unwrap();
 

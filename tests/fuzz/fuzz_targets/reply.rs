@@ -1,18 +1,21 @@
 //! The input is a reply to the vectors' request, and then a body for an honest reply to it.
 #![no_main]
 
+use std::sync::LazyLock;
+
 use ca2a_response::{
     Accepted, CallError, ChannelKey, MAX_TIMEOUT, SystemClock, canonicalize, danger,
 };
 
+static CALLEE: LazyLock<ChannelKey> = LazyLock::new(|| ChannelKey::from_bytes(&[1; 32]).unwrap());
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let callee = ChannelKey::from_bytes(&[1; 32]).unwrap();
     let pending = || {
-        let (peer, message) = (callee.public_key(), br#"{"record_id":"vector-1"}"#);
+        let (peer, message) = (CALLEE.public_key(), br#"{"record_id":"vector-1"}"#);
         let clock = SystemClock::shared();
         danger::pending_from_secrets(peer, message, &[2; 32], &[3; 32], MAX_TIMEOUT, clock).unwrap()
     };
-    let responder = || callee.receive(&pending().0).unwrap().responder;
+    let responder = || CALLEE.receive(&pending().0).unwrap().responder;
     let Some((selector, input)) = input.split_first() else {
         return;
     };
