@@ -16,8 +16,8 @@ use crate::{read_json, repository, text, unhex};
 
 #[test]
 fn every_vector_passes() {
-    let groups: [(&str, fn(&Value)); 3] = [
-        ("canonical", canonical),
+    let groups = [
+        ("canonical", canonical as fn(&Value)),
         ("caller", caller),
         ("responder", responder),
     ];
