@@ -1,6 +1,5 @@
 //! Canonical JSON to Python objects. Only text that the core has passed comes here.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use pyo3::exceptions::PyValueError;
@@ -14,7 +13,7 @@ use crate::argument::Any;
 pub fn object<'py>(py: Python<'py>, canonical: &str) -> PyResult<Any<'py>> {
     let mut builder = Builder {
         py,
-        keys: [const { None }; REMEMBERED_KEYS],
+        strings: [const { None }; REMEMBERED_STRINGS],
     };
     (builder.deserialize(&mut serde_json::Deserializer::from_str(canonical)))
         .map_err(|_| PyValueError::new_err("Python could not hold the JSON value"))
@@ -47,29 +46,15 @@ impl fmt::Debug for Lazy {
     }
 }
 
-const REMEMBERED_KEYS: usize = 64;
+const REMEMBERED_STRINGS: usize = 128;
+const SHORT_STRING_BYTES: usize = 32;
 
 struct Builder<'py, 'de> {
     py: Python<'py>,
-    /// Records repeat their keys, and a `str` that is used again is neither made nor hashed again.
-    keys: [Option<(&'de str, Bound<'py, PyString>)>; REMEMBERED_KEYS],
+    /// Records repeat their keys and their short values. A `str` that is used again is neither
+    /// made nor hashed again.
+    strings: [Option<(&'de str, Any<'py>)>; REMEMBERED_STRINGS],
 }
-
-impl<'py, 'de> Builder<'py, 'de> {
-    fn key(&mut self, key: &'de str) -> Bound<'py, PyString> {
-        let ends = key.bytes().next().zip(key.bytes().last());
-        let (first, last) = ends.unwrap_or_default();
-        let slot = key.len() * 7 + usize::from(first) * 3 + usize::from(last);
-        match &mut self.keys[slot % REMEMBERED_KEYS] {
-            Some((text, string)) if *text == key => string.clone(),
-            other => other.insert((key, PyString::new(self.py, key))).1.clone(),
-        }
-    }
-}
-
-/// A key, borrowed unless it has escapes.
-#[derive(serde::Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'py, 'de> DeserializeSeed<'de> for &mut Builder<'py, 'de> {
     type Value = Any<'py>;
@@ -106,6 +91,20 @@ impl<'py, 'de> Visitor<'de> for &mut Builder<'py, 'de> {
         Ok(PyString::new(self.py, value).into_any())
     }
 
+    fn visit_borrowed_str<E: de::Error>(self, value: &'de str) -> Result<Any<'py>, E> {
+        let ([first, .., last], ..=SHORT_STRING_BYTES) = (value.as_bytes(), value.len()) else {
+            return self.visit_str(value);
+        };
+        let slot = value.len() * 29 + usize::from(*first) * 7 + usize::from(*last);
+        Ok(match &mut self.strings[slot % REMEMBERED_STRINGS] {
+            Some((text, string)) if *text == value => string.clone(),
+            other => {
+                let string = PyString::new(self.py, value).into_any();
+                other.insert((value, string)).1.clone()
+            }
+        })
+    }
+
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Any<'py>, A::Error> {
         let list = PyList::empty(self.py);
         while let Some(element) = elements.next_element_seed(&mut *self)? {
@@ -116,11 +115,7 @@ impl<'py, 'de> Visitor<'de> for &mut Builder<'py, 'de> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Any<'py>, A::Error> {
         let dict = PyDict::new(self.py);
-        while let Some(Key(key)) = members.next_key()? {
-            let key = match key {
-                Cow::Borrowed(key) => self.key(key),
-                Cow::Owned(key) => PyString::new(self.py, &key),
-            };
+        while let Some(key) = members.next_key_seed(&mut *self)? {
             let value = members.next_value_seed(&mut *self)?;
             dict.set_item(key, value).map_err(de::Error::custom)?;
         }

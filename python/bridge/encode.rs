@@ -4,10 +4,10 @@
 //! refuse, the writer leaves a stand-in with the same fault and stops, and the core names the path.
 
 use std::borrow::Cow;
-use std::fmt::Write as _;
 
 use ca2a_response::{JsonFault, MAX_DEPTH, MAX_MESSAGE_BYTES, Reason, bridge};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PySlice, PyString, PyTuple};
 
 use crate::argument::{self, Any};
@@ -93,11 +93,18 @@ impl From<PyErr> for Stop {
     }
 }
 
-type Written = std::result::Result<(), Stop>;
+type Written<T = ()> = std::result::Result<T, Stop>;
+
+/// The fewest bytes that a member of an object takes: `"":0`.
+const MEMBER_BYTES: usize = 4;
+/// Spare room, so that neither a small message nor what follows a long string moves the text.
+const SPARE_BYTES: usize = 4096;
 
 #[derive(Default)]
 struct Writer {
     text: String,
+    /// The fewest bytes that the members waiting to be written will take.
+    owed: usize,
 }
 
 impl Writer {
@@ -107,17 +114,19 @@ impl Writer {
             return self.stand_in("null");
         }
         if let Ok(string) = value.cast::<PyString>() {
-            self.string(string)
+            let text = self.utf8(string, |string| string.to_str())?;
+            self.string(text)
         } else if let Ok(dict) = value.cast_exact::<PyDict>() {
-            self.make_room(dict.len())?;
-            // A nested mapping's own code could change the original while we walk it.
-            self.members(dict.copy()?.iter().map(Ok), depth)
+            self.dict(dict, depth)
         } else if let Ok(boolean) = value.cast::<PyBool>() {
             self.literal(if boolean.is_true() { "true" } else { "false" })
-        } else if value.is_instance_of::<PyInt>() {
-            self.integer(value)
         } else if value.is_none() {
             self.literal("null")
+        } else if value.is_instance_of::<PyInt>() {
+            match value.extract::<i64>() {
+                Ok(integer) => self.literal(itoa::Buffer::new().format(integer)),
+                Err(_) => self.stand_in(AN_UNSAFE_INTEGER),
+            }
         } else if let Ok(list) = value.cast::<PyList>() {
             self.elements(list.iter(), depth)
         } else if let Ok(tuple) = value.cast::<PyTuple>() {
@@ -125,30 +134,41 @@ impl Writer {
         } else if value.is_instance_of::<PyFloat>() {
             self.stand_in(A_FLOAT)
         } else if value.cast::<PyMapping>().is_ok() {
-            let items = value.call_method0("items")?.try_iter()?;
-            self.members(items.map(|item| item?.extract()), depth)
+            self.mapping(value, depth)
         } else {
             let name = argument::type_name(value);
             Err(Stop::Foreign(format!("a value of type {name}")))
         }
     }
 
-    fn members<'py>(
-        &mut self,
-        members: impl Iterator<Item = PyResult<(Any<'py>, Any<'py>)>>,
-        depth: usize,
-    ) -> Written {
+    /// The members are gathered first, as a nested mapping's own code could change the dict.
+    /// Sorting them nearly always leaves canonical text, which the core then need not copy.
+    fn dict(&mut self, dict: &Bound<'_, PyDict>, depth: usize) -> Written {
         self.text.push('{');
-        for (index, member) in members.enumerate() {
-            let (key, value) = member?;
-            if index > 0 {
-                self.text.push(',');
-            }
-            self.string(key.cast().map_err(|_| {
-                Stop::Foreign(format!("a key of type {}", argument::type_name(&key)))
-            })?)?;
-            self.text.push(':');
-            self.value(&value, depth + 1)?;
+        self.owed += dict.len() * MEMBER_BYTES;
+        self.make_room(0)?;
+        let mut members = Vec::with_capacity(dict.len());
+        for (key, value) in dict {
+            let key = self.key(&key)?;
+            self.owed += key.len();
+            members.push((key, value));
+        }
+        members.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
+        for (index, (key, value)) in members.iter().enumerate() {
+            self.owed -= MEMBER_BYTES + key.len();
+            self.separate(index);
+            self.member(key, value, depth)?;
+        }
+        self.literal("}")
+    }
+
+    fn mapping(&mut self, mapping: &Any<'_>, depth: usize) -> Written {
+        self.text.push('{');
+        for (index, item) in mapping.call_method0("items")?.try_iter()?.enumerate() {
+            let (key, value): (Any<'_>, Any<'_>) = item?.extract()?;
+            self.separate(index);
+            let key = self.key(&key)?;
+            self.member(&key, &value, depth)?;
         }
         self.literal("}")
     }
@@ -156,30 +176,44 @@ impl Writer {
     fn elements<'py>(&mut self, elements: impl Iterator<Item = Any<'py>>, depth: usize) -> Written {
         self.text.push('[');
         for (index, element) in elements.enumerate() {
-            if index > 0 {
-                self.text.push(',');
-            }
+            self.separate(index);
             self.value(&element, depth + 1)?;
         }
         self.literal("]")
     }
 
-    fn string(&mut self, string: &Bound<'_, PyString>) -> Written {
-        self.make_room(string.code_point_len()?)?;
-        let Ok(text) = string.to_str() else {
-            return self.stand_in(A_LONE_SURROGATE);
-        };
-        bridge::push_json_string(&mut self.text, text);
-        Ok(())
+    fn member(&mut self, key: &str, value: &Any<'_>, depth: usize) -> Written {
+        self.string(key)?;
+        self.text.push(':');
+        self.value(value, depth + 1)
     }
 
-    fn integer(&mut self, integer: &Any<'_>) -> Written {
-        let Ok(integer) = integer.extract::<i64>() else {
-            return self.stand_in(AN_UNSAFE_INTEGER);
-        };
-        // Writing to a string cannot fail.
-        let _ = write!(self.text, "{integer}");
+    fn key(&mut self, key: &Any<'_>) -> Written<PyBackedStr> {
+        let string = (key.cast::<PyString>())
+            .map_err(|_| Stop::Foreign(format!("a key of type {}", argument::type_name(key))))?;
+        self.utf8(string, |string| string.clone().try_into())
+    }
+
+    /// Python keeps a string's UTF-8 once it has made it, so the size is checked first.
+    fn utf8<'a, 'py, T>(
+        &mut self,
+        string: &'a Bound<'py, PyString>,
+        read: impl FnOnce(&'a Bound<'py, PyString>) -> PyResult<T>,
+    ) -> Written<T> {
+        self.make_room(string.code_point_len()?)?;
+        read(string).or_else(|_| self.stand_in(A_LONE_SURROGATE))
+    }
+
+    fn string(&mut self, text: &str) -> Written {
+        self.text.reserve(text.len() + SPARE_BYTES);
+        bridge::push_json_string(&mut self.text, text);
         self.make_room(0)
+    }
+
+    fn separate(&mut self, index: usize) {
+        if index > 0 {
+            self.text.push(',');
+        }
     }
 
     fn literal(&mut self, text: &str) -> Written {
@@ -187,14 +221,14 @@ impl Writer {
         self.make_room(0)
     }
 
-    fn stand_in(&mut self, text: &str) -> Written {
+    fn stand_in<T>(&mut self, text: &str) -> Written<T> {
         self.text.push_str(text);
         Err(Stop::Refusable)
     }
 
-    /// Stops before the work on anything that would take at least `bytes` too many.
+    /// Stops before the work on anything that would pass the limit.
     fn make_room(&self, bytes: usize) -> Written {
-        if self.text.len() + bytes > MAX_MESSAGE_BYTES {
+        if self.text.len() + self.owed + bytes > MAX_MESSAGE_BYTES {
             return Err(Stop::TooLarge);
         }
         Ok(())

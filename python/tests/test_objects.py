@@ -143,6 +143,7 @@ HUGE = {
     "bytes": lambda: bytes(100 * 2**20),
     "bytearray": lambda: bytearray(100 * 2**20),
     "shared lists": lambda: {"a": doubled(60)},
+    "long keys": lambda: {chr(n) * 2**19: 1 for n in range(200, 300)},
     "endless mapping": lambda: Computed(lambda: ((str(n), n) for n in itertools.count())),
 }
 

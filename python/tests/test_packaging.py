@@ -12,7 +12,12 @@ import pytest
 from support import REPOSITORY, code_blocks, run
 
 VERSION = tomllib.loads((REPOSITORY / "Cargo.toml").read_text())["workspace"]["package"]["version"]
-MATURIN = Path(sys.executable).with_name("maturin")
+
+
+def maturin(*arguments):
+    """As the Makefile runs it, so that they share their builds."""
+    program, environment = Path(sys.prefix, "bin/maturin"), os.environ | {"VIRTUAL_ENV": sys.prefix}
+    run(program, *arguments, cwd=REPOSITORY / "python", env=environment)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +52,7 @@ def install_and_call(scripts, peer, key, tmp_path):
 
 
 def test_the_wheel(install_and_call, tmp_path):
-    run(MATURIN, "build", "--locked", "--release", "--out", tmp_path, cwd=REPOSITORY / "python")
+    maturin("build", "--locked", "--release", "--out", tmp_path)
     [wheel] = tmp_path.glob(f"ca2a_response-{VERSION}-cp311-abi3-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = {Path(name).name for name in archive.namelist()}
@@ -56,7 +61,7 @@ def test_the_wheel(install_and_call, tmp_path):
 
 
 def test_the_sdist(install_and_call, tmp_path):
-    run(MATURIN, "sdist", "--out", tmp_path, cwd=REPOSITORY / "python")
+    maturin("sdist", "--out", tmp_path)
     install_and_call(f"pip install '{tmp_path}/ca2a_response-{VERSION}.tar.gz'")
 
 
