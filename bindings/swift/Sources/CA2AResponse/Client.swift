@@ -1,0 +1,104 @@
+internal import CA2AResponseBridge
+import Foundation
+
+/// Receives the outcome of a cancelled call, just before that call throws `CancellationError`:
+/// ``NotSent`` if the task had not left, and ``LostReply`` if it may have.
+public typealias CancelHandler = @Sendable (any CallError) -> Void
+
+/// One identity calling one agent under one trust policy. Any number of tasks can share it.
+///
+/// A call that does not succeed throws a ``CallError``. Its one `timeout`, of at most 300 seconds,
+/// bounds every step, the application's own transport, verifier, attester and signer included.
+/// Nothing is ever sent again.
+public final class Client: Sendable, Redacted {
+    private let caller: FfiCaller
+    private let driver: Driver
+    public let description: String
+
+    /// - Parameters:
+    ///   - url: The agent's base URL, HTTP or HTTPS.
+    ///   - identity: Who is calling.
+    ///   - trust: Which agents to accept.
+    ///   - headers: Sent with every request, such as `Authorization`.
+    ///   - transport: What carries the requests.
+    ///   - peerMaxAge: How long an appraisal is reused after ``connect(timeout:onCancel:)``.
+    public init(
+        url: String, identity: Identity, trust: Trust, headers: [String: String] = [:],
+        transport: any Transport = DefaultTransport(), peerMaxAge: Duration = .seconds(30)
+    ) throws {
+        try checkCanCross([url] + headers.flatMap { [$0.key, $0.value] })
+        caller = try bridged {
+            try FfiCaller(
+                url: url, identity: identity.handle, trust: trust.handle,
+                headers: headers.map { FfiHeader(name: $0.key, value: $0.value) },
+                peerMaxAge: peerMaxAge.inSeconds)
+        }
+        driver = Driver(transport: transport, verifier: trust.hostVerifier, signer: identity.signer)
+        description = "Client(\(url))"
+    }
+
+    /// Appraises the agent now. From then on, calls reuse an appraisal until it expires or one of
+    /// them is not accepted.
+    @discardableResult
+    public func connect(
+        timeout: Duration = .seconds(30), onCancel: CancelHandler? = nil
+    ) async throws -> Peer {
+        let completion = try await run(attester: nil, onCancel: onCancel) {
+            try caller.connect(timeout: timeout.inSeconds)
+        }
+        return try Peer(completion)
+    }
+
+    /// Sends a task and authenticates the reply.
+    ///
+    /// - Parameters:
+    ///   - capability: What is asked for.
+    ///   - payload: Bytes that only the appraised key can open.
+    ///   - recordID: The name of the provenance record; a fresh one by default. It is not an
+    ///     idempotency key.
+    ///   - parentRecordHash: The previous hop's `record_hash`.
+    ///   - messageFields: More A2A message fields, such as `parts`, as a JSON object. Anyone on the
+    ///     path can read them, and the holder proof does not cover them.
+    ///   - attester: Attests the caller too.
+    ///   - timeout: The time for the whole call.
+    ///   - onCancel: Receives the outcome if the call is cancelled.
+    /// - Returns: The appraised peer's acceptance.
+    /// - Throws: A ``CallError``, or `CancellationError`.
+    public func sendTask(
+        _ capability: String, payload: Data? = nil, recordID: String? = nil,
+        parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
+        timeout: Duration = .seconds(30), onCancel: CancelHandler? = nil
+    ) async throws -> Accepted {
+        let task = try FfiTask(
+            capability, payload, recordID, parentRecordHash, messageFields, attester)
+        let completion = try await run(attester: attester, onCancel: onCancel) {
+            try caller.sendTask(task: task, timeout: timeout.inSeconds)
+        }
+        guard case .accepted(let accepted) = completion else { throw BridgeMismatch() }
+        return Accepted(accepted)
+    }
+
+    /// Sends a task to the legacy endpoint, whose reply **anyone on the path can forge**.
+    public func sendLegacyTask(
+        _ capability: String, payload: Data? = nil, recordID: String? = nil,
+        parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
+        timeout: Duration = .seconds(30), onCancel: CancelHandler? = nil
+    ) async throws -> LegacyReply {
+        let task = try FfiTask(
+            capability, payload, recordID, parentRecordHash, messageFields, attester)
+        let completion = try await run(attester: attester, onCancel: onCancel) {
+            try caller.sendLegacyTask(task: task, timeout: timeout.inSeconds)
+        }
+        guard case .legacy(let status, let body) = completion else { throw BridgeMismatch() }
+        return LegacyReply(unverifiedStatus: Int(status), unverifiedBodyBytes: body)
+    }
+
+    private func run(
+        attester: Attester?, onCancel: CancelHandler?, start: () throws -> FfiStart
+    ) async throws -> FfiCompletion {
+        var driver = self.driver
+        driver.attester = attester
+        driver.onCancel = onCancel
+        return try await driver.run(bridged(start))
+    }
+}

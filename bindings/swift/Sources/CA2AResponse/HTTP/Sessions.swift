@@ -1,0 +1,90 @@
+import Foundation
+
+#if canImport(FoundationNetworking)
+    import FoundationNetworking
+
+    /// One session for the life of the process: freeing one that has spoken TLS crashes
+    /// FoundationNetworking (swift-corelibs-foundation#5203). Its connections are reused, so
+    /// `ReplyReader` refuses libcurl's attempt to send a body again when one dies.
+    struct Sessions: Sendable {
+        private static let shared: URLSession = {
+            let configuration = URLSessionConfiguration.ephemeral
+            configuration.forgetEverything()
+            // No limit, so that a stalled call holds up no other.
+            configuration.httpMaximumConnectionsPerHost = 0
+            return URLSession(
+                configuration: configuration, delegate: Forwarder(), delegateQueue: nil)
+        }()
+
+        func open() -> URLSession { Self.shared }
+
+        func close(_ session: URLSession) {}
+    }
+
+    /// FoundationNetworking 6.0 gives these two events to the session's delegate alone.
+    private final class Forwarder: NSObject, URLSessionDataDelegate {
+        func urlSession(_ session: URLSession, dataTask: URLSessionDataTask, didReceive data: Data)
+        {
+            (dataTask.delegate as? ReplyReader)?.urlSession(
+                session, dataTask: dataTask, didReceive: data)
+        }
+
+        func urlSession(
+            _ session: URLSession, task: URLSessionTask, didCompleteWithError error: (any Error)?
+        ) {
+            (task.delegate as? ReplyReader)?.urlSession(
+                session, task: task, didCompleteWithError: error)
+        }
+    }
+#else
+    import Security
+
+    /// A session for each request, so that no connection is reused and none can be found dead.
+    struct Sessions: Sendable {
+        let rootCertificates: [Data]?
+        let configure: @Sendable (URLSessionConfiguration) -> Void
+
+        func open() -> URLSession {
+            let configuration = URLSessionConfiguration.ephemeral
+            configuration.connectionProxyDictionary = [:]
+            configure(configuration)
+            configuration.forgetEverything()
+            let delegate = rootCertificates.map { OwnRoots(certificates: $0) }
+            return URLSession(configuration: configuration, delegate: delegate, delegateQueue: nil)
+        }
+
+        func close(_ session: URLSession) { session.invalidateAndCancel() }
+    }
+
+    private final class OwnRoots: NSObject, URLSessionDelegate {
+        private let certificates: [Data]
+
+        init(certificates: [Data]) {
+            self.certificates = certificates
+        }
+
+        func urlSession(
+            _ session: URLSession, didReceive challenge: URLAuthenticationChallenge
+        ) async -> (URLSession.AuthChallengeDisposition, URLCredential?) {
+            guard let trust = challenge.protectionSpace.serverTrust else {
+                return (.rejectProtectionSpace, nil)
+            }
+            let roots = certificates.compactMap { SecCertificateCreateWithData(nil, $0 as CFData) }
+            guard !roots.isEmpty,
+                SecTrustSetAnchorCertificates(trust, roots as CFArray) == errSecSuccess,
+                SecTrustEvaluateWithError(trust, nil)
+            else {
+                return (.cancelAuthenticationChallenge, nil)
+            }
+            return (.useCredential, URLCredential(trust: trust))
+        }
+    }
+#endif
+
+extension URLSessionConfiguration {
+    fileprivate func forgetEverything() {
+        urlCache = nil
+        httpCookieStorage = nil
+        urlCredentialStorage = nil
+    }
+}

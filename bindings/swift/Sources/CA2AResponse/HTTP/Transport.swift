@@ -1,0 +1,79 @@
+import Foundation
+
+/// Carries one HTTP request and its reply.
+///
+/// A transport sends a request at most once, with a `Content-Length`, follows no redirect, and
+/// returns a reply of any status. It stops when its task is cancelled.
+///
+/// It throws an ``Interruption`` to say what it knows. Any other error means that the request may
+/// have left, and is dropped unread, since it may quote the peer.
+public protocol Transport: Sendable {
+    /// Makes the request, and returns the whole reply.
+    func send(_ request: TransportRequest) async throws -> TransportReply
+}
+
+#if os(Linux)
+    /// The transport that a ``Client`` uses unless it is given another.
+    public typealias DefaultTransport = CurlTransport
+#else
+    /// The transport that a ``Client`` uses unless it is given another.
+    public typealias DefaultTransport = URLSessionTransport
+#endif
+
+/// One HTTP request for a ``Transport`` to make.
+public struct TransportRequest: Sendable {
+    /// `GET` or `POST`.
+    public let method: String
+    /// The whole URL.
+    public let url: String
+    /// The headers to send.
+    public let headers: [(name: String, value: String)]
+    /// The body of a POST.
+    public let body: Data?
+    /// Once this many decompressed bytes have arrived, stop reading and return them.
+    public let readLimit: Int
+}
+
+extension TransportRequest: Redacted {
+    /// The method and the URL. Headers hold credentials.
+    public var description: String { "TransportRequest(\(method) \(url))" }
+}
+
+/// What a ``Transport`` received. Nothing in it is verified.
+public struct TransportReply: Sendable {
+    let status: Int
+    let body: Data
+
+    /// Takes the HTTP status and the decompressed body.
+    public init(status: Int, body: Data) {
+        self.status = status
+        self.body = body
+    }
+}
+
+extension TransportReply: Redacted {
+    /// The status alone.
+    public var description: String { "TransportReply(unverified status \(status))" }
+}
+
+/// Why a request got no whole reply, and whether it may have left.
+public enum Interruption: Error, Hashable, Sendable {
+    /// No byte of the request's body left. Say so only when you know it.
+    case beforeSending(Fault)
+    /// Some of the request left, or there is no telling.
+    case maybeSent(Fault)
+
+    /// What went wrong.
+    public enum Fault: Hashable, Sendable {
+        /// No connection could be made.
+        case connect
+        /// The TLS handshake failed, or the certificate is not trusted.
+        case tls
+        /// The time ran out.
+        case timeout
+        /// The application cancelled.
+        case cancelled
+        /// Anything else, such as a reset or a truncated reply.
+        case other
+    }
+}

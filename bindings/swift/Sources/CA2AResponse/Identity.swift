@@ -1,0 +1,56 @@
+internal import CA2AResponseBridge
+import Foundation
+
+/// A chain, and the key that its leaf names.
+public struct Identity: Sendable, Redacted {
+    public let chain: Chain
+    let handle: FfiIdentity
+    let signer: any Signer
+    public var description: String { "Identity(\(chain.leaf.subject))" }
+
+    /// Throws ``NotSent`` unless `signer` is the subject of the chain's leaf.
+    public init(chain: Chain, signer: any Signer) throws {
+        self.chain = chain
+        self.signer = signer
+        handle = try bridged {
+            if let key = signer as? SigningKey {
+                return try .withKey(chain: chain.handle, key: key.handle)
+            }
+            let publicKey = signer.publicKey
+            try checkCanCross([publicKey])
+            return try .withHostSigner(chain: chain.handle, publicKey: publicKey)
+        }
+    }
+
+    /// Builds a task's message for a ``PendingResponse``, with the arguments of
+    /// ``Client/sendTask(_:payload:recordID:parentRecordHash:messageFields:attester:timeout:onCancel:)``.
+    ///
+    /// A callee may take two messages for copies if they have the same peer, capability, record ID
+    /// and parent, and no payload. Make a new handshake to send such a task again.
+    public func buildMessage(
+        for peer: Peer, capability: String, payload: Data? = nil, recordID: String? = nil,
+        parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil
+    ) async throws -> Data {
+        let task = try FfiTask(
+            capability, payload, recordID, parentRecordHash, messageFields, attester)
+        let start = try bridged {
+            try ffiBuildMessage(identity: handle, peer: peer.handle, task: task)
+        }
+        let driver = Driver(signer: signer, attester: attester)
+        guard case .message(let bytes) = try await driver.run(start) else { throw BridgeMismatch() }
+        return bytes
+    }
+}
+
+extension FfiTask {
+    init(
+        _ capability: String, _ payload: Data?, _ recordID: String?, _ parentRecordHash: String?,
+        _ messageFields: Data?, _ attester: Attester?
+    ) throws {
+        try checkCanCross([capability, recordID, parentRecordHash])
+        self.init(
+            capability: capability, payload: payload?.bounded, recordId: recordID,
+            parentRecordHash: parentRecordHash, messageFields: messageFields?.bounded,
+            attestCaller: attester != nil)
+    }
+}

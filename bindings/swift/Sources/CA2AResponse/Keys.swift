@@ -1,0 +1,83 @@
+internal import CA2AResponseBridge
+import Foundation
+
+/// An Ed25519 key that may live elsewhere, such as in a key service. The library checks each
+/// signature before it uses it.
+public protocol Signer: Sendable {
+    /// The public key, in hex.
+    var publicKey: String { get }
+    /// Returns the 64-byte signature of `message`.
+    func sign(_ message: Data) async throws -> Data
+}
+
+/// An Ed25519 key in memory, for holding and issuing credentials.
+public struct SigningKey: Signer, Redacted {
+    let handle: FfiSigningKey
+    public let publicKey: String
+    public var description: String { "SigningKey(\(publicKey))" }
+
+    private init(_ make: () throws -> FfiSigningKey) throws {
+        handle = try bridged(make)
+        publicKey = handle.publicKey()
+    }
+
+    /// Takes the 32-byte seed.
+    public init(bytes: Data) throws {
+        try self.init { try .fromBytes(secret: bytes.bounded) }
+    }
+
+    /// Takes a key file's contents: hex, or PKCS#8 PEM.
+    public init(parsing file: Data) throws {
+        try self.init { try .parse(file: file.bounded) }
+    }
+
+    /// A fresh random key.
+    public static func generate() throws -> SigningKey {
+        try SigningKey(FfiSigningKey.generate)
+    }
+
+    /// The secret seed.
+    public func toBytes() -> Data { handle.toBytes() }
+
+    /// The secret, as PKCS#8 PEM.
+    public func toPEM() -> String { handle.toPem() }
+
+    public func sign(_ message: Data) throws -> Data {
+        try message.checkCanCross()
+        return handle.sign(message: message)
+    }
+}
+
+/// The X25519 key that an agent receives requests with.
+public struct ChannelKey: Sendable, Redacted {
+    let handle: FfiChannelKey
+    /// The key that callers appraise, in hex.
+    public let publicKey: String
+    public var description: String { "ChannelKey(\(publicKey))" }
+
+    private init(_ make: () throws -> FfiChannelKey) throws {
+        handle = try bridged(make)
+        publicKey = handle.publicKey()
+    }
+
+    /// Takes the 32-byte secret.
+    public init(bytes: Data) throws {
+        try self.init { try .fromBytes(secret: bytes.bounded) }
+    }
+
+    /// Takes a key file's contents: hex, or PKCS#8 PEM.
+    public init(parsing file: Data) throws {
+        try self.init { try .parse(file: file.bounded) }
+    }
+
+    /// A fresh random key.
+    public static func generate() throws -> ChannelKey {
+        try ChannelKey(FfiChannelKey.generate)
+    }
+
+    /// The secret.
+    public func toBytes() -> Data { handle.toBytes() }
+
+    /// The secret, as PKCS#8 PEM.
+    public func toPEM() -> String { handle.toPem() }
+}

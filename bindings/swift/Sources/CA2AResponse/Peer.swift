@@ -1,0 +1,68 @@
+internal import CA2AResponseBridge
+import Foundation
+
+/// What the caller's own appraisal established about the key behind a reply.
+public enum Assurance: String, Sendable {
+    /// Nothing: an active attacker could have substituted the key.
+    case none
+    /// The key is one that the caller listed.
+    case pinned
+    /// Hardware evidence for the key passed the caller's policy.
+    case hardware
+
+    init(name: String) {
+        self = Assurance(rawValue: name) ?? .none
+    }
+}
+
+/// A channel key that passed the caller's trust policy. Holding one is proof that the check ran.
+public struct Peer: Sendable {
+    let handle: FfiPeerHandle
+    /// The key that replies must come from, in hex.
+    public let publicKey: String
+    public let assurance: Assurance
+    /// The verified measurement, with `hardware` assurance.
+    public let measurement: String?
+
+    init(_ peer: FfiPeer) {
+        handle = peer.handle
+        publicKey = peer.publicKey
+        assurance = Assurance(name: peer.assurance)
+        measurement = peer.measurement
+    }
+
+    init(_ completion: FfiCompletion) throws {
+        guard case .peer(let peer) = completion else { throw BridgeMismatch() }
+        self.init(peer)
+    }
+
+    /// A hex key from anywhere, with assurance `none`. It has no challenge, so it serves for a
+    /// ``PendingResponse`` alone.
+    public static func unattested(_ publicKey: String) throws -> Peer {
+        try checkCanCross([publicKey])
+        return Peer(try bridged { try ffiUnattestedPeer(publicKey: publicKey) })
+    }
+}
+
+/// One handshake, for an application that makes the HTTP request itself.
+public final class Handshake: Sendable {
+    /// The path and query to `GET`, under the agent's base URL.
+    public let path: String
+    private let call: FfiCall
+    private let verifier: Verifier?
+
+    /// The peer expires `maxAge` from now.
+    public init(trust: Trust, maxAge: Duration = .seconds(30)) throws {
+        let start = try bridged { try ffiHandshake(trust: trust.handle, maxAge: maxAge.inSeconds) }
+        guard case .http(let request) = start.step else { throw BridgeMismatch() }
+        path = request.url
+        call = start.call
+        verifier = trust.hostVerifier
+    }
+
+    /// Appraises the reply, once.
+    public func finish(status: Int, body: Data) async throws -> Peer {
+        let step = try bridged { try call.answerHttp(status: Int64(status), body: body.bounded) }
+        return try await Peer(Driver(verifier: verifier).run(FfiStart(call: call, step: step)))
+    }
+}

@@ -1,0 +1,30 @@
+// Typed forms of libcurl's variadic functions, which Swift cannot call.
+
+#include <curl/curl.h>
+
+static inline CURLcode ca2a_curl_set_long(CURL *curl, CURLoption option, long value) {
+    return curl_easy_setopt(curl, option, value);
+}
+
+static inline CURLcode ca2a_curl_set_pointer(CURL *curl, CURLoption option, const void *value) {
+    return curl_easy_setopt(curl, option, value);
+}
+
+static inline CURLcode ca2a_curl_set_sink(CURL *curl, CURLoption option, curl_write_callback sink) {
+    return curl_easy_setopt(curl, option, sink);
+}
+
+static inline CURLcode ca2a_curl_set_progress(CURL *curl, curl_xferinfo_callback progress) {
+    return curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, progress);
+}
+
+static inline CURLcode ca2a_curl_set_roots(CURL *curl, const char *pem, size_t length) {
+    struct curl_blob blob = {(void *)pem, length, CURL_BLOB_COPY};
+    return curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &blob);
+}
+
+static inline long ca2a_curl_status(CURL *curl) {
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}

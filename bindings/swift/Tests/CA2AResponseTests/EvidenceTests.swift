@@ -1,0 +1,116 @@
+import CA2AResponse
+import Foundation
+import XCTest
+
+final class EvidenceTests: XCTestCase {
+    func testCapturedEvidenceGetsTheExpectedVerdicts() throws {
+        let folder = repository.deletingLastPathComponent().appending(path: "shared/data")
+        try XCTSkipUnless(
+            FileManager.default.fileExists(atPath: folder.path),
+            "skipped: the captured evidence is absent")
+        let cases = try JSON(file: "tests/vectors/evidence.json").cases.array
+        XCTAssertFalse(cases.isEmpty)
+        for vector in cases {
+            func read(_ path: JSON) throws -> Data {
+                try Data(contentsOf: folder.appending(path: path.text))
+            }
+            var evidence = try read(vector.evidence)
+            if let offset = vector.flip.int { evidence[offset] ^= 1 }
+            let endorsements = try vector.endorsements.array.map(read).reduce(Data(), +)
+            let verify = vector.platform.text == "tdx" ? Evidence.verifyTdx : Evidence.verifySevSnp
+            do {
+                let time = try Date(timeIntervalSince1970: Double(XCTUnwrap(vector.at.int)))
+                let claims = try verify(evidence, endorsements, time)
+                XCTAssertEqual(claims.measurement, vector.measurement.string, vector.name.text)
+                XCTAssertEqual(
+                    try claims.decode(as: Platform.self).platform, vector.platform.string)
+            } catch let error as InvalidEvidence {
+                XCTAssertEqual(error.check, vector.check.string, vector.name.text)
+            }
+        }
+    }
+
+    func testEverySevSnpArgumentReachesThePolicy() async throws {
+        let agent = try await SyntheticAgent(scenario: "sev-snp-accepted")
+        func trust(
+            measurements: [String]? = nil, svn: Int? = nil, tcb: [String: [String: Int]]? = nil,
+            required: [String]? = nil, forbidden: [String]? = nil, crl: String? = nil,
+            at time: Date? = nil
+        ) throws -> Trust {
+            try .sevSnp(
+                measurements: measurements ?? agent.measurements,
+                certificates: agent.policy.certificates.text,
+                minGuestSVN: svn, minTCB: tcb, requiredPlatformFlags: required,
+                forbiddenPlatformFlags: forbidden, crl: crl, roots: agent.policy.roots.string,
+                at: time)
+        }
+        try await agent.assertTrusted(by: trust(svn: 0, forbidden: ["tio_enabled"], at: Date()))
+        try await agent.assertFails("measurement", under: trust(measurements: [otherDigest]))
+        try await agent.assertFails("guest_svn", under: trust(svn: 1_000_000))
+        try await agent.assertFails("tcb", under: trust(tcb: ["milan": ["snp": 255]]))
+        try await agent.assertFails("platform_flags", under: trust(required: ["tio_enabled"]))
+        try await agent.assertFails("validity", under: trust(at: Date(timeIntervalSince1970: 1)))
+        // The synthetic host has no flag to forbid.
+        let unknown = try await assertNotSent(.invalidPolicy) { try trust(forbidden: ["other"]) }
+        XCTAssertTrue(unknown.description.contains("forbidden_platform_flags"), unknown.description)
+        try await assertNotSent(.invalidPolicy) { try trust(crl: "not PEM") }
+        try await assertNotSent(.invalidPolicy) { try trust(svn: -1) }
+        try await assertNotSent(.invalidPolicy) { try trust(at: Date(timeIntervalSince1970: .nan)) }
+    }
+
+    func testEveryTdxArgumentReachesThePolicy() async throws {
+        let agent = try await SyntheticAgent(scenario: "tdx-accepted")
+        let collateral =
+            try agent.policy.collateral.string ?? agent.policy.collateral.encoded().text
+        func trust(wrongRTMR: Int? = nil, statuses: [String]? = nil, at time: Date? = nil) throws
+            -> Trust
+        {
+            let rtmrs = (0..<4).map { $0 == wrongRTMR ? [otherDigest] : nil }
+            return try .tdx(
+                measurements: agent.measurements, collateral: collateral, rtmr0: rtmrs[0],
+                rtmr1: rtmrs[1],
+                rtmr2: rtmrs[2], rtmr3: rtmrs[3], tcbStatuses: statuses,
+                roots: agent.policy.roots.string, at: time)
+        }
+        try await agent.assertTrusted(by: trust())
+        for index in 0..<4 {
+            try await agent.assertFails("rtmr", under: trust(wrongRTMR: index))
+        }
+        try await agent.assertFails("tcb", under: trust(statuses: ["OutOfDate"]))
+        try await agent.assertFails("validity", under: trust(at: Date(timeIntervalSince1970: 1)))
+    }
+}
+
+private let otherDigest = "sha384:" + String(repeating: "7e", count: 48)
+
+private struct Platform: Decodable {
+    let platform: String
+}
+
+/// A reference server on synthetic hardware, borrowed from a scenario.
+private struct SyntheticAgent {
+    let url: String
+    let policy: JSON
+    var measurements: [String] { policy.measurements.array.map(\.text) }
+
+    init(scenario: String) async throws {
+        let control = try TestPeer().details.control_url.text
+        let opened = try await fetch(
+            "\(control)/scenarios/swift-terms/\(scenario)", body: "{}".data)
+        let client = try JSON(parsing: opened.body).client
+        (url, policy) = (client.url.text, client.trust)
+    }
+
+    func assertTrusted(by trust: Trust) async throws {
+        let reply = try await TestPeer().client(url: url, trust: trust).sendTask("read")
+        XCTAssertEqual(reply.assurance, .hardware)
+        XCTAssertEqual(reply.measurement, measurements.first)
+    }
+
+    func assertFails(_ check: String, under trust: Trust, line: UInt = #line) async throws {
+        let error = try await assertNotSent(.appraisalFailed, line: line) {
+            try await TestPeer().client(url: url, trust: trust).connect()
+        }
+        XCTAssertTrue(error.description.contains(check), error.description, line: line)
+    }
+}
