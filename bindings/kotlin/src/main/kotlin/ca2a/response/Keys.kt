@@ -1,0 +1,75 @@
+package ca2a.response
+
+import ca2a.response.ffi.FfiChannelKey
+import ca2a.response.ffi.FfiSigningKey
+
+/** An Ed25519 key that may live elsewhere, such as in a keystore. */
+public interface Signer {
+    /** The 32-byte public key, in hex. */
+    public val publicKey: String
+
+    /** The 64-byte signature of [message]. The library checks it before use. */
+    public suspend fun sign(message: ByteArray): ByteArray
+}
+
+/** An Ed25519 key in this process's memory. */
+public class SigningKey private constructor(
+    internal val handle: FfiSigningKey,
+) : Signer {
+    override val publicKey: String = handle.publicKey()
+
+    override suspend fun sign(message: ByteArray): ByteArray = message.lend(handle::sign)
+
+    /** The secret 32-byte seed. */
+    public fun toBytes(): ByteArray = handle.toBytes()
+
+    /** The secret key, as PKCS#8 PEM. */
+    public fun toPem(): String = handle.toPem()
+
+    override fun toString(): String = "SigningKey(publicKey=$publicKey)"
+
+    public companion object {
+        /** A new random key. */
+        public fun generate(): SigningKey = SigningKey(bridged { FfiSigningKey.generate() })
+
+        /** The key with this 32-byte seed. */
+        public fun fromBytes(seed: ByteArray): SigningKey = SigningKey(seed.lend(FfiSigningKey::fromBytes))
+
+        /** Reads the contents of a key file: hex, or PKCS#8 PEM. */
+        public fun parse(file: ByteArray): SigningKey = SigningKey(file.lend(FfiSigningKey::parse))
+    }
+}
+
+/** The X25519 key that an agent offers, and answers requests with. */
+public class ChannelKey private constructor(
+    private val handle: FfiChannelKey,
+) {
+    /** The 32-byte public key, in hex. */
+    public val publicKey: String = handle.publicKey()
+
+    /**
+     * Opens a request's envelope.
+     *
+     * @throws InvalidRequest if it is not an envelope for this key.
+     */
+    public fun receive(request: ByteArray): Responder = Responder(request.lend(handle::receive))
+
+    /** The 32 secret bytes. */
+    public fun toBytes(): ByteArray = handle.toBytes()
+
+    /** The secret key, as PKCS#8 PEM. */
+    public fun toPem(): String = handle.toPem()
+
+    override fun toString(): String = "ChannelKey(publicKey=$publicKey)"
+
+    public companion object {
+        /** A new random key. */
+        public fun generate(): ChannelKey = ChannelKey(bridged { FfiChannelKey.generate() })
+
+        /** The key with these 32 secret bytes. */
+        public fun fromBytes(secret: ByteArray): ChannelKey = ChannelKey(secret.lend(FfiChannelKey::fromBytes))
+
+        /** Reads the contents of a key file: hex, or PKCS#8 PEM. */
+        public fun parse(file: ByteArray): ChannelKey = ChannelKey(file.lend(FfiChannelKey::parse))
+    }
+}

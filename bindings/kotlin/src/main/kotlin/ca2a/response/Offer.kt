@@ -1,0 +1,82 @@
+package ca2a.response
+
+import ca2a.response.ffi.FfiBinding
+import ca2a.response.ffi.FfiEvidence
+import ca2a.response.ffi.ffiBindingDigest
+import ca2a.response.ffi.ffiSoftwareOnlyEvidence
+
+/** The application's own appraisal of hardware evidence. */
+public fun interface Verifier {
+    /**
+     * Checks that the evidence is genuine, acceptable and made for the offer's binding, and returns
+     * the measurement that the hardware signed. Throwing, or returning an empty string, refuses.
+     */
+    public suspend fun verify(offer: Offer): String
+}
+
+/** The source of the caller's own evidence, for a callee that requires it. */
+public fun interface Attester {
+    /** Evidence that vouches for [binding]. */
+    public suspend fun attest(binding: Binding): Evidence
+}
+
+/** An offer that is well formed and answers our nonce. Its evidence is not appraised yet. */
+public class Offer internal constructor(
+    /** What the evidence must vouch for. */
+    public val binding: Binding,
+    /** What was offered for it. */
+    public val evidence: Evidence,
+)
+
+/** What hardware evidence must vouch for: this key, in this role, after this nonce was chosen. */
+public class Binding internal constructor(
+    private val fields: FfiBinding,
+) {
+    /** The end that holds the key: `callee` or `caller`. */
+    public val role: String get() = fields.role
+
+    /** The offered key, in hex. */
+    public val publicKey: String get() = fields.publicKey
+
+    /** The other end's nonce. */
+    public val nonce: String get() = fields.nonce
+
+    /** The 32 bytes that `sev-snp`, `tdx` or `tpm` hardware signs. SEV-SNP and TDX pad them with zeros to 64. */
+    public fun digest(platform: String): ByteArray =
+        ffiBindingDigest(fields, platform.wellFormed("the platform"))
+            ?: throw NotSent("invalid_input", "the platform must be sev-snp, tdx or tpm")
+}
+
+/** What a workload says about itself. Nothing in it is verified. */
+public class Evidence(
+    /** `sev-snp`, `tdx`, `tpm`, `software-only` or another name. */
+    public val platform: String,
+    /** The measurement that the workload claims. */
+    public val claimedMeasurement: String,
+    /** The report or quote. */
+    public val rawEvidence: ByteArray? = null,
+    /** Its signature, where that travels apart. */
+    public val quoteSignature: ByteArray? = null,
+    /** The key that signed it. */
+    public val attestationKeyPem: ByteArray? = null,
+    /** That key's certificates. */
+    public val attestationKeyChainPem: ByteArray? = null,
+) {
+    internal val fields: FfiEvidence =
+        FfiEvidence(
+            platform.wellFormed("the platform"),
+            claimedMeasurement.wellFormed("the claimed measurement"),
+            rawEvidence,
+            quoteSignature,
+            attestationKeyPem,
+            attestationKeyChainPem,
+        )
+
+    public companion object {
+        /** What a workload offers when no hardware vouches for it. */
+        public fun softwareOnly(): Evidence = ffiSoftwareOnlyEvidence().toPublic()
+    }
+}
+
+internal fun FfiEvidence.toPublic(): Evidence =
+    Evidence(platform, claimedMeasurement, rawEvidence, quoteSignature, attestationKeyPem, attestationKeyChainPem)

@@ -1,0 +1,177 @@
+package ca2a.response
+
+import ca2a.response.ffi.FfiAccepted
+import ca2a.response.ffi.FfiDenial
+import kotlinx.serialization.json.JsonElement
+import kotlinx.serialization.json.JsonObject
+
+/** What the caller's own appraisal established about the key behind a reply. */
+public enum class Assurance {
+    /** Nothing: an active attacker could have substituted the key. */
+    NONE,
+
+    /** The key is one that the caller listed. */
+    PINNED,
+
+    /** Hardware evidence for the key passed the caller's policy. */
+    HARDWARE,
+    ;
+
+    /** The stable name, the same in every language. */
+    override fun toString(): String = name.lowercase()
+}
+
+/** What is known about whether a failed call's task ran. */
+public enum class Execution {
+    /** It did not run and will not. */
+    NOT_STARTED,
+
+    /** It may have run. */
+    UNKNOWN,
+    ;
+
+    /** The stable name, the same in every language. */
+    override fun toString(): String = name.lowercase()
+}
+
+/** Where a delivery stopped, in the word of the callee that denied it. */
+public enum class Stage {
+    /** At the message, chain, challenge or holder proof. An earlier copy may have run. */
+    AUTHENTICATION,
+
+    /** After it was recorded and before the handler. No copy has run or will. */
+    ADMISSION,
+
+    /** A copy came first. */
+    DUPLICATE,
+
+    /** The handler started. */
+    HANDLER,
+    ;
+
+    /** The stable name, the same in every language. */
+    override fun toString(): String = name.lowercase()
+}
+
+internal inline fun <reified T : Enum<T>> String.toEnum(): T = enumValueOf<T>(uppercase())
+
+/** The appraised peer says that it accepted this request. Holding one is proof that the check ran. */
+public class Accepted internal constructor(
+    accepted: FfiAccepted,
+) {
+    /** Always `accepted`. */
+    public val outcome: String get() = "accepted"
+
+    /** What the peer said, as canonical JSON. */
+    public val bodyBytes: ByteArray = accepted.body
+
+    /** What the peer said, decoded on first read. */
+    public val body: JsonObject by lazy(bodyBytes::decodeJsonObject)
+
+    /** What the appraisal established about [peerKey]. */
+    public val assurance: Assurance = accepted.authentication.assurance.toEnum()
+
+    /** The verified measurement, with [Assurance.HARDWARE]. */
+    public val measurement: String? = accepted.authentication.measurement
+
+    /** The key that the reply came from, in hex. */
+    public val peerKey: String = accepted.authentication.peerKey
+
+    /** The digest of the request that the reply answers, in hex. */
+    public val requestSha256: String = accepted.authentication.requestSha256
+
+    override fun toString(): String = "Accepted(assurance=$assurance, requestSha256=$requestSha256)"
+}
+
+/** Somebody's answer on the legacy endpoint. **Anyone on the path can forge it.** */
+public class LegacyReply internal constructor(
+    /** The HTTP status. */
+    public val unverifiedStatus: Int,
+    /** The body, as canonical JSON. */
+    public val unverifiedBodyBytes: ByteArray,
+) {
+    /** The body, decoded on first read. */
+    public val unverifiedBody: JsonObject by lazy(unverifiedBodyBytes::decodeJsonObject)
+
+    override fun toString(): String = "LegacyReply(unverifiedStatus=$unverifiedStatus)"
+}
+
+/** Every way that a call ends other than [Accepted]. */
+public sealed class CallError(
+    /** `denied`, `unauthenticated`, `lost` or `not_sent`. */
+    public val outcome: String,
+    /** Whether the task ran. */
+    public val execution: Execution,
+    sentence: String,
+    cause: Throwable? = null,
+) : Exception(sentence, cause)
+
+/** The appraised peer refused this request. That alone does not mean that nothing ran: see [execution]. */
+public class Denied internal constructor(
+    denial: FfiDenial,
+    private val sentence: String,
+) : CallError("denied", if (denial.notStarted) Execution.NOT_STARTED else Execution.UNKNOWN, sentence) {
+    /** The authenticated status, from 400 to 599. */
+    public val status: Int = denial.status.toInt()
+
+    /** The peer's error code, if it gave a string. */
+    public val code: String? = denial.code
+
+    /** The peer's message as it wrote it, if it gave a string. [toString] shows it quoted. */
+    override val message: String? = denial.message
+
+    private val detailJson: ByteArray? = denial.detailJson
+
+    /** The peer's detail, unless it is absent or null. */
+    public val detail: JsonElement? get() = detailJson?.decodeJson()
+
+    /** Where the request stopped, if the peer said. */
+    public val stage: Stage? = denial.stage?.toEnum<Stage>()
+
+    /** The whole denial, as canonical JSON. */
+    public val bodyBytes: ByteArray = denial.body
+
+    /** The whole denial. It is decoded on each read, which keeps this exception serializable. */
+    public val body: JsonObject get() = bodyBytes.decodeJsonObject()
+
+    /** What the appraisal established about [peerKey]. */
+    public val assurance: Assurance = denial.authentication.assurance.toEnum()
+
+    /** The verified measurement, with [Assurance.HARDWARE]. */
+    public val measurement: String? = denial.authentication.measurement
+
+    /** The key that the denial came from, in hex. */
+    public val peerKey: String = denial.authentication.peerKey
+
+    /** The digest of the request that was denied, in hex. */
+    public val requestSha256: String = denial.authentication.requestSha256
+
+    override fun getLocalizedMessage(): String = sentence
+}
+
+/** A whole reply arrived and proves nothing. The task may have run. */
+public class UnauthenticatedReply internal constructor(
+    /** The stable code of the first check that failed. */
+    public val reason: String,
+    /** The outer HTTP status, which anyone on the path could have set. */
+    public val unverifiedStatus: Int?,
+    sentence: String,
+) : CallError("unauthenticated", Execution.UNKNOWN, sentence)
+
+/** The task was submitted, and no whole reply arrived in time. It may have run. */
+public class LostReply internal constructor(
+    /** The stable code of what ended the wait. */
+    public val reason: String,
+    sentence: String,
+) : CallError("lost", Execution.UNKNOWN, sentence)
+
+/**
+ * No byte of the task left, so it is safe to try again. Bad input anywhere ends here too.
+ * The cause is the error of the application's own verifier, attester or signer, if one failed.
+ */
+public class NotSent internal constructor(
+    /** The stable code of the first check that failed. */
+    public val reason: String,
+    sentence: String,
+    cause: Throwable? = null,
+) : CallError("not_sent", Execution.NOT_STARTED, sentence, cause)

@@ -1,0 +1,46 @@
+package ca2a.response.danger
+
+import ca2a.response.DEFAULT_TIMEOUT
+import ca2a.response.Peer
+import ca2a.response.PendingResponse
+import ca2a.response.bridged
+import ca2a.response.ffi.ffiPendingFromSecrets
+import ca2a.response.ffi.ffiVouchForPeer
+import ca2a.response.toSeconds
+import ca2a.response.wellFormed
+import ca2a.response.wellFormedKey
+import kotlin.time.Duration
+
+/**
+ * A peer with `hardware` assurance on your word alone. **Nothing is checked.** Building a task for
+ * it needs the [challenge] of the handshake that you appraised.
+ */
+public fun vouchForPeer(
+    publicKey: String,
+    measurement: String,
+    challenge: String? = null,
+    maxAge: Duration = DEFAULT_TIMEOUT,
+): Peer =
+    bridged {
+        Peer(
+            ffiVouchForPeer(
+                publicKey.wellFormedKey(),
+                measurement.wellFormed("the measurement"),
+                challenge?.wellFormed("the challenge"),
+                maxAge.toSeconds(),
+            ),
+        )
+    }
+
+/**
+ * A pending response from a test vector's fixed secrets. **Whoever knows [callerSecret] can forge
+ * the reply**, so the assurance is always `none`.
+ */
+public fun pendingFromSecrets(
+    peerKey: String,
+    message: ByteArray,
+    callerSecret: ByteArray,
+    session: ByteArray,
+    timeout: Duration = DEFAULT_TIMEOUT,
+): PendingResponse =
+    bridged { PendingResponse(ffiPendingFromSecrets(peerKey.wellFormedKey(), message, callerSecret, session, timeout.toSeconds())) }

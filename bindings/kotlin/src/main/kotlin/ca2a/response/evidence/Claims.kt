@@ -1,0 +1,47 @@
+package ca2a.response.evidence
+
+import ca2a.response.bridged
+import ca2a.response.decodeJsonObject
+import ca2a.response.ffi.FfiClaims
+import ca2a.response.ffi.ffiVerifySevSnp
+import ca2a.response.ffi.ffiVerifyTdx
+import kotlinx.serialization.json.JsonObject
+
+/** What genuine evidence says. It may be old, or someone else's: only an appraised offer ties it to a key. */
+public class Claims internal constructor(
+    claims: FfiClaims,
+) {
+    /** The launch measurement, as a policy takes it. */
+    public val measurement: String = claims.measurement
+
+    /** Every claim, under its name in `docs/hardware.md`. */
+    public val fields: JsonObject = claims.json.decodeJsonObject()
+
+    override fun toString(): String = "Claims($fields)"
+}
+
+/**
+ * Verifies a SEV-SNP [report] against AMD's roots at the Unix second [at]. [certificates] joins the
+ * VCEK, the ASK and the ARK, as PEM or DER. Any measurement passes.
+ *
+ * @throws ca2a.response.InvalidEvidence if a check fails.
+ */
+public fun verifySevSnp(
+    report: ByteArray,
+    certificates: ByteArray,
+    at: Long = unixNow(),
+): Claims = Claims(bridged { ffiVerifySevSnp(report, certificates, at) })
+
+/**
+ * Verifies a TDX [quote] against Intel's root at the Unix second [at]. [collateral] is JSON in the
+ * format of dcap-qvl. Any measurement passes.
+ *
+ * @throws ca2a.response.InvalidEvidence if a check fails.
+ */
+public fun verifyTdx(
+    quote: ByteArray,
+    collateral: ByteArray,
+    at: Long = unixNow(),
+): Claims = Claims(bridged { ffiVerifyTdx(quote, collateral, at) })
+
+private fun unixNow(): Long = System.currentTimeMillis() / 1000

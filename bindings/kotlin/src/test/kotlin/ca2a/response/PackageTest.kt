@@ -1,0 +1,98 @@
+package ca2a.response
+
+import org.junit.jupiter.api.io.TempDir
+import java.io.File
+import java.util.concurrent.TimeUnit
+import java.util.jar.JarFile
+import kotlin.metadata.KmDeclarationContainer
+import kotlin.metadata.Visibility
+import kotlin.metadata.jvm.KotlinClassMetadata
+import kotlin.metadata.visibility
+import kotlin.test.Test
+import kotlin.test.assertContains
+import kotlin.test.assertEquals
+import kotlin.test.assertNotNull
+import kotlin.test.assertTrue
+
+/** The jar as a user gets it: examples/kotlin is a separate project, built against it beforehand. */
+class PackageTest {
+    private val example = repository.resolve("examples/kotlin")
+    private val version = Regex("""(?m)^version = "(.+)"""").find(repository.resolve("Cargo.toml").readText())!!.groupValues[1]
+    private val jar = example.resolve("target/dependency/ca2a-response-$version.jar")
+
+    @Test
+    fun `the jar has the workspace's version, and its shrinker rules`() {
+        JarFile(jar).use { assertNotNull(it.getEntry("META-INF/proguard/ca2a-response.pro")) }
+        assertContains(repository.resolve("docs/kotlin.md").readText(), "ca2a:ca2a-response:$version")
+    }
+
+    /** The compiler then keeps them out of every public signature too. */
+    @Test
+    fun `no generated declaration is public`() {
+        val topLevel = Regex("""ca2a/response/ffi/([^$]+)\.class""")
+        val names = JarFile(jar).use { it.entries().toList() }.mapNotNull { topLevel.matchEntire(it.name)?.groupValues?.get(1) }
+        assertContains(names, "FfiCall")
+        assertEquals(emptyList(), names.flatMap { publicNames("ca2a.response.ffi.$it") })
+        assertEquals(
+            listOf("ca2a.response.Client", "canonicalize"),
+            publicNames("ca2a.response.Client") + publicNames("ca2a.response.JsonKt"),
+        )
+    }
+
+    @Test
+    fun `each Kotlin block in the docs is part of an example`() {
+        val sources = example.resolve("src/main/kotlin").listFiles()!!.map { it.readText() }
+        val pages = listOf("README.md", "docs/kotlin.md").map(repository::resolve).filter(File::exists)
+        val blocks = pages.flatMap { Regex("(?s)```kotlin\n(.*?)```").findAll(it.readText()) }.map { it.groupValues[1] }
+        assertTrue(blocks.isNotEmpty())
+        assertEquals(emptyList(), blocks.filter { block -> sources.none { block in it } })
+    }
+
+    @Test
+    fun `the first call runs`(
+        @TempDir folder: File,
+    ) = assertContains(run("FirstCallKt", folder), """pinned: {"accepted":true""")
+
+    @Test
+    fun `the recipes run`(
+        @TempDir folder: File,
+    ) = assertEquals(
+        listOf("accepted", "denied: 403", "not_sent", "pinned", """{"accepted":true,"echo":1}"""),
+        run("RecipesKt", folder).trim().lines(),
+    )
+
+    private fun run(
+        main: String,
+        folder: File,
+    ): String {
+        folder.resolve("chain.json").writeText(Testbed.chain.toJson())
+        folder.resolve("holder.key").writeText(Testbed.key.toPem())
+        val (java, output) = "${System.getProperty("java.home")}/bin/java" to folder.resolve("output")
+        val classes = "$example/target/classes${File.pathSeparator}$example/target/dependency/*"
+        val process =
+            ProcessBuilder(java, "-cp", classes, main, Testbed.url, Testbed.channelKey)
+                .directory(folder)
+                .redirectOutput(output)
+                .redirectError(ProcessBuilder.Redirect.INHERIT)
+                .start()
+        try {
+            assertTrue(process.waitFor(5, TimeUnit.MINUTES), "a thread keeps the JVM alive")
+        } finally {
+            process.destroy()
+        }
+        assertEquals(0, process.exitValue())
+        return output.readText()
+    }
+}
+
+private fun publicNames(className: String): List<String> =
+    when (val metadata = KotlinClassMetadata.readStrict(Class.forName(className).getAnnotation(Metadata::class.java))) {
+        is KotlinClassMetadata.Class -> listOf(className).filter { metadata.kmClass.visibility == Visibility.PUBLIC }
+        is KotlinClassMetadata.FileFacade -> metadata.kmPackage.publicNames()
+        else -> error("$className is of an unexpected kind")
+    }
+
+private fun KmDeclarationContainer.publicNames() =
+    functions.filter { it.visibility == Visibility.PUBLIC }.map { it.name } +
+        properties.filter { it.visibility == Visibility.PUBLIC }.map { it.name } +
+        typeAliases.filter { it.visibility == Visibility.PUBLIC }.map { it.name }
