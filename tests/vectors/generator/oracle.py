@@ -60,9 +60,10 @@ def canonicalize(raw):
 
 
 def pending(message, peer, secret=CALLER_SECRET, session=SESSION, timeout=30, clock=lambda: 0):
+    # A mock object costs more to build than the exchange itself.
     with (
-        mock.patch.object(X25519PrivateKey, "generate", lambda: private_key(secret)),
-        mock.patch.object(response.secrets, "token_hex", lambda _: session),
+        mock.patch.object(X25519PrivateKey, "generate", lambda: private_key(secret)),  # noqa: PT008
+        mock.patch.object(response.secrets, "token_hex", lambda _: session),  # noqa: PT008
     ):
         verified = VerifiedPeer(public_key=peer, assurance="none", measurement="")
         return response.PendingResponse(verified, message, timeout=timeout, clock=clock)
