@@ -8,7 +8,8 @@ lint-rust:
 	cargo clippy --locked --package ca2a-response --no-default-features -- -D warnings
 
 test-rust: $(VENV)/.ready
-	$(SUITE) rust cargo test --locked --package ca2a-response --all-features
+	$(SUITE) rust cargo test --locked --all-features \
+		--package ca2a-response --package ca2a-response-example
 
 dist-crate:
 	cargo package --locked --allow-dirty --package ca2a-response
