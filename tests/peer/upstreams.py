@@ -2,6 +2,7 @@
 
 import functools
 import http.client
+import socket
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -48,6 +49,27 @@ def reference(policies=(), **node_options):
     return Upstream(f"http://127.0.0.1:{server.server_port}", node._private_key, dict(policies))
 
 
+def ours():
+    """Start this project's callee, which needs `ca2a_response` installed."""
+    import uvicorn
+
+    from ca2a_response import ChannelKey
+    from ca2a_response.callee import Callee, MemoryStore
+
+    secret = X25519PrivateKey.generate()
+    app = Callee(
+        lambda task: None,
+        trusted_issuers=[ROOT_KEY],
+        capabilities=["read"],
+        channel_key=ChannelKey.from_bytes(secret.private_bytes_raw()),
+        store=MemoryStore(),
+    )
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    return Upstream(f"http://127.0.0.1:{listener.getsockname()[1]}", secret)
+
+
 def synthetic_hardware(platform):
     provider = PROVIDERS[platform]()
     return reference({"hardware": provider.policy()}, provider=provider)
@@ -56,6 +78,7 @@ def synthetic_hardware(platform):
 # A scenario's "upstream" names one of these. Each call starts a callee with a new key.
 STARTERS = {
     "reference": reference,
+    "ours": ours,
     "reference_requiring_attestation": lambda: reference(require_caller_attestation="any"),
     "synthetic_sev_snp": lambda: synthetic_hardware("sev-snp"),
     "synthetic_tdx": lambda: synthetic_hardware("tdx"),
