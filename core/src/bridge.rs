@@ -7,7 +7,6 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::failure::{Interruption, NotSent, Reason, UnauthenticatedReply};
-use crate::json::Document;
 use crate::offer::{Binding, Role};
 use crate::outcome::{Accepted, CallError};
 use crate::process::{Process, lock};
@@ -85,8 +84,7 @@ impl Once<Responder> {
 
     /// Answers with a whole body of any shape, as the reference's own producer does.
     pub fn answer_verbatim(&self, status: u16, body: &[u8]) -> Result<Reply, InvalidReply> {
-        let body = Document::parse_at_depth(body, 1)?;
-        self.answer(&ReplyBody::of_canonical(status, body.into_text())?)
+        self.answer(&ReplyBody::verbatim(status, body)?)
     }
 
     fn answer(&self, body: &ReplyBody<'_>) -> Result<Reply, InvalidReply> {

@@ -1,5 +1,7 @@
 //! Channel offers: a key, and evidence about the workload that holds it.
 
+use std::fmt;
+
 use crate::json::{self, Field, Value};
 use crate::keys::ChannelPublicKey;
 use crate::{crypto, encoding};
@@ -32,7 +34,7 @@ impl Role {
 }
 
 /// What hardware evidence must vouch for: this key, in this role, after this nonce was chosen.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Binding {
     /// The end that holds the key.
     pub role: Role,
@@ -64,8 +66,17 @@ impl Binding {
     }
 }
 
+impl fmt::Debug for Binding {
+    // The nonce may be the other end's text.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Binding")
+            .field("role", &self.role)
+            .finish_non_exhaustive()
+    }
+}
+
 /// What a workload says about itself. Nothing in it is verified.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Evidence {
     /// `sev-snp`, `tdx`, `tpm`, `software-only` or another name.
@@ -102,6 +113,12 @@ impl Evidence {
 
     pub(crate) fn is_software_only(&self) -> bool {
         self.platform == SOFTWARE_ONLY
+    }
+}
+
+impl fmt::Debug for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Evidence").finish_non_exhaustive()
     }
 }
 

@@ -1,5 +1,7 @@
 //! An appraised peer, and how sure the caller is of it.
 
+use std::fmt;
+
 use crate::clock::{Deadline, Lapse};
 use crate::failure::{NotSent, Reason};
 use crate::keys::ChannelPublicKey;
@@ -28,7 +30,7 @@ impl Assurance {
 }
 
 /// A channel key that passed the caller's trust policy. Holding one is proof that the check ran.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Peer {
     pub(crate) key: ChannelPublicKey,
     pub(crate) assurance: Assurance,
@@ -65,6 +67,13 @@ impl Peer {
         self.measurement.as_deref()
     }
 
+    /// False in the last tenth of its life, so that it does not expire while a host signs.
+    pub(crate) fn is_worth_reusing(&self) -> bool {
+        self.expiry
+            .clone()
+            .is_none_or(|mut expiry| expiry.check().is_ok_and(|left| left > expiry.lifetime / 10))
+    }
+
     pub(crate) fn check_fresh(&self) -> Result<(), NotSent> {
         match self.expiry.clone().map(|mut expiry| expiry.check()) {
             None | Some(Ok(_)) => Ok(()),
@@ -74,5 +83,16 @@ impl Peer {
             )),
             Some(Err(fault @ Lapse::ClockFault)) => Err(fault.into()),
         }
+    }
+}
+
+impl fmt::Debug for Peer {
+    // Nothing vouches for the challenge.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Peer")
+            .field("key", &self.key)
+            .field("assurance", &self.assurance)
+            .field("measurement", &self.measurement)
+            .finish_non_exhaustive()
     }
 }

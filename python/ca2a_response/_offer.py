@@ -14,7 +14,7 @@ class Binding:
 
     role: Literal["callee", "caller"]
     public_key: str
-    nonce: str
+    nonce: str = field(repr=False)
 
     def digest(self, platform: str) -> bytes:
         """Return the 32 bytes that `sev-snp`, `tdx` or `tpm` hardware signs.

@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 
 import chains
 import pytest
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from fastapi import FastAPI
 from hardware import PROVIDERS
-from servers import TASK, Captured, appraise, call, callee, request, serving, verdict
+from servers import TASK, Captured, appraise, call, callee, eventually, request, serving, verdict
 
-from ca2a_response import ChannelKey, Evidence, Trust
+from ca2a_response import ChannelKey, Denied, Evidence, Peer, PendingResponse, Trust, reference
 from ca2a_response.callee import Callee, InvalidConfiguration, MemoryStore, Readable, ReadableDenial
 
 HANDSHAKE = "/.well-known/ca2a/channel?nonce=n"
@@ -87,13 +88,23 @@ def test_a_handlers_denial_cannot_claim_that_nothing_ran():
     assert (denied.status, denied.message, denied.detail) == (422, "no", detail)
 
 
+def test_the_reference_adapter_relays_no_stage():
+    key = X25519PrivateKey.generate()
+    pending = PendingResponse(Peer.unattested(key.public_key().public_bytes_raw().hex()), {})
+    producer = reference.ResponseProducer(key, json.loads(pending.request_bytes))
+    reply = producer.finish(403, {"error": {"code": "X", "ca2a_response_stage": "admission"}})
+    with pytest.raises(Denied) as denied:
+        pending.verify(403, json.dumps(reply).encode())
+    assert verdict(denied.value) == ("X", None, "unknown")
+
+
 def test_a_policy_sees_the_verified_chain():
     revoked, runs = set(), []
 
     def policy(request):
         if revoked & {hop.credential_id for hop in request.chain.credentials}:
             raise ReadableDenial(403, "CREDENTIAL_REVOKED", "revoked")
-        return {"write", "delete"} if request.record_id == "fine" else "write"
+        return {"write", "delete"} if request.record_id == "fine" else {"read": False}
 
     with serving(callee(runs.append, policy=policy)) as url:
         assert call(url, capability="write", record_id="fine").body["effective_scope"] == ["write"]
@@ -137,6 +148,31 @@ def test_the_hosts_verifier_judges_a_caller():
         )
     assert good.body["caller_attestation"] == "hardware"
     assert {verdict(o) for o in bad} == {("ATTESTATION_FAILED", "admission", "not_started")}
+
+
+def test_handshakes_that_wait_for_the_attester_hold_up_no_handler():
+    busy, released, arrived = threading.Event(), threading.Event(), []
+
+    def attester(binding):
+        if busy.is_set():
+            released.wait()
+        return Evidence.software_only()
+
+    async def counting(scope, receive, send):
+        arrived.append(scope["type"])
+        await app(scope, receive, send)
+
+    app = callee(attester=attester)
+    with serving(counting) as url, ThreadPoolExecutor(50) as threads:
+        captured = Captured(appraise(url))
+        busy.set()
+        try:
+            for _ in range(50):
+                threads.submit(request, url, "GET", HANDSHAKE)
+            eventually(lambda: arrived.count("http") == 51)
+            assert verdict(captured.outcome(captured.send(url))) == "accepted"
+        finally:
+            released.set()
 
 
 def test_a_resend_waits_for_the_first_reply():
@@ -226,6 +262,7 @@ def test_cors_is_a_setting_and_nothing_is_cached():
         ({"policy": lambda request: []}, "not both"),
         ({"trusted_issuers": chains.ROOT_KEY}, "trusted_issuers must be a list"),
         ({"trusted_issuers": ["abc"]}, "64 hex digits"),
+        ({"challenge_secret": bytearray(2**21)}, "at most 1,024"),
         ({"store": "redis://localhost"}, "store"),
         ({"max_depth": -1}, "max_depth"),
         ({"read_timeout": float("nan")}, "read timeout"),

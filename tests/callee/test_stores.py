@@ -30,16 +30,19 @@ def stores(redis_server):
 def test_both_stores_give_the_same_replies(stores):
     rng, seen = random.Random(1), set()
     expires = int(time.time()) + 1000
-    assert [execute("epoch", "e")[:2] for execute in stores] == [["epoch", "e"]] * 2
+    epochs = [execute("epoch", "seed")[1] for execute in stores]
     for step in range(600):
         record = f"id-{rng.randrange(step // 20 + 2)}"
         if rng.random() < 0.2:
             command = "keep", record, CAPACITY, "200 é" + "x" * rng.choice([0, 300, 1000])
         else:
             epoch, until = rng.choices([("e", expires), ("old", expires), ("e", 1)], [8, 1, 1])[0]
-            owner = rng.choice("ABC"), rng.choice("abcde")
-            command = "claim", record, CAPACITY, epoch, until, rng.choice("fffg"), *owner
-        in_memory, on_redis = (execute(*command) for execute in stores)
+            owners = ",".join(rng.sample("abcdef", rng.randint(1, 3)))
+            command = "claim", record, CAPACITY, epoch, until, rng.choice("fffg"), owners
+        in_memory, on_redis = (
+            execute(*(own if word == "e" else word for word in command))
+            for execute, own in zip(stores, epochs, strict=True)
+        )
         assert in_memory == on_redis, (step, command)
         seen.add(in_memory[0])
     assert seen == {"granted", "stale", "running", "answered", "taken", "unavailable", "done"}
@@ -47,7 +50,8 @@ def test_both_stores_give_the_same_replies(stores):
 
 def test_expired_records_give_their_room_back(stores, redis_server):
     def claim(execute, record, expires):
-        return execute("claim", record, 2048, "e", expires, "f", "A", "a")[0]
+        epoch = execute("epoch", "seed")[1]
+        return execute("claim", record, 2048, epoch, expires, "f", "a,b")[0]
 
     for execute in stores:
         while True:
@@ -64,12 +68,15 @@ def test_expired_records_give_their_room_back(stores, redis_server):
         assert claim(execute, "second", soon + 1000) == "granted"
 
 
-def test_redis_starts_a_new_epoch_when_its_clock_has_gone_back(stores, redis_server):
+def test_redis_never_returns_to_an_epoch(stores, redis_server):
     _, execute = stores
-    now = int(execute("epoch", "first")[2])
-    assert execute("epoch", "second")[1] == "first"
-    redis_server.client.hset(RECORDS, "latest_time", now + 1000)
-    assert execute("epoch", "third")[1] == "third"
+    _, first, now = execute("epoch", "the same seed")
+    assert execute("epoch", "another seed")[1] == first
+    # As if its clock had gone back.
+    redis_server.client.hset(RECORDS, "latest_time", int(now) + 1000)
+    second = execute("epoch", "the same seed")[1]
+    redis_server.client.flushall()
+    assert len({first, second, execute("epoch", "the same seed")[1]}) == 3
 
 
 def test_redis_needs_an_asyncio_client(redis_server):

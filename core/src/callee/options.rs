@@ -53,7 +53,7 @@ pub struct CalleeOptions {
     pub channel_key: Option<ChannelKey>,
     /// Keys that are no longer offered, under which other workers may have begun calls.
     pub previous_channel_keys: Vec<ChannelKey>,
-    /// The secret, of 32 bytes or more, that every worker shares; a fresh one if absent.
+    /// The secret, of 32 to 1,024 bytes, that every worker shares; a fresh one if absent.
     pub challenge_secret: Option<Zeroizing<Vec<u8>>>,
     /// How long a challenge, and with it a record, lasts: 60 seconds.
     pub challenge_lifetime: Duration,
@@ -124,8 +124,8 @@ impl CalleeOptions {
             (
                 self.challenge_secret
                     .as_ref()
-                    .is_some_and(|secret| secret.len() < 32),
-                "the challenge secret must have at least 32 bytes",
+                    .is_some_and(|secret| !(32..=1024).contains(&secret.len())),
+                "the challenge secret must have at least 32 bytes, and at most 1,024",
             ),
             (
                 !store::CAPACITIES.contains(&self.store_capacity),

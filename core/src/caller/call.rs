@@ -214,10 +214,12 @@ impl Call {
                 self.appraised(candidate.trusted(Assurance::Hardware, Some(measurement)))
             }
             (State::Evidence(mut draft, lease), Answer::Evidence(evidence)) => {
+                draft.peer.check_fresh()?;
                 draft.attest(evidence);
                 self.complete(draft, lease)
             }
             (State::Signature(draft, lease), Answer::Signature(signature)) => {
+                draft.peer.check_fresh()?;
                 let holder = draft.identity.chain().leaf().subject;
                 let signature = holder.check_host_signature(&draft.signing_bytes(), signature)?;
                 self.submit(&draft, &signature, lease)
@@ -238,6 +240,7 @@ impl Call {
     }
 
     fn appraised(&mut self, peer: Peer) -> Result<Step, NotSent> {
+        peer.check_fresh()?;
         let task = self.task.take();
         let lease = self.route.as_ref().map_or_else(Lease::none, |(caller, _)| {
             caller

@@ -66,7 +66,7 @@ impl Lease {
         let connection = self.0.as_ref()?;
         let usable = connection.process.is_current()
             && !connection.retired.load(Ordering::Relaxed)
-            && connection.peer.check_fresh().is_ok()
+            && connection.peer.is_worth_reusing()
             && task
                 .proof_fingerprint()
                 .is_none_or(|proof| lock(&connection.signed).insert(proof));

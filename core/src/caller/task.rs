@@ -110,11 +110,7 @@ impl CheckedTask {
             .member("metadata")
             .and_then(Value::members)
             .unwrap_or_default();
-        let metadata = json::object_with(&theirs, ours);
-
-        let mut members = fields.members().unwrap_or_default();
-        members.retain(|(key, _)| *key != "metadata");
-        json::object_with(&members, &[("metadata", Some(Field::Json(&metadata)))])
+        fields.with_member("metadata", Field::Json(&json::object_with(&theirs, ours)))
     }
 }
 

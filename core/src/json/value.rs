@@ -97,18 +97,19 @@ impl<'a> Value<'a> {
 
     /// An object's members, ready to be written into another.
     pub(crate) fn members(self) -> Option<Vec<(&'a str, Field<'a>)>> {
-        let mut members = Vec::new();
-        self.each_member(&mut |key, value| members.push((key, Field::Json(value.0))))?;
-        Some(members)
+        Some(
+            self.entries()?
+                .map(|(key, value)| (key, Field::Json(value.0)))
+                .collect(),
+        )
     }
 
-    /// Hands each member of an object to `visit`, its key still escaped.
-    fn each_member(self, visit: &mut dyn FnMut(&'a str, Self)) -> Option<()> {
+    /// An object's members, their keys still escaped.
+    fn entries(self) -> Option<impl Iterator<Item = (&'a str, Self)>> {
         let mut items = Items(self.0.strip_prefix('{')?.strip_suffix('}')?);
-        while let Some(key) = items.next() {
-            visit(key.escaped()?, items.next()?);
-        }
-        Some(())
+        Some(std::iter::from_fn(move || {
+            Some((items.next()?.escaped()?, items.next()?))
+        }))
     }
 
     pub(crate) fn pick<const N: usize>(self, names: [&str; N]) -> Option<Picked<'a, N>> {
@@ -122,9 +123,17 @@ impl<'a> Value<'a> {
         Some(self.pick(names)?.values)
     }
 
+    /// Reads no further than that member.
     pub(crate) fn member(self, name: &str) -> Option<Self> {
-        let [value] = self.get([name])?;
-        value
+        let (_, value) = self.entries()?.find(|(key, _)| *key == name)?;
+        Some(value)
+    }
+
+    /// Writes this object again, with one member set.
+    pub(crate) fn with_member(self, name: &str, field: Field<'_>) -> String {
+        let mut members = self.members().unwrap_or_default();
+        members.retain(|(key, _)| *key != name);
+        super::object_with(&members, &[(name, Some(field))])
     }
 
     /// The members of an object that has these and no others.
@@ -137,12 +146,12 @@ impl<'a> Value<'a> {
     // Not generic, so that it is compiled once.
     fn pick_into(self, names: &[&str], values: &mut [Option<Self>]) -> Option<bool> {
         let mut has_others = false;
-        self.each_member(
-            &mut |key, value| match names.iter().position(|name| *name == key) {
+        for (key, value) in self.entries()? {
+            match names.iter().position(|name| *name == key) {
                 Some(index) => values[index] = Some(value),
                 None => has_others = true,
-            },
-        )?;
+            }
+        }
         Some(has_others)
     }
 }

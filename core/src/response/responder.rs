@@ -230,10 +230,19 @@ impl<'a> ReplyBody<'a> {
             return Err(InvalidReply::BadStatus);
         }
         let error = Document::parse_at_depth(error, 2)?;
-        let mut members = error.root().members().ok_or(InvalidReply::MalformedBody)?;
-        members.retain(|(key, _)| *key != STAGE_KEY);
-        let body = json::object(&[("error", Field::Json(&json::object(&members)))]);
+        let error = without_stage(error.root()).ok_or(InvalidReply::MalformedBody)?;
+        let body = json::object(&[("error", Field::Json(&error))]);
         Self::of_canonical(status, body.into())
+    }
+
+    /// A whole body of any shape, which like any relayed denial claims no stage.
+    pub(crate) fn verbatim(status: u16, body: &'a [u8]) -> Result<Self, InvalidReply> {
+        let body = Document::parse_at_depth(body, 1)?;
+        let text = match body.root().member("error").and_then(without_stage) {
+            Some(error) => body.root().with_member("error", Field::Json(&error)).into(),
+            None => body.into_text(),
+        };
+        Self::of_canonical(status, text)
     }
 
     pub(crate) fn of_canonical(status: u16, text: Cow<'a, str>) -> Result<Self, InvalidReply> {
@@ -243,4 +252,11 @@ impl<'a> ReplyBody<'a> {
         }
         Ok(Self { status, text, kind })
     }
+}
+
+/// `None` unless `error` is an object.
+fn without_stage(error: Value<'_>) -> Option<String> {
+    let mut members = error.members()?;
+    members.retain(|(key, _)| *key != STAGE_KEY);
+    Some(json::object(&members))
 }

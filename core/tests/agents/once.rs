@@ -94,8 +94,9 @@ fn neither_a_subject_nor_its_delegates_can_fill_the_store() {
         };
         (0..9).filter(granted).count()
     };
-    let paths: [&[u8]; 6] = [&[1], &[1, 2], &[1, 3], &[4], &[5], &[6]];
-    assert_eq!(paths.map(claims_of), [4, 4, 0, 4, 4, 0]);
+    // Key 2 gets no more through keys of its own or through another delegator.
+    let paths: [&[u8]; 7] = [&[1, 2], &[1, 2, 9], &[4, 2], &[1, 3], &[1], &[5], &[6]];
+    assert_eq!(paths.map(claims_of), [4, 0, 0, 4, 0, 8, 0]);
     assert_denied(
         world.call(&world.caller(), named("r")),
         "REPLAY_STORE_UNAVAILABLE",
@@ -103,13 +104,14 @@ fn neither_a_subject_nor_its_delegates_can_fill_the_store() {
     );
 
     world.clock.set(60, 60);
-    assert_eq!(paths.map(claims_of), [4, 4, 0, 4, 4, 0]);
+    assert_eq!(paths.map(claims_of), [4, 0, 0, 4, 0, 8, 0]);
 }
 
 #[test]
 fn a_reply_that_was_too_large_to_keep_makes_a_resend_a_duplicate() {
     let world = World::with(|options| options.store_capacity = 4096);
-    let (_, post) = world.prepare(&world.caller(), named("r"));
+    let caller = world.caller_as(identity(&[1, 2]), Trust::unattested());
+    let (_, post) = world.prepare(&caller, named("r"));
     assert_eq!(world.serve(&post).status, 200);
     assert_eq!(code(&world.serve(&post)), "REQUEST_REPLAYED");
     assert_eq!(world.runs.get(), 1);

@@ -22,9 +22,9 @@ fn each_call_shakes_hands_until_told_to_connect() {
 }
 
 #[test]
-fn a_connection_serves_until_it_expires_and_is_then_renewed() {
+fn a_connection_serves_until_it_nears_expiry_and_is_then_renewed() {
     let (world, caller) = connected();
-    for (record, seconds, handshakes) in [("a", 0, 1), ("b", 29, 1), ("c", 30, 2), ("d", 31, 2)] {
+    for (record, seconds, handshakes) in [("a", 0, 1), ("b", 26, 1), ("c", 27, 2), ("d", 31, 2)] {
         world.clock.set(seconds, seconds);
         world.call(&caller, named(record)).unwrap();
         assert_eq!(world.handshakes.get(), handshakes);
@@ -72,4 +72,25 @@ fn an_expired_peer_is_refused_by_the_parts_too() {
     world.clock.set(30, 30);
     assert_eq!(build().unwrap_err().reason(), Reason::PeerExpired);
     assert_eq!(wrap().unwrap_err().reason(), Reason::PeerExpired);
+}
+
+#[test]
+fn an_appraisal_cannot_be_stretched_within_one_long_call() {
+    let world = World::new();
+    let held = Identity::with_host_signer(identity(&[1]).chain().clone(), key(1).public_key());
+    let caller = world.caller_as(held.unwrap(), Trust::unattested());
+    let start = || caller.send_task(named("r"), MAX_TIMEOUT).unwrap();
+    let slow_handshake = start();
+    let (mut slow_signer, Step::Sign(body)) = world.handshake(start()).unwrap() else {
+        panic!()
+    };
+
+    world.clock.set(30, 30);
+    assert_fails(
+        world.handshake(slow_handshake).unwrap_err(),
+        "not_sent",
+        Reason::PeerExpired,
+    );
+    let signed = slow_signer.advance(Answer::Signature(&key(1).sign(&body)));
+    assert_fails(signed.unwrap_err(), "not_sent", Reason::PeerExpired);
 }

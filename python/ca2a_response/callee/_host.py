@@ -5,8 +5,8 @@ import contextvars
 import inspect
 import logging
 import traceback
-from collections.abc import Awaitable, Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -21,8 +21,11 @@ Response: TypeAlias = tuple[int, list[tuple[bytes, bytes]], bytes]
 
 logger = logging.getLogger(__package__)
 
-# A pool of our own, since slow handlers in the loop's would hold up its name lookups.
-SYNC_THREADS = 40
+# Pools of our own, since slow functions in the loop's would hold up its name lookups. Anyone can
+# ask for a handshake, so the attester gets a pool apart, and a deadline that empties its queue.
+TASK_THREADS = 40
+ATTESTER_THREADS = 4
+ATTESTER_SECONDS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +37,8 @@ class Host:
     attester: Attester | None
     verifier: Verifier | None
     store: Store | None
-    threads: ThreadPoolExecutor = field(
-        default_factory=lambda: ThreadPoolExecutor(SYNC_THREADS, "ca2a-response")
-    )
+    task_pool: Executor = field(default_factory=lambda: ThreadPoolExecutor(TASK_THREADS))
+    attester_pool: Executor = field(default_factory=lambda: ThreadPoolExecutor(ATTESTER_THREADS))
 
     async def drive(self, delivery: _native.Delivery, step: Step, read_body: ReadBody) -> Response:
         while step[0] != "respond":
@@ -57,7 +59,9 @@ class Host:
                     body = await read_body(seconds)
                     return delivery.fail() if body is None else delivery.take_body(body)
                 case "handle", fields:
-                    return _accept(delivery, await self._call(self.handler, Task(**fields)))
+                    return _accept(
+                        delivery, await _call(self.task_pool, self.handler, Task(**fields))
+                    )
                 case "store", command if self.store is not None:
                     async with asyncio.timeout(_native.STORE_TIMEOUT):
                         return delivery.take_stored(await self.store.execute(command))
@@ -65,28 +69,33 @@ class Host:
                     await asyncio.sleep(seconds)
                     return delivery.slept()
                 case "attest", binding:
-                    return delivery.take_evidence(await self._call(self.attester, binding))
+                    async with asyncio.timeout(ATTESTER_SECONDS):
+                        evidence = await _call(self.attester_pool, self.attester, binding)
+                    return delivery.take_evidence(evidence)
                 case "appraise", offer:
-                    return delivery.take_measurement(await self._call(self.verifier, offer))
+                    return delivery.take_measurement(
+                        await _call(self.task_pool, self.verifier, offer)
+                    )
                 case "authorize", fields:
-                    allowed = await self._call(self.policy, Request(**fields))
+                    allowed = await _call(self.task_pool, self.policy, Request(**fields))
                     return delivery.take_capabilities(listed("a policy's result", allowed))
             raise AssertionError("the core asked for an unknown step")
         except ReadableDenial as denial:
             return delivery.deny(denial.status, denial.code, denial.message, denial.detail)
 
-    async def _call(self, function: Callable[[Any], Any] | None, argument: object) -> Any:
-        assert function is not None
-        if inspect.iscoroutinefunction(function):
-            return await function(argument)
-        context, loop = contextvars.copy_context(), asyncio.get_running_loop()
-        result = await loop.run_in_executor(self.threads, context.run, _run, function, argument)
-        return await result if inspect.isawaitable(result) else result
+
+async def _call(pool: Executor, function: Callable[[Any], Any] | None, argument: object) -> Any:
+    assert function is not None
+    if inspect.iscoroutinefunction(function):
+        return await function(argument)
+    context, loop = contextvars.copy_context(), asyncio.get_running_loop()
+    result = await loop.run_in_executor(pool, context.run, _run, function, argument)
+    return await result if inspect.isawaitable(result) else result
 
 
 def listed(name: str, values: Iterable[Any]) -> list[Any]:
-    # A lone "read" would mean "r", "e", "a" and "d".
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+    # A lone "read" would mean "r", "e", "a" and "d", and {"read": False} would mean "read".
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a list, not {type(values).__name__}")
     return list(values)
 

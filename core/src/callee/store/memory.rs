@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use crate::clock::Clock;
+use crate::crypto;
 use crate::process::{Process, lock};
 
 /// What a record is charged before its reply.
@@ -30,7 +31,8 @@ struct Records {
 
 struct Record {
     fingerprint: String,
-    owner: Owner,
+    /// The subjects of its chain, root first, with commas between.
+    owners: String,
     progress: Progress,
 }
 
@@ -40,16 +42,10 @@ enum Progress {
     AnsweredButNotKept,
 }
 
-struct Owner {
-    branch: String,
-    subject: String,
-}
-
-/// The bytes in use, in all and by owner.
+/// The bytes in use, in all and by subject.
 #[derive(Default)]
 struct Usage {
     total: u64,
-    by_branch: BTreeMap<String, u64>,
     by_subject: BTreeMap<String, u64>,
 }
 
@@ -82,20 +78,12 @@ impl MemoryStore {
         let words: Vec<_> = command.iter().map(String::as_str).collect();
         let owned = |reply: &[&str]| reply.iter().map(|word| (*word).to_owned()).collect();
         Some(match words[..] {
-            ["epoch", candidate] => {
-                let epoch = records.epoch.get_or_insert_with(|| candidate.to_owned());
-                owned(&["epoch", epoch, &now.to_string()])
+            ["epoch", _] => {
+                let fresh = || crypto::random_token().ok();
+                records.epoch = records.epoch.take().or_else(fresh);
+                owned(&["epoch", records.epoch.as_deref()?, &now.to_string()])
             }
-            [
-                "claim",
-                id,
-                capacity,
-                epoch,
-                expires,
-                fingerprint,
-                branch,
-                subject,
-            ] => {
+            ["claim", id, capacity, epoch, expires, fingerprint, owners] => {
                 let expires = expires.parse().ok()?;
                 if records.epoch.as_deref() != Some(epoch) || now >= expires {
                     return Some(owned(&["stale"]));
@@ -103,11 +91,10 @@ impl MemoryStore {
                 if let Some(first) = records.by_id.get(id) {
                     return Some(owned(&first.answer_to_copy(fingerprint)));
                 }
-                let owner = Owner {
-                    branch: branch.to_owned(),
-                    subject: subject.to_owned(),
-                };
-                records.insert(id, expires, fingerprint, owner, capacity.parse().ok()?)?;
+                records
+                    .usage
+                    .reserve(owners, RECORD_BYTES, capacity.parse().ok()?)?;
+                records.insert(id, expires, fingerprint, owners);
                 owned(&["granted"])
             }
             ["keep", id, capacity, reply] => {
@@ -133,58 +120,38 @@ impl Records {
             *self = Self::default();
         }
         self.latest_time = now;
-        while self
-            .by_expiry
-            .first()
-            .is_some_and(|(expires, _)| *expires <= now)
+        while let Some((expires, id)) = self.by_expiry.first()
+            && *expires <= now
         {
-            if let Some(record) = self
-                .by_expiry
-                .pop_first()
-                .and_then(|(_, id)| self.by_id.remove(&id))
-            {
-                self.usage.release(&record.owner, record.bytes());
+            if let Some(record) = self.by_id.remove(id) {
+                self.usage.release(&record.owners, record.bytes());
             }
+            self.by_expiry.pop_first();
         }
     }
 
-    /// `None` if there is no room.
-    fn insert(
-        &mut self,
-        id: &str,
-        expires: u64,
-        fingerprint: &str,
-        owner: Owner,
-        capacity: u64,
-    ) -> Option<()> {
-        self.usage.reserve(&owner, RECORD_BYTES, capacity)?;
+    fn insert(&mut self, id: &str, expires: u64, fingerprint: &str, owners: &str) {
         let record = Record {
             fingerprint: fingerprint.to_owned(),
-            owner,
+            owners: owners.to_owned(),
             progress: Progress::Running,
         };
         self.by_id.insert(id.to_owned(), record);
         self.by_expiry.insert((expires, id.to_owned()));
-        Some(())
     }
 
     fn keep(&mut self, id: &str, reply: &str, capacity: u64) {
-        if let Some(
-            record @ Record {
-                progress: Progress::Running,
-                ..
-            },
-        ) = self.by_id.get_mut(id)
+        if let Some(record) = self.by_id.get_mut(id)
+            && matches!(record.progress, Progress::Running)
         {
             // Replies stay in the lower half, so that they never crowd out a claim.
-            record.progress =
-                match self
-                    .usage
-                    .reserve(&record.owner, reply.len() as u64, capacity / 2)
-                {
-                    Some(()) => Progress::Answered(reply.to_owned()),
-                    None => Progress::AnsweredButNotKept,
-                };
+            let room = self
+                .usage
+                .reserve(&record.owners, reply.len() as u64, capacity / 2);
+            record.progress = match room {
+                Some(()) => Progress::Answered(reply.to_owned()),
+                None => Progress::AnsweredButNotKept,
+            };
         }
     }
 }
@@ -208,27 +175,30 @@ impl Record {
 }
 
 impl Usage {
-    /// A branch may take half of the capacity, and a subject a quarter.
-    fn reserve(&mut self, owner: &Owner, bytes: u64, capacity: u64) -> Option<()> {
-        let total = self.total + bytes;
-        let branch = self.by_branch.get(&owner.branch).unwrap_or(&0) + bytes;
-        let subject = self.by_subject.get(&owner.subject).unwrap_or(&0) + bytes;
-        (total <= capacity && branch <= capacity / 2 && subject <= capacity / 4).then(|| {
-            self.total = total;
-            self.by_branch.insert(owner.branch.clone(), branch);
-            self.by_subject.insert(owner.subject.clone(), subject);
-        })
+    /// The first owner may take half of the capacity, the next half of that, and so on. `None` if
+    /// there is no room.
+    fn reserve(&mut self, owners: &str, bytes: u64, capacity: u64) -> Option<()> {
+        let shares = std::iter::successors(Some(capacity), |share| Some(share / 2));
+        let by_owner = owners
+            .split(',')
+            .map(|owner| self.by_subject.get(owner).unwrap_or(&0));
+        let used = [&self.total].into_iter().chain(by_owner);
+        if used.zip(shares).any(|(used, share)| used + bytes > share) {
+            return None;
+        }
+        self.total += bytes;
+        for owner in owners.split(',') {
+            *self.by_subject.entry(owner.to_owned()).or_default() += bytes;
+        }
+        Some(())
     }
 
-    fn release(&mut self, owner: &Owner, bytes: u64) {
+    fn release(&mut self, owners: &str, bytes: u64) {
         self.total -= bytes;
-        for (shares, name) in [
-            (&mut self.by_branch, &owner.branch),
-            (&mut self.by_subject, &owner.subject),
-        ] {
-            match shares.get_mut(name) {
+        for owner in owners.split(',') {
+            match self.by_subject.get_mut(owner) {
                 Some(used) if *used > bytes => *used -= bytes,
-                _ => drop(shares.remove(name)),
+                _ => drop(self.by_subject.remove(owner)),
             }
         }
     }

@@ -25,7 +25,10 @@ pub const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The bytes that the records may take unless told otherwise: 256 MiB.
 pub const DEFAULT_STORE_CAPACITY: u64 = 256 << 20;
 
-/// From room for two records a subject, to where Lua still prints integers in full.
+/// Shares halve at each hop. Deeper hops use the last one's, so that none shrinks to nothing.
+const HOPS_WITH_A_SHARE: usize = 9;
+
+/// From room for a few records, to where Lua still prints integers in full.
 pub(super) const CAPACITIES: RangeInclusive<u64> = 4 << 10..=1 << 40;
 
 /// The keys that [`REDIS_SCRIPT`] works on. Their hash tag puts them in one cluster slot.
@@ -50,10 +53,20 @@ pub(super) fn claim_command(
     fingerprint: String,
     capacity: u64,
 ) -> Vec<String> {
-    let chain = &request.claims.chain;
-    // A subject can delegate to any number of keys of its own, so the whole branch below each of
-    // the root's delegates has a share too.
-    let branch = chain.credentials().first().unwrap_or(chain.leaf());
+    // A subject can delegate to any number of keys of its own, so each hop answers for all below.
+    let mut subjects = Vec::new();
+    for hop in request
+        .claims
+        .chain
+        .credentials()
+        .iter()
+        .take(HOPS_WITH_A_SHARE)
+    {
+        let subject = hop.subject.to_string();
+        if !subjects.contains(&subject) {
+            subjects.push(subject);
+        }
+    }
     vec![
         "claim".to_owned(),
         hex::encode(request.proof_sha256),
@@ -61,8 +74,7 @@ pub(super) fn claim_command(
         request.challenge.epoch.clone(),
         request.challenge.expires.to_string(),
         fingerprint,
-        branch.subject.to_string(),
-        chain.leaf().subject.to_string(),
+        subjects.join(","),
     ]
 }
 

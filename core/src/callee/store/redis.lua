@@ -12,35 +12,43 @@ local function get(field)
 end
 
 local function record_of(id)
-  return string.match(get('record:' .. id) or '', '^(%S+) (%S+) (%S+)$')
+  return string.match(get('record:' .. id) or '', '^(%S+) (%S+)$')
 end
 
-local function charge(branch, subject, bytes)
-  for _, share in ipairs({ 'total', 'branch:' .. branch, 'subject:' .. subject }) do
-    if redis.call('HINCRBY', records, share, bytes) <= 0 then
-      redis.call('HDEL', records, share)
+-- The counters that a record adds to: the total, then each owner's.
+local function counters(owners)
+  local names = { 'total' }
+  for owner in string.gmatch(owners, '[^,]+') do
+    table.insert(names, 'subject:' .. owner)
+  end
+  return names
+end
+
+local function charge(owners, bytes)
+  for _, counter in ipairs(counters(owners)) do
+    if redis.call('HINCRBY', records, counter, bytes) <= 0 then
+      redis.call('HDEL', records, counter)
     end
   end
 end
 
--- A branch may take half of the capacity, and a subject a quarter.
-local function reserve(branch, subject, bytes, capacity)
-  local function fits(share, limit)
-    return (get(share) or 0) + bytes <= limit
+-- The first owner may take half of the capacity, the next half of that, and so on.
+local function reserve(owners, bytes, share)
+  for _, counter in ipairs(counters(owners)) do
+    if (get(counter) or 0) + bytes > share then
+      return false
+    end
+    share = share / 2
   end
-  local room = fits('total', capacity)
-    and fits('branch:' .. branch, capacity / 2)
-    and fits('subject:' .. subject, capacity / 4)
-  if room then
-    charge(branch, subject, bytes)
-  end
-  return room
+  charge(owners, bytes)
+  return true
 end
 
 -- A restart or a failover may have lost the latest claims, and both change the replication ID.
 -- A clock that went back would revive challenges whose records are gone. Either way, a new epoch
 -- refuses them all.
-local now = tonumber(redis.call('TIME')[1])
+local time = redis.call('TIME')
+local now = tonumber(time[1])
 local history = string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)')
 local index_evicted = get('total') and redis.call('EXISTS', expiries) == 0
 if get('history') ~= history or now < tonumber(get('latest_time')) or index_evicted then
@@ -50,9 +58,9 @@ end
 -- Deleting comes first: a server that is out of memory stops a script at its first other write.
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', expiries, 0, now, 'LIMIT', 0, PURGED_PER_COMMAND)) do
   redis.call('ZREM', expiries, id)
-  local _, branch, subject = record_of(id)
-  if branch then
-    charge(branch, subject, -RECORD_BYTES - redis.call('HSTRLEN', records, 'reply:' .. id))
+  local _, owners = record_of(id)
+  if owners then
+    charge(owners, -RECORD_BYTES - redis.call('HSTRLEN', records, 'reply:' .. id))
   end
   redis.call('HDEL', records, 'record:' .. id, 'reply:' .. id)
 end
@@ -60,12 +68,13 @@ redis.call('HSET', records, 'history', history, 'latest_time', now)
 
 local commands = {}
 
-function commands.epoch(candidate)
-  redis.call('HSETNX', records, 'epoch', candidate)
+function commands.epoch(seed)
+  -- A client may send this command twice, and an epoch must never come back.
+  redis.call('HSETNX', records, 'epoch', redis.sha1hex(seed .. history .. time[1] .. time[2]))
   return { 'epoch', get('epoch'), tostring(now) }
 end
 
-function commands.claim(id, capacity, epoch, expires, fingerprint, branch, subject)
+function commands.claim(id, capacity, epoch, expires, fingerprint, owners)
   if get('epoch') ~= epoch or now >= tonumber(expires) then
     return { 'stale' }
   end
@@ -77,19 +86,19 @@ function commands.claim(id, capacity, epoch, expires, fingerprint, branch, subje
     end
     return reply and { 'answered', reply } or { 'running' }
   end
-  if not reserve(branch, subject, RECORD_BYTES, tonumber(capacity)) then
+  if not reserve(owners, RECORD_BYTES, tonumber(capacity)) then
     return { 'unavailable' }
   end
-  redis.call('HSET', records, 'record:' .. id, fingerprint .. ' ' .. branch .. ' ' .. subject)
+  redis.call('HSET', records, 'record:' .. id, fingerprint .. ' ' .. owners)
   redis.call('ZADD', expiries, expires, id)
   return { 'granted' }
 end
 
 function commands.keep(id, capacity, reply)
-  local _, branch, subject = record_of(id)
-  if branch and not get('reply:' .. id) then
+  local _, owners = record_of(id)
+  if owners and not get('reply:' .. id) then
     -- Replies stay in the lower half, so that they never crowd out a claim.
-    local kept = reserve(branch, subject, #reply, capacity / 2)
+    local kept = reserve(owners, #reply, capacity / 2)
     redis.call('HSET', records, 'reply:' .. id, kept and reply or '')
   end
   return { 'done' }
