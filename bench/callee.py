@@ -13,7 +13,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ca2a_response import Chain, Handshake, Identity, PendingResponse, SigningKey, Trust
 
@@ -89,7 +88,7 @@ def main(results: Path) -> None:
         with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
             try:
                 assert server.stdout is not None
-                port = urlsplit(json.loads(server.stdout.readline())["url"]).port
+                port = int(json.loads(server.stdout.readline())["url"].rpartition(":")[2])
                 median = statistics.median(seconds_per_call(port, identity) for _ in range(ROUNDS))
             finally:
                 server.terminate()

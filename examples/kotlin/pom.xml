@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  After `make install-kotlin`, and with chain.json and holder.key in this folder:
+  After `make install-kotlin`, and with chain.json and caller.pem in this folder:
     mvn compile dependency:copy-dependencies
     java -cp 'target/classes:target/dependency/*' FirstCallKt URL AGENT_KEY
 -->

@@ -172,7 +172,7 @@ class Handshake:
         return self._path
 
     def finish(self, status: int, raw: bytes) -> Peer:
-        """Appraise the offer in the reply, or raise `NotSent`. Any call uses the handshake up."""
+        """Appraise the offer in the reply, or raise `NotSent`. A second call is `already_used`."""
         try:
             peer: Peer = run((self._call, self._call.take_reply(status, raw)), self._host)
         finally:

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -34,13 +36,26 @@ def _callers_files(peer, key):
 
 
 @pytest.mark.usefixtures("_callers_files")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/migrating.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/migrating.md"])
 def test_python_examples(peer, page):
-    if not (REPOSITORY / page).exists():
-        pytest.skip(f"there is no {page}")
     program = "\n".join(code_blocks(page, "python"))
     assert "send_task" in program
     run(sys.executable, "-c", aimed_at(peer.reference_url, program))
+
+
+def test_the_readmes_first_call():
+    [program] = code_blocks("README.md", "python")
+    install, script = code_blocks("README.md", "sh")[1].split("\n", 1)
+    assert install in code_blocks("docs/python.md", "sh")[0]
+    # The script ends in `serve`, here on a free port.
+    command = "bash", "-ec", script.rstrip() + " --port 0 --json"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as shell:
+        try:
+            url = json.loads(next(line for line in shell.stdout if b'"url"' in line))["url"]
+            output = run(sys.executable, "-c", program.replace("http://127.0.0.1:8000", url))
+        finally:
+            os.killpg(shell.pid, signal.SIGTERM)
+    assert output.startswith("pinned ")
 
 
 def shell_examples(*subcommands):

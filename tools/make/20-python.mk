@@ -4,8 +4,8 @@ DISTS += dist-python
 BENCHES += bench-python
 
 PYTHON_PACKAGE := $(VENV)/.package
-BRIDGE_SOURCES := Cargo.lock python/Cargo.toml python/pyproject.toml \
-	$(shell find core/src python/bridge -name '*.rs')
+PYTHON_BRIDGE_SOURCES := Cargo.lock python/Cargo.toml python/pyproject.toml \
+	$(shell find core/src python/bridge -type f)
 MATURIN := cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin
 
 .PHONY: python-package python-release demo
@@ -13,7 +13,7 @@ MATURIN := cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin
 # `ca2a_response` in build/venv: editable, with a debug build of the bridge.
 python-package: $(PYTHON_PACKAGE)
 
-$(PYTHON_PACKAGE): $(VENV)/.ready $(BRIDGE_SOURCES)
+$(PYTHON_PACKAGE): $(VENV)/.ready $(PYTHON_BRIDGE_SOURCES)
 	$(MATURIN) develop --quiet --locked
 	touch $@
 
@@ -26,7 +26,7 @@ lint-python: $(PYTHON_PACKAGE)
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy --strict python/ca2a_response tools/*.py
-	$(BIN)/mypy --strict --follow-untyped-imports examples/python*.py bench/python_exchange.py
+	$(BIN)/mypy --strict --follow-untyped-imports examples/*.py examples/two-hop/*.py bench/*.py
 
 test-python: $(PYTHON_PACKAGE)
 	$(SUITE) python $(BIN)/pytest --quiet python/tests

@@ -1,9 +1,7 @@
 LINTS += lint-hardware
 TESTS += test-hardware
 
-lint-hardware: $(VENV)/.ready
-	$(BIN)/ruff format --check tests/hardware
-	$(BIN)/ruff check tests/hardware
+lint-hardware:
 	cargo clippy --locked --package ca2a-response --no-default-features --features sev-snp -- -D warnings
 	cargo clippy --locked --package ca2a-response --no-default-features --features tdx -- -D warnings
 

@@ -18,7 +18,7 @@ $(JS_WASM): Cargo.toml Cargo.lock core/Cargo.toml wasm/Cargo.toml wasm/build/rus
 	touch $@
 
 $(JS_TARBALL): $(JS_TOOLS) $(JS_WASM) package.json wasm/tsconfig.json wasm/build/package.js \
-		$(wildcard README.md) $(shell find wasm/ts -name generated -prune -o -name '*.ts' -print)
+		README.md $(shell find wasm/ts -name generated -prune -o -name '*.ts' -print)
 	node wasm/build/package.js
 	rm -rf $(@D) && mkdir -p $(@D)
 	npm pack --ignore-scripts --silent --pack-destination $(@D)

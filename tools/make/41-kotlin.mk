@@ -38,7 +38,7 @@ kotlin-consumer = rm -rf $(1)/target && $(MVN) --quiet --file $(1) compile depen
 lint-kotlin: maven
 	$(MVN) --quiet --file $(KOTLIN) ktlint:check
 
-test-kotlin: install-kotlin $(VENV)/.ready
+test-kotlin: install-kotlin python-package
 	$(call kotlin-consumer,examples/kotlin)
 	$(SUITE) kotlin env $(MVN) --file $(KOTLIN) kotlin:test-compile@test-compile surefire:test
 

@@ -36,13 +36,11 @@ endif
 xcframework: bridge
 	$(SWIFT_XCFRAMEWORK)
 
-lint-swift: $(VENV)/.ready
+lint-swift:
 	tools/with-swift swift format lint --strict --recursive \
 		--configuration $(SWIFT_PACKAGE)/.swift-format $(SWIFT_CODE)
-	$(BIN)/ruff format --check $(SWIFT_PACKAGE)/Tests
-	$(BIN)/ruff check $(SWIFT_PACKAGE)/Tests
 
-test-swift: dist-swift $(VENV)/.ready
+test-swift: dist-swift python-package
 	$(SUITE) swift $(BIN)/python $(SWIFT_PACKAGE)/Tests/with_peer.py swift test \
 		--package-path $(SWIFT_PACKAGE) --scratch-path $(SWIFT_BUILD)/tests --disable-swift-testing
 	SWIFT_ARCHIVE=$(SWIFT_ARCHIVE) $(SUITE) swift-consumer $(BIN)/pytest --quiet $(SWIFT_PACKAGE)/Tests

@@ -1,7 +1,7 @@
 // The code in the docs and under examples/.
 
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, it } from "node:test";
 import { ChannelKey } from "ca2a-response";
@@ -28,7 +28,7 @@ function folderWithPackage(t) {
 }
 
 for (const page of ["README.md", "docs/javascript.md"]) {
-  it(`runs the code in ${page}`, { skip: !existsSync(inRepository(page)) }, async (t) => {
+  it(`runs the code in ${page}`, async (t) => {
     // A block that names a file is that file, which a test of its own runs.
     const fileOf = (code) => code.match(/^\/\/ (examples\/\S+)\n/)?.[1];
     const blocks = codeBlocks(page);

@@ -34,7 +34,7 @@ def run():
 
     with peer() as details:
         (PROJECT / "chain.json").write_text(json.dumps({"chain": details["chain"]}))
-        (PROJECT / "holder.key").write_text(details["holder_seed"] + "\n")
+        (PROJECT / "caller.pem").write_text(details["holder_seed"] + "\n")
         agent = {"AGENT_URL": details["reference_url"], "AGENT_KEY": details["channel_key"]}
 
         def run(program):
@@ -67,8 +67,6 @@ def test_the_example_is_the_manuals_first_call():
 
 
 def test_the_readme_runs(run):
-    if not (REPOSITORY / "README.md").exists():
-        pytest.skip("there is no README")
     assert_prints_its_comments(run, "\n".join(swift_blocks("README.md")))
 
 

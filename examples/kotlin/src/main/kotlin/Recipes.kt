@@ -53,7 +53,7 @@ fun echo(): JsonObject {
 suspend fun main(args: Array<String>) {
     val (url, agentKey) = args
     val chain = Chain.fromJson(File("chain.json").readBytes())
-    val der = Base64.getDecoder().decode(File("holder.key").readLines().filterNot { it.startsWith("-") }.joinToString(""))
+    val der = Base64.getDecoder().decode(File("caller.pem").readLines().filterNot { it.startsWith("-") }.joinToString(""))
     val key = KeyFactory.getInstance("Ed25519").generatePrivate(PKCS8EncodedKeySpec(der))
     val identity = Identity(chain, KeystoreSigner(key, chain.leaf.subject))
     val client = Client(url, identity, Trust.pinnedKey(agentKey), transport = OkHttpTransport(OkHttpClient()))

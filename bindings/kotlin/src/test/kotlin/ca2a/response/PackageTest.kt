@@ -42,7 +42,7 @@ class PackageTest {
     @Test
     fun `each Kotlin block in the docs is part of an example`() {
         val sources = example.resolve("src/main/kotlin").listFiles()!!.map { it.readText() }
-        val pages = listOf("README.md", "docs/kotlin.md").map(repository::resolve).filter(File::exists)
+        val pages = listOf("README.md", "docs/kotlin.md").map(repository::resolve)
         val blocks = pages.flatMap { Regex("(?s)```kotlin\n(.*?)```").findAll(it.readText()) }.map { it.groupValues[1] }
         assertTrue(blocks.isNotEmpty())
         assertEquals(emptyList(), blocks.filter { block -> sources.none { block in it } })
@@ -66,7 +66,7 @@ class PackageTest {
         folder: File,
     ): String {
         folder.resolve("chain.json").writeText(Testbed.chain.toJson())
-        folder.resolve("holder.key").writeText(Testbed.key.toPem())
+        folder.resolve("caller.pem").writeText(Testbed.key.toPem())
         val (java, output) = "${System.getProperty("java.home")}/bin/java" to folder.resolve("output")
         val classes = "$example/target/classes${File.pathSeparator}$example/target/dependency/*"
         val process =
