@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, it } from "node:test";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -61,8 +62,9 @@ it("installs from its tarball, calls, and has types that need no others", async 
 
 it("installs from a git URL, and calls", async (t) => {
   const user = userFolder(t, peer);
-  // The clone compiles our own crates, and borrows the checkout's compiled dependencies.
-  const borrowed = { CARGO_BUILD_BUILD_DIR: inRepository("target/cross") };
+  // The clone compiles our own crates, over a copy of the checkout's compiled dependencies.
+  await user.run("cp", ["-a", inRepository("target/cross"), "compiled"]);
+  const borrowed = { CARGO_BUILD_BUILD_DIR: join(user.cwd, "compiled") };
   await user.run("npm", [...INSTALL, `git+${pathToFileURL(inRepository(""))}`], borrowed);
   assert.match(await user.runScript(FIRST_CALL), /^accepted pinned /);
 });

@@ -89,7 +89,6 @@ export function fetchCarrier({ caRoots, proxy }: NetworkOptions): Carrier {
   return carrierOver(fetchTransport());
 }
 
-/** Once `signal` aborts, the result is only a part, so whoever aborts must ignore it. */
 export async function readStream(
   stream: ReadableStream<Uint8Array> | null,
   signal: AbortSignal,
@@ -98,7 +97,10 @@ export async function readStream(
   const reader = stream?.getReader();
   const cancel = (): void => void reader?.cancel().catch(() => {});
   signal.addEventListener("abort", cancel);
-  return readBounded(async () => (await reader?.read())?.value).finally(cancel);
+  const body = await readBounded(async () => (await reader?.read())?.value).finally(cancel);
+  // A cancelled stream ends like a whole one.
+  signal.throwIfAborted();
+  return body;
 }
 
 /** Joins chunks until there are no more, or one byte too many. */

@@ -40,7 +40,7 @@ interface IoRedis {
   call(command: string, ...parts: (string | number)[]): Promise<unknown>;
 }
 
-/** A client or cluster client from `redis`, `ioredis` or `iovalkey`. */
+/** A client from the `redis` or the `ioredis` package. */
 export type RedisClient = NodeRedis | IoRedis;
 
 /** The records on a Redis or Valkey server, for several workers. */
