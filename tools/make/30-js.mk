@@ -12,6 +12,10 @@ $(JS_TOOLS): package-lock.json
 	npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
+# For package.json's `prepare`, which npm runs twice when it installs from git.
+.PHONY: js-wasm
+js-wasm: $(JS_WASM)
+
 $(JS_WASM): Cargo.toml Cargo.lock core/Cargo.toml wasm/Cargo.toml wasm/build/rust.sh \
 		$(shell find core/src wasm/src -type f)
 	tools/cross-rust wasm32-unknown-unknown wasm/build/rust.sh
