@@ -19,9 +19,10 @@ $(BRIDGE_SOURCES)/.ready: $(BRIDGE_SHARED) bindings/uniffi.toml
 		--language kotlin --language swift --out-dir $(@D) $<
 	touch $@
 
-# Compiled only: linking these needs the NDK or Xcode.
+# Compiled only: linking needs the NDK or Xcode. A static library takes no linker, but Cargo also
+# builds dcap-qvl as a shared library that nothing uses, so `true` stands in for one.
 check-mobile:
 	for target in aarch64-linux-android aarch64-apple-ios; do \
 		tools/cross-rust $$target cargo rustc --locked --package ca2a-response-ffi \
-			--crate-type staticlib --target $$target; \
+			--crate-type staticlib --target $$target --config "target.$$target.linker='true'"; \
 	done
