@@ -28,3 +28,9 @@ static inline long ca2a_curl_status(CURL *curl) {
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
+
+static inline long ca2a_curl_request_bytes(CURL *curl) {
+    long bytes = -1;
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &bytes);
+    return bytes;
+}

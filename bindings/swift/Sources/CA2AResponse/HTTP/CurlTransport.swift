@@ -75,7 +75,8 @@
             if (code == CURLE_OK && headersHaveEnded) || body.count == request.readLimit {
                 return TransportReply(status: ca2a_curl_status(curl), body: body)
             }
-            throw Interruption(code)
+            // A renegotiation that fails after the request has the code of a first handshake.
+            throw Interruption(code, anythingSent: ca2a_curl_request_bytes(curl) != 0)
         }
 
         /// In libcurl's notation `Name:` removes a header, and `Name;` sends an empty one.
@@ -150,20 +151,22 @@
     }
 
     extension Interruption {
-        fileprivate init(_ code: CURLcode) {
-            self =
+        fileprivate init(_ code: CURLcode, anythingSent: Bool) {
+            let fault: Fault =
                 switch code {
                 case CURLE_URL_MALFORMAT, CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_RESOLVE_HOST,
                     CURLE_COULDNT_CONNECT:
-                    .beforeSending(.connect)
+                    .connect
                 case CURLE_SSL_CONNECT_ERROR, CURLE_PEER_FAILED_VERIFICATION,
                     CURLE_SSL_CACERT_BADFILE:
-                    .beforeSending(.tls)
+                    .tls
                 case CURLE_ABORTED_BY_CALLBACK:
-                    .maybeSent(.cancelled)
+                    .cancelled
                 default:
-                    .maybeSent(.other)
+                    .other
                 }
+            let isUnsent = (fault == .connect || fault == .tls) && !anythingSent
+            self = isUnsent ? .beforeSending(fault) : .maybeSent(fault)
         }
     }
 #endif

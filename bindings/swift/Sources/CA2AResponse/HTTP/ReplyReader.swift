@@ -71,8 +71,14 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
             deliver(task.response)
             stop(task)
         #else
-            // With no credential to offer, a 401 is delivered like any other reply.
-            completionHandler(.performDefaultHandling, nil)
+            switch challenge.protectionSpace.authenticationMethod {
+            case NSURLAuthenticationMethodServerTrust, NSURLAuthenticationMethodClientCertificate:
+                completionHandler(.performDefaultHandling, nil)
+            default:
+                // An HTTP challenge follows the request, and any other answer may send it again.
+                result.yield(.failure(.maybeSent(.other)))
+                completionHandler(.cancelAuthenticationChallenge, nil)
+            }
         #endif
     }
 
