@@ -56,7 +56,7 @@ public enum class Stage {
 internal inline fun <reified T : Enum<T>> String.toEnum(): T = enumValueOf<T>(uppercase())
 
 /** The appraised peer says that it accepted this request. Holding one is proof that the check ran. */
-public class Accepted internal constructor(
+public class Accepted private constructor(
     accepted: FfiAccepted,
 ) {
     /** Always `accepted`. */
@@ -81,6 +81,12 @@ public class Accepted internal constructor(
     public val requestSha256: String = accepted.authentication.requestSha256
 
     override fun toString(): String = "Accepted(assurance=$assurance, requestSha256=$requestSha256)"
+
+    internal companion object {
+        // Java could call an internal constructor, but not a synthetic function.
+        @JvmSynthetic
+        internal operator fun invoke(accepted: FfiAccepted): Accepted = Accepted(accepted)
+    }
 }
 
 /** Somebody's answer on the legacy endpoint. **Anyone on the path can forge it.** */
@@ -107,7 +113,7 @@ public sealed class CallError(
 ) : Exception(sentence, cause)
 
 /** The appraised peer refused this request. That alone does not mean that nothing ran: see [execution]. */
-public class Denied internal constructor(
+public class Denied private constructor(
     denial: FfiDenial,
     private val sentence: String,
 ) : CallError("denied", if (denial.notStarted) Execution.NOT_STARTED else Execution.UNKNOWN, sentence) {
@@ -147,6 +153,14 @@ public class Denied internal constructor(
     public val requestSha256: String = denial.authentication.requestSha256
 
     override fun getLocalizedMessage(): String = sentence
+
+    internal companion object {
+        @JvmSynthetic
+        internal operator fun invoke(
+            denial: FfiDenial,
+            sentence: String,
+        ): Denied = Denied(denial, sentence)
+    }
 }
 
 /** A whole reply arrived and proves nothing. The task may have run. */

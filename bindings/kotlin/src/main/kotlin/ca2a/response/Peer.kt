@@ -10,9 +10,10 @@ import ca2a.response.ffi.ffiUnattestedPeer
 import kotlin.time.Duration
 
 /** A channel key that passed the caller's trust policy. Holding one is proof that the check ran. */
-public class Peer internal constructor(
+public class Peer private constructor(
     peer: FfiPeer,
 ) {
+    @get:JvmSynthetic
     internal val handle: FfiPeerHandle = peer.handle
 
     /** The key that replies must come from, in hex. */
@@ -29,6 +30,9 @@ public class Peer internal constructor(
     public companion object {
         /** A hex key from anywhere, with [Assurance.NONE]. It serves for a [PendingResponse] alone. */
         public fun unattested(publicKey: String): Peer = Peer(bridged { ffiUnattestedPeer(publicKey.wellFormedKey()) })
+
+        @JvmSynthetic
+        internal operator fun invoke(peer: FfiPeer): Peer = Peer(peer)
     }
 }
 

@@ -40,6 +40,12 @@ class PackageTest {
     }
 
     @Test
+    fun `Java cannot construct a proof`() {
+        val proofs = listOf(Accepted::class.java, Denied::class.java, Peer::class.java)
+        assertEquals(emptyList(), proofs.flatMap { it.constructors.toList() }.filterNot { it.isSynthetic })
+    }
+
+    @Test
     fun `each Kotlin block in the docs is part of an example`() {
         val sources = example.resolve("src/main/kotlin").listFiles()!!.map { it.readText() }
         val pages = listOf("README.md", "docs/kotlin.md").map(repository::resolve)
