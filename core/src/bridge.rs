@@ -6,7 +6,7 @@ pub mod plain;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::failure::{Interruption, NotSent, Reason, UnauthenticatedReply};
+use crate::failure::{Fault, Interruption, NotSent, Reason, UnauthenticatedReply};
 use crate::offer::{Binding, Role};
 use crate::outcome::{Accepted, CallError};
 use crate::process::{Process, lock};
@@ -95,6 +95,22 @@ impl Once<Responder> {
 /// Bad input that only the host language can see, such as a lone surrogate in its own string.
 pub fn bad_input(reason: Reason, sentence: String) -> NotSent {
     NotSent::new(reason, sentence)
+}
+
+/// A host's report, with the fault by name. An unknown name is [`Fault::Other`].
+pub fn interruption(fault: &str, maybe_sent: bool) -> Interruption {
+    let fault = match fault {
+        "connect" => Fault::Connect,
+        "tls" => Fault::Tls,
+        "timeout" => Fault::Timeout,
+        "cancelled" => Fault::Cancelled,
+        _ => Fault::Other,
+    };
+    if maybe_sent {
+        Interruption::MaybeSent(fault)
+    } else {
+        Interruption::BeforeSending(fault)
+    }
 }
 
 /// A host's seconds. Whatever is no duration becomes zero, which the core refuses by name.

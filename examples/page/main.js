@@ -13,9 +13,8 @@ const OUTCOMES = {
 
 const byId = (id) => document.getElementById(id);
 
-async function call(fields) {
-  const chain = Chain.fromJson(await fields.chain.arrayBuffer());
-  const identity = new Identity(chain, SigningKey.parse(await fields.key.arrayBuffer()));
+async function call(fields, chainFile, keyFile) {
+  const identity = new Identity(Chain.fromJson(chainFile), SigningKey.parse(keyFile));
   const trust = fields.channelKey ? Trust.pinnedKey(fields.channelKey) : Trust.unattested();
   const url = fields.url.startsWith("/") ? location.origin + fields.url : fields.url;
   const client = new Client(url, identity, { trust });
@@ -53,10 +52,15 @@ byId("call").addEventListener("submit", async (event) => {
   button.disabled = true;
   show({ outcome: "sending" });
   try {
-    show(await call(Object.fromEntries(new FormData(event.target))));
+    const fields = Object.fromEntries(new FormData(event.target));
+    const result = await Promise.all([fields.chain.arrayBuffer(), fields.key.arrayBuffer()]).then(
+      (files) => call(fields, ...files),
+      () => ({ outcome: "not_sent", message: "A file could not be read." }),
+    );
+    show(result);
   } catch (error) {
-    // The only other thing that can fail is reading a file.
-    show(error instanceof CallError ? error : { outcome: "not_sent", message: `${error}` });
+    if (!(error instanceof CallError)) throw error;
+    show(error);
   } finally {
     button.disabled = false;
   }

@@ -218,18 +218,7 @@ impl Call {
 
     /// Returns the outcome.
     fn abandon(&self, py: Python<'_>, fault: &str, maybe_sent: bool) -> Py<PyAny> {
-        let fault = match fault {
-            "connect" => Fault::Connect,
-            "tls" => Fault::Tls,
-            "timeout" => Fault::Timeout,
-            "cancelled" => Fault::Cancelled,
-            _ => Fault::Other,
-        };
-        let interruption = if maybe_sent {
-            Interruption::MaybeSent(fault)
-        } else {
-            Interruption::BeforeSending(fault)
-        };
+        let interruption = ca2a_response::bridge::interruption(fault, maybe_sent);
         let outcome = self.lock().abandon(interruption);
         // A KeyboardInterrupt can come between the call's last step and the use of its result.
         let outcome = match outcome.reason() {

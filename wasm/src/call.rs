@@ -2,8 +2,8 @@
 
 use ca2a_response::bridge::{self, plain};
 use ca2a_response::{
-    self as core, Answer, Binding, CallerOptions, Completion, Evidence, Fault, HttpRequest,
-    Interruption, NotSent, Offer, Step, Trust,
+    self as core, Answer, Binding, CallerOptions, Completion, Evidence, HttpRequest, NotSent,
+    Offer, Step, Trust,
 };
 use wasm_bindgen::prelude::*;
 
@@ -156,7 +156,7 @@ impl Call {
 
     #[wasm_bindgen(unchecked_return_type = "Records.Failure")]
     pub fn abandon(&mut self, fault: &str, maybe_sent: bool) -> JsValue {
-        Failure::from(self.0.abandon(interruption(fault, maybe_sent))).into()
+        Failure::from(self.0.abandon(bridge::interruption(fault, maybe_sent))).into()
     }
 
     fn advance(&mut self, answer: Answer<'_>) -> Fallible {
@@ -177,21 +177,6 @@ pub(crate) fn evidence(
         evidence.attestation_key_chain_pem,
     ] = attached;
     evidence
-}
-
-pub(crate) fn interruption(fault: &str, maybe_sent: bool) -> Interruption {
-    let fault = match fault {
-        "connect" => Fault::Connect,
-        "tls" => Fault::Tls,
-        "timeout" => Fault::Timeout,
-        "cancelled" => Fault::Cancelled,
-        _ => Fault::Other,
-    };
-    if maybe_sent {
-        Interruption::MaybeSent(fault)
-    } else {
-        Interruption::BeforeSending(fault)
-    }
 }
 
 fn started(started: Result<(core::Call, Step), NotSent>) -> Fallible {

@@ -1,13 +1,12 @@
 //! The exchange itself. One-use state is a `Uint8Array` that the core wipes when it is used.
 
-use ca2a_response::bridge::{Once, plain};
+use ca2a_response::bridge::{self, Once, plain};
 use ca2a_response::{
     CallError, InvalidReply, Peer, PendingResponse, Reply, Responder, canonicalize, danger,
 };
 use wasm_bindgen::prelude::*;
 use zeroize::Zeroizing;
 
-use crate::call::interruption;
 use crate::failure::{Failure, Fallible, authenticated};
 use crate::host::{self, clock, millis};
 use crate::keys::channel_key;
@@ -84,7 +83,7 @@ pub fn verify(pending: &mut [u8], status: f64, reply: &[u8]) -> Fallible {
 #[wasm_bindgen(unchecked_return_type = "Records.Failure")]
 pub fn abandon(pending: &mut [u8], fault: &str, maybe_sent: bool) -> JsValue {
     let outcome = plain::use_once(pending, &clock(), |pending: &Once<PendingResponse>| {
-        pending.abandon(interruption(fault, maybe_sent))
+        pending.abandon(bridge::interruption(fault, maybe_sent))
     });
     Failure::from(outcome.unwrap_or_else(CallError::from)).into()
 }

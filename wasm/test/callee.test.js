@@ -83,6 +83,12 @@ it("turns a handler's failure into a denial that leaks nothing", async (t) => {
   assert.doesNotMatch(logged.mock.calls.map((call) => call.arguments).join(), /secret/);
 });
 
+it("survives an async onError that rejects", async () => {
+  const fail = () => Promise.reject(new Error("down"));
+  const call = clientOf(new Callee(fail, { ...SETTINGS, onError: fail })).sendTask("read");
+  await assert.rejects(call, { code: "HANDLER_FAILED" });
+});
+
 it("answers even when onError throws, and with no status that would wrap", async () => {
   for (const error of [new Error(), new ReadableDenial(65536 + 403, "NO", "")]) {
     const callee = new Callee(() => Promise.reject(error), { ...SETTINGS, onError: assert.fail });

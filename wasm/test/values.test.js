@@ -5,7 +5,7 @@ import { it } from "node:test";
 import { inspect } from "node:util";
 import { runInNewContext } from "node:vm";
 import * as lib from "ca2a-response";
-import { agentKey, failure, holder, notSent, utf8 } from "./support/fixtures.js";
+import { agentKey, failure, holder, identity, notSent, utf8 } from "./support/fixtures.js";
 
 const peer = lib.Peer.unattested(agentKey.publicKey);
 
@@ -94,7 +94,9 @@ it("refuses a buffer that was transferred away", async () => {
 });
 
 it("never says that a task was not sent when the reply is not bytes", () => {
-  assert.throws(() => exchange().pending.verify(200, "{}"), TypeError);
+  const mistyped = exchange().pending;
+  assert.throws(() => mistyped.verify(200, "{}"), TypeError);
+  assert.throws(() => mistyped.verify(200, utf8("{}")), { reason: "already_used" });
 });
 
 it("gives a pending response up once", () => {
@@ -161,5 +163,22 @@ it("shows no secret", () => {
 
 it("says where JSON text is wrong", () => {
   assert.deepEqual(lib.canonicalize('{"b": 1, "a": 2}'), utf8('{"a":2,"b":1}'));
+  for (const [source, reason] of [
+    ['"\ud800"', "lone_surrogate"],
+    [" ".repeat(2 << 20), "too_large"],
+  ]) {
+    assert.throws(() => lib.canonicalize(source), { name: "InvalidJson", reason });
+  }
   assert.throws(() => lib.canonicalize('{"a":[1.0]}'), { name: "InvalidJson", path: "$.a[0]" });
+});
+
+it("refuses settings that would quietly do something else", async () => {
+  const options = { trust: lib.Trust.unattested(), headers: Promise.resolve({ A: "b" }) };
+  await notSent(() => new lib.Client("http://agent.invalid", identity, options), "invalid_input");
+  for (const send of [undefined, fetch])
+    await notSent(() => lib.fetchTransport(send), "invalid_input");
+
+  const withVerifier = (trust) => lib.Trust.fromPolicy({ version: 1, trust }, { verifier: String });
+  assert.ok(withVerifier("verifier") instanceof lib.Trust);
+  await notSent(() => withVerifier("unattested"), "invalid_policy");
 });

@@ -6,7 +6,7 @@ import { type Peer, peerFrom } from "./exchange.js";
 import type { Caller } from "./generated/base.js";
 import { holderOf, type Identity, TASK_OPTIONS, type TaskOptions, taskTerms } from "./identity.js";
 import { callback, checkOptions, invalid, millis, optional, text } from "./input.js";
-import { decode } from "./json.js";
+import { decode, isPlainObject } from "./json.js";
 import { Accepted, type LegacyReply } from "./outcome.js";
 import type * as Records from "./records.js";
 import { INTERNAL, native, platform } from "./runtime.js";
@@ -107,7 +107,10 @@ export class Client {
 
 /** Names and values in turn. */
 function headerList(what: string, headers: NonNullable<ClientOptions["headers"]>): string[] {
-  if (typeof headers !== "object") throw invalid(`${what} must be an object, or a list of pairs`);
+  // Any other object, such as a promise, would quietly give no headers.
+  if (typeof headers !== "object" || !(Symbol.iterator in headers || isPlainObject(headers))) {
+    throw invalid(`${what} must be a plain object, or a list of pairs`);
+  }
   const pairs = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
   return pairs.flatMap((pair) => {
     if (!Array.isArray(pair) || pair.length !== 2) throw invalid(`${what} must be pairs`);

@@ -1,25 +1,36 @@
 /** The caller's half of the exchange, for a transport of your own. */
 
-import { bridged, errorFrom } from "./errors.js";
+import { bridged, errorFrom, InvalidJson } from "./errors.js";
 import {
   type BytesLike,
+  bytes,
   checkOptions,
-  contents,
   invalid,
   json,
+  LONE_SURROGATE,
   millis,
   number,
   text,
   view,
 } from "./input.js";
+import { MAX_MESSAGE_BYTES, utf8 } from "./json.js";
 import { Accepted, type Assurance, type CallError } from "./outcome.js";
 import type * as Records from "./records.js";
 import { INTERNAL, internalOnly, native } from "./runtime.js";
 
 /** The canonical form of the JSON text of any value, or `InvalidJson`. */
 export function canonicalize(raw: string | BytesLike): Uint8Array<ArrayBuffer> {
-  const source = contents("the JSON text", raw);
+  const source =
+    typeof raw === "string" ? utf8ForTheCore(raw) : bytes("the JSON text, unless a string,", raw);
   return bridged(() => native.canonicalize(source));
+}
+
+/** Stops one character past the size limit, which is enough for the core to refuse it. */
+function utf8ForTheCore(source: string): Uint8Array {
+  if (source.length <= MAX_MESSAGE_BYTES && LONE_SURROGATE.test(source)) {
+    throw new InvalidJson("lone_surrogate", "the JSON text has a lone surrogate", "$");
+  }
+  return utf8(source.slice(0, MAX_MESSAGE_BYTES + 1));
 }
 
 export let peerFrom: (record: Records.Peer) => Peer;
@@ -100,6 +111,7 @@ export class PendingResponse {
   verify(status: number, raw: BytesLike): Accepted {
     const [state, reply] = [this.#record.state, view(raw)];
     if (!reply) {
+      this.abandon();
       // Not a `NotSent`, which would say that it is safe to send the task again.
       throw new TypeError("the reply must be a Uint8Array or an ArrayBuffer");
     }

@@ -8,7 +8,7 @@ export type BytesLike = Uint8Array | ArrayBuffer;
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
-const LONE_SURROGATE = /\p{Surrogate}/u;
+export const LONE_SURROGATE = /\p{Surrogate}/u;
 
 export function invalid(sentence: string, reason: NotSentReason = "invalid_input"): NotSent {
   return new NotSent(reason, sentence);

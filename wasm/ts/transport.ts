@@ -1,7 +1,7 @@
 /** What carries requests, and the carrier over `fetch`. */
 
 import { nameErrors } from "./errors.js";
-import { type BytesLike, invalid } from "./input.js";
+import { type BytesLike, callback, invalid } from "./input.js";
 import { MAX_MESSAGE_BYTES } from "./json.js";
 import type * as Records from "./records.js";
 
@@ -67,8 +67,11 @@ export function carrierOver(transport: Transport): Carrier {
  * own `fetch`, which sends a POST again after a 421.
  */
 export function fetchTransport(
-  send: (url: string, init: RequestInit) => Promise<Response> = (url, init) => fetch(url, init),
+  send: (url: string, init: RequestInit) => Promise<Response>,
 ): Transport {
+  if (callback("the function to send with", send) === globalThis.fetch) {
+    throw invalid("leave `transport` out to use the platform's own HTTP");
+  }
   return async ({ url, method, headers, body, signal }) => {
     const response = await send(url, {
       method,
@@ -86,7 +89,7 @@ export function fetchTransport(
 
 export function fetchCarrier({ caRoots, proxy }: NetworkOptions): Carrier {
   if (caRoots ?? proxy) throw invalid("caRoots and proxy work on Node only");
-  return carrierOver(fetchTransport());
+  return carrierOver(fetchTransport((url, init) => fetch(url, init)));
 }
 
 export async function readStream(

@@ -1,7 +1,7 @@
 /** Trust policies. They cross the bridge as the JSON of a policy file. */
 
 import { bridged } from "./errors.js";
-import { type BytesLike, callback, invalid, jsonFile } from "./input.js";
+import { type BytesLike, callback, checkOptions, invalid, jsonFile, optional } from "./input.js";
 import type { Verifier } from "./offer.js";
 import { INTERNAL, internalOnly, native } from "./runtime.js";
 
@@ -20,8 +20,9 @@ export class Trust {
     internalOnly(token);
     const json = new Uint8Array(jsonFile("the policy", source, "invalid_policy"));
     const needsVerifier = bridged(() => native.checkPolicy(json));
-    if (needsVerifier && !verifier) {
-      throw invalid("this policy needs a function: use Trust.verifier", "invalid_policy");
+    if (needsVerifier !== Boolean(verifier)) {
+      const flaw = needsVerifier ? "needs a function as its" : "would never ask its";
+      throw invalid(`the policy ${flaw} verifier`, "invalid_policy");
     }
     this.#policy = { json, verifier };
   }
@@ -51,8 +52,15 @@ export class Trust {
     return new Trust(INTERNAL, { version: 1, trust: "verifier" }, callback("the verifier", verify));
   }
 
-  /** Reads a policy file, as text, bytes or a parsed value. */
-  static fromPolicy(policy: string | BytesLike | object): Trust {
-    return new Trust(INTERNAL, policy);
+  /**
+   * Reads a policy file, as text, bytes or a parsed value. `verifier` goes with
+   * `"trust": "verifier"`, and with no other policy.
+   */
+  static fromPolicy(
+    policy: string | BytesLike | object,
+    options: { verifier?: Verifier | undefined } = {},
+  ): Trust {
+    checkOptions(options, ["verifier"]);
+    return new Trust(INTERNAL, policy, optional(callback, "the verifier", options.verifier));
   }
 }

@@ -38,9 +38,8 @@ export async function deliver(
   try {
     while (step.kind !== "respond") {
       step = await carryOut(delivery, step, host as Answering, readBody)
-        .catch((error) => void host.onError(error))
-        // A logger that fails must not keep the caller from its answer.
-        .catch(() => undefined)
+        // A logger that fails or hangs must not keep the caller from its answer.
+        .catch((error) => void (async () => host.onError(error))().catch(() => {}))
         .then((next) => next ?? delivery.failed());
     }
     return step.value;
