@@ -42,7 +42,7 @@ pub fn text<'a>(name: &str, value: &'a Any<'_>) -> Result<&'a str> {
         return Err(Error::not_sent(Reason::TooLarge, sentence));
     }
     (string.to_str())
-        .map_err(|_| Error::not_sent(Reason::InvalidJson, format!("{name} has a lone surrogate")))
+        .map_err(|_| Error::not_sent(Reason::InvalidInput, format!("{name} has a lone surrogate")))
 }
 
 pub fn optional_text(name: &str, value: Option<&Any<'_>>) -> Result<Option<String>> {
