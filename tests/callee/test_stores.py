@@ -11,7 +11,7 @@ from servers import Captured, appraise, callee, serving
 
 from ca2a_response.callee import InvalidConfiguration, MemoryStore, RedisStore
 
-CAPACITY = str(16 * 512)
+CAPACITY = str(64 * 512)
 RECORDS = "ca2a-response:v1:{default}:records"
 
 
@@ -32,7 +32,7 @@ def test_both_stores_give_the_same_replies(stores):
     expires = int(time.time()) + 1000
     epochs = [execute("epoch", "seed")[1] for execute in stores]
     for step in range(600):
-        record = f"id-{rng.randrange(step // 20 + 2)}"
+        record = f"id-{rng.randrange(step // 6 + 2)}"
         if rng.random() < 0.2:
             command = "keep", record, CAPACITY, "200 é" + "x" * rng.choice([0, 300, 1000])
         else:

@@ -37,7 +37,7 @@ CHECKS = {
     "replay": (
         "a_second_delivery_is_refused",
         [
-            ("response/mod.rs", "struct ResponseKey", "#[derive(Clone)] struct ResponseKey"),
+            ("response/mod.rs", "pub(crate) struct R", "#[derive(Clone)] pub(crate) struct R"),
             (PENDING, "pub struct PendingResponse", "#[derive(Clone)] pub struct PendingResponse"),
             ("bridge.rs", "self.take()?.verify(", "lock(&self.value).clone().unwrap().verify("),
         ],
