@@ -48,6 +48,7 @@ impl Member {
         output.get(self.start as usize + 1..self.key_end as usize - 1)
     }
 
+    #[inline]
     fn compare(&self, other: &Self, output: &Output<'_>) -> Ordering {
         compare_keys(self.key(output), other.key(output))
     }

@@ -40,6 +40,7 @@ impl<'a> Output<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn get(&self, range: Range<usize>) -> &[u8] {
         match range.start.checked_sub(self.written.len()) {
             Some(skip) => &self.input.as_bytes()[self.kept_from + skip..][..range.len()],
@@ -55,13 +56,24 @@ impl<'a> Output<'a> {
         position: usize,
         parts: impl Iterator<Item = Range<usize>>,
     ) {
-        self.flush(position);
+        // Only what is already written has to move aside. The rest is read from the input.
+        self.flush(self.kept_from + offset.saturating_sub(self.written.len()));
         self.scratch.clear();
         self.scratch.push_str(&self.written[offset..]);
         self.written.truncate(offset);
+        let (moved, kept) = (&self.scratch, &self.input[self.kept_from..position]);
+        self.kept_from = position;
+
+        let split = moved.len();
         for part in parts {
-            self.written
-                .push_str(&self.scratch[part.start - offset..part.end - offset]);
+            let (start, end) = (part.start - offset, part.end - offset);
+            if start < split {
+                self.written.push_str(&moved[start..end.min(split)]);
+            }
+            if end > split {
+                self.written
+                    .push_str(&kept[start.max(split) - split..end - split]);
+            }
             self.written.push(',');
         }
         self.written.pop();

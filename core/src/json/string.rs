@@ -82,6 +82,21 @@ pub(super) fn push_escaped(out: &mut String, character: char) {
 /// unit.
 #[inline]
 pub(super) fn compare_keys(left: &[u8], right: &[u8]) -> Ordering {
+    // Most keys differ before any escape, and in ASCII, where a byte is its own weight.
+    let is_plain = |byte: u8| byte.is_ascii() && byte != b'\\';
+    for (index, (&l, &r)) in left.iter().zip(right).enumerate() {
+        if !is_plain(l) || !is_plain(r) {
+            return compare_weights(&left[index..], &right[index..]);
+        }
+        if l != r {
+            return l.cmp(&r);
+        }
+    }
+    left.len().cmp(&right.len())
+}
+
+#[inline(never)]
+fn compare_weights(left: &[u8], right: &[u8]) -> Ordering {
     sort_weights(left).cmp(sort_weights(right))
 }
 
