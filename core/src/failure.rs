@@ -71,7 +71,7 @@ reasons! {
     ConnectionLost = "connection_lost",
     /// The pending response belongs to another process.
     WrongProcess = "wrong_process",
-    /// The pending response was used before.
+    /// The pending response or the handshake was used before.
     AlreadyUsed = "already_used",
     /// A message is over the size limit.
     TooLarge = "too_large",

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ca2a_response::{
-    Answer, CallerOptions, Completion, Fault, Interruption, NotSent, Reason, Step, SystemClock,
-    Task,
+    Answer, CallerOptions, Completion, Fault, Interruption, NotSent, Step, SystemClock, Task,
 };
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -220,11 +219,6 @@ impl Call {
     fn abandon(&self, py: Python<'_>, fault: &str, maybe_sent: bool) -> Py<PyAny> {
         let interruption = ca2a_response::bridge::interruption(fault, maybe_sent);
         let outcome = self.lock().abandon(interruption);
-        // A KeyboardInterrupt can come between the call's last step and the use of its result.
-        let outcome = match outcome.reason() {
-            Some(Reason::AlreadyUsed) => interruption.into(),
-            _ => outcome,
-        };
         Error::from(outcome).into_value(py)
     }
 }

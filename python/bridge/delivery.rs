@@ -1,4 +1,4 @@
-//! A delivery's state machine, for `ca2a_response.callee._delivery`.
+//! A delivery's state machine, for `ca2a_response.callee._host`.
 
 use std::sync::{Mutex, PoisonError};
 

@@ -172,7 +172,7 @@ class Handshake:
         return self._path
 
     def finish(self, status: int, raw: bytes) -> Peer:
-        """Appraise the offer in the reply, or raise `NotSent`. A second call is `already_used`."""
+        """Appraise the offer in the reply, once, or raise `NotSent`."""
         try:
             peer: Peer = run((self._call, self._call.take_reply(status, raw)), self._host)
         finally:

@@ -305,7 +305,7 @@ def test_a_whole_call_without_a_client(snp_agent, identity):
     handshake = Handshake(Trust.verifier(lambda _: "mine"))
     offer = send("GET", handshake.path)
     peer = handshake.finish(*offer)
-    with refused(UnauthenticatedReply, "already_used"):
+    with refused(NotSent, "already_used"):
         handshake.finish(*offer)
     message = identity.build_message(peer, "read", b"", attester=lambda _: Evidence.software_only())
     pending = PendingResponse(peer, message)

@@ -160,7 +160,7 @@ it("finishes a handshake once, and lets its peer expire", async (t) => {
   const handshake = new lib.Handshake(pinned, { maxAgeMs: 200_000 });
   const offer = offerFor(handshake.path);
   const peer = await handshake.finish(200, offer);
-  assert.equal((await failure(() => handshake.finish(200, offer))).reason, "already_used");
+  await notSent(() => handshake.finish(200, offer), "already_used", /already/);
   await notSent(() => new lib.Handshake(pinned).finish(200, offer), "invalid_offer", /nonce/);
 
   const message = await identity.buildMessage(peer, "read");

@@ -3,9 +3,8 @@
 import { CANCEL_OPTIONS, type CancelOptions, drive } from "./driver.js";
 import { bridged } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
-import { type BytesLike, bytes, checkOptions, millis } from "./input.js";
+import { type BytesLike, bytes, checkOptions, invalid, millis } from "./input.js";
 import type { Verifier } from "./offer.js";
-import { UnauthenticatedReply } from "./outcome.js";
 import type * as Records from "./records.js";
 import { native } from "./runtime.js";
 import { policyOf, type Trust } from "./trust.js";
@@ -37,7 +36,7 @@ export class Handshake {
   #take(): Records.Started {
     const started = this.#started;
     this.#started = undefined;
-    if (!started) throw new UnauthenticatedReply("already_used", "the handshake was already used");
+    if (!started) throw invalid("the handshake has already ended", "already_used");
     return started;
   }
 }

@@ -28,6 +28,7 @@ export type NotSentReason =
   | "untrusted_peer"
   | "appraisal_failed"
   | "peer_expired"
+  | "already_used"
   | "signer_failed"
   | "attester_failed"
   | "timeout"

@@ -31,6 +31,8 @@ pub struct Call {
     route: Option<(Caller, Delivery)>,
     deadline: Deadline,
     process: Process,
+    /// Whether the host has been given the task's bytes, and so may have sent them.
+    handed_over: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -129,11 +131,19 @@ impl Call {
                 Ok(Step::Done(Completion::Legacy(reply)))
             }
             (State::Reply(..) | State::LegacyReply, _) => Err(Fault::Other.lost().into()),
+            (State::Nothing, _) if self.handed_over => {
+                Err(UnauthenticatedReply::already_used().into())
+            }
+            (State::Nothing, _) => {
+                let sentence = "the handshake or the call has already ended";
+                Err(NotSent::new(Reason::AlreadyUsed, sentence).into())
+            }
             (unsent, answer) => Ok(self.prepare(unsent, answer)?),
         }
     }
 
-    /// Ends the call because the current step gave no answer, and says what is known.
+    /// Ends the call because the current step gave no answer, and says what is known. A host that
+    /// is interrupted before it has used the last step's result may report that too.
     pub fn abandon(&mut self, interruption: Interruption) -> CallError {
         let host_failed = |reason, sentence| match interruption.fault() {
             fault @ (Fault::Timeout | Fault::Cancelled) => fault.not_sent().into(),
@@ -141,8 +151,9 @@ impl Call {
         };
         match self.take_state() {
             Err(error) => error.into(),
-            Ok(State::Reply(..) | State::LegacyReply | State::Nothing) => interruption.into(),
-            Ok(State::Offer(..)) => interruption.fault().not_sent().into(),
+            Ok(State::Reply(..) | State::LegacyReply) => interruption.into(),
+            Ok(State::Nothing) if self.handed_over => interruption.fault().lost().into(),
+            Ok(State::Offer(..) | State::Nothing) => interruption.fault().not_sent().into(),
             Ok(State::Measurement(..)) => host_failed(
                 Reason::AppraisalFailed,
                 "the verifier refused the peer's evidence",
@@ -168,6 +179,7 @@ impl Call {
             route,
             deadline,
             process: Process::current(),
+            handed_over: false,
         })
     }
 
@@ -184,10 +196,7 @@ impl Call {
         if !self.process.is_current() {
             return Err(UnauthenticatedReply::wrong_process());
         }
-        match mem::replace(&mut self.state, State::Nothing) {
-            State::Nothing => Err(UnauthenticatedReply::already_used()),
-            state => Ok(state),
-        }
+        Ok(mem::replace(&mut self.state, State::Nothing))
     }
 
     /// Every transition before the task leaves, so every failure here is [`NotSent`].
@@ -275,7 +284,10 @@ impl Call {
     ) -> Result<Step, NotSent> {
         let message = draft.finish(signature)?;
         let (state, request) = match &self.route {
-            None => return Ok(Step::Done(Completion::Message(message))),
+            None => {
+                self.handed_over = true;
+                return Ok(Step::Done(Completion::Message(message)));
+            }
             Some((caller, Delivery::Legacy)) => (
                 State::LegacyReply,
                 caller
@@ -293,7 +305,9 @@ impl Call {
                 )
             }
         };
-        self.wait(state, Step::Http(request))
+        let step = self.wait(state, Step::Http(request))?;
+        self.handed_over = true;
+        Ok(step)
     }
 
     /// No step is handed out past the deadline, least of all the one that sends the task.

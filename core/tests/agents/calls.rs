@@ -171,6 +171,23 @@ fn only_a_post_that_may_have_left_is_lost() {
 }
 
 #[test]
+fn an_ended_call_still_knows_whether_its_task_left() {
+    let world = World::new();
+    let caller = world.caller();
+    let cancelled = Interruption::BeforeSending(Fault::Cancelled);
+
+    let (mut unsent, _) = caller.send_task(named("r"), DEFAULT_TIMEOUT).unwrap();
+    unsent.abandon(cancelled);
+    assert_fails(unsent.abandon(cancelled), "not_sent", Reason::Cancelled);
+    let late = unsent.advance(Answer::Signature(&[])).unwrap_err();
+    assert_fails(late, "not_sent", Reason::AlreadyUsed);
+
+    let (mut sent, post) = world.prepare(&caller, named("r"));
+    answer(&mut sent, &world.serve(&post)).unwrap();
+    assert_fails(sent.abandon(cancelled), "lost", Reason::Cancelled);
+}
+
+#[test]
 fn bad_tasks_are_refused_before_the_handshake() {
     let caller = World::new().caller();
     let refusal = |edit: &dyn Fn(&mut Task)| {

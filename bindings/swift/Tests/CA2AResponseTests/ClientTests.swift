@@ -210,7 +210,7 @@ final class ClientTests: XCTestCase {
         let handshake = try Handshake(trust: .pinnedKey(test.details.channel_key.text))
         let offer = try await fetch(test.url + handshake.path)
         let appraised = try await handshake.finish(status: offer.status, body: offer.body)
-        let again = try await failure(UnauthenticatedReply.self) {
+        let again = try await failure(NotSent.self) {
             try await handshake.finish(status: offer.status, body: offer.body)
         }
         XCTAssertEqual(again.reason, .alreadyUsed)

@@ -41,7 +41,10 @@ public class PendingResponse internal constructor(
     ): Accepted = Accepted(raw.lend { handle.verify(status.toLong(), it) })
 
     /** Gives up on the reply. The outcome is [LostReply], or [NotSent] if you know that [nothingSent]. */
-    public fun abandon(nothingSent: Boolean = false): CallError = handle.abandon(FfiFault.OTHER, !nothingSent).toOutcome()
+    public fun abandon(nothingSent: Boolean = false): CallError {
+        val fault = if (nothingSent) FfiFault.CONNECT else FfiFault.OTHER
+        return handle.abandon(fault, !nothingSent).toOutcome()
+    }
 
     override fun toString(): String = "PendingResponse(requestSha256=$requestSha256)"
 }

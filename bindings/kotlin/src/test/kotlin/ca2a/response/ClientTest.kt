@@ -197,7 +197,7 @@ class ClientTest {
             val handshake = Handshake(Testbed.trust)
             val (status, offer) = fetch(Testbed.url + handshake.path)
             val peer = handshake.finish(status, offer)
-            assertEquals("already_used", assertFailsWith<UnauthenticatedReply> { handshake.finish(status, offer) }.reason)
+            assertEquals("already_used", assertFailsWith<NotSent> { handshake.finish(status, offer) }.reason)
 
             val vouched = vouchForPeer(peer.publicKey, "m", json(offer.decodeToString()).text("challenge"))
             for (each in listOf(peer, vouched)) {
