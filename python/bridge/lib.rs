@@ -58,6 +58,8 @@ mod _native {
     #[pymodule_export]
     const STORE_TIMEOUT: f64 = ca2a_response::callee::STORE_TIMEOUT.as_secs_f64();
     #[pymodule_export]
+    const ATTESTER_TIMEOUT: f64 = ca2a_response::callee::ATTESTER_TIMEOUT.as_secs_f64();
+    #[pymodule_export]
     const PROFILE: &str = ca2a_response::PROFILE;
     #[pymodule_export]
     const MAX_MESSAGE_BYTES: usize = ca2a_response::MAX_MESSAGE_BYTES;

@@ -7,6 +7,7 @@ from ._offer import Evidence
 from ._transport import Fault
 
 __all__ = [
+    "ATTESTER_TIMEOUT",
     "DEFAULT_TIMEOUT",
     "MAX_MESSAGE_BYTES",
     "PROFILE",
@@ -50,6 +51,7 @@ VERSION: str
 PROFILE: str
 REDIS_SCRIPT: str
 STORE_TIMEOUT: float
+ATTESTER_TIMEOUT: float
 MAX_MESSAGE_BYTES: int
 DEFAULT_TIMEOUT: float
 

@@ -100,6 +100,11 @@ pub fn store_timeout_ms() -> f64 {
     core::STORE_TIMEOUT.as_secs_f64() * 1e3
 }
 
+#[wasm_bindgen(js_name = attesterTimeoutMs)]
+pub fn attester_timeout_ms() -> f64 {
+    core::ATTESTER_TIMEOUT.as_secs_f64() * 1e3
+}
+
 #[wasm_bindgen]
 #[derive(Debug)]
 pub struct Callee(core::Callee);

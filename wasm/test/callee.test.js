@@ -229,6 +229,21 @@ for (const platform of ["sev-snp", "tdx"]) {
   });
 }
 
+it("gives up on an attester that hangs, and tells it so", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const errors = [];
+  let signal;
+  const attester = (_binding, context) => {
+    signal = context.signal;
+    return new Promise(ignore);
+  };
+  const callee = new Callee(ignore, { ...SETTINGS, attester, onError: (e) => errors.push(e.name) });
+  const offer = callee.fetch(new Request("http://agent.invalid/.well-known/ca2a/channel?nonce=n"));
+  t.mock.timers.tick(10_000);
+  assert.equal((await offer).status, 500);
+  assert.deepEqual([signal.aborted, errors], [true, ["TimeoutError"]]);
+});
+
 it("appraises callers with the host's verifier", async () => {
   const callerTrust = Trust.verifier(({ evidence }) => evidence.rawEvidence[0] === 1 && "verified");
   const settings = { ...SETTINGS, callerTrust, onError: ignore };

@@ -24,7 +24,7 @@ pub use attestation::{AttestationRequirement, CallerAttestation};
 pub use delivery::Delivery;
 pub use http::{HttpResponse, RequestHead};
 pub use options::{CalleeOptions, InvalidConfiguration, Policy, Store};
-pub use step::{Answer, Step};
+pub use step::{ATTESTER_TIMEOUT, Answer, Step};
 pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, STORE_TIMEOUT, redis_keys};
 pub use task::{Request, Task};
 

@@ -6,6 +6,9 @@ use std::time::Duration;
 use super::{HttpResponse, Request, Task};
 use crate::offer::{Binding, Evidence, Offer};
 
+/// How long the host gives its attester. Anyone can ask for a handshake, so none may wait forever.
+pub const ATTESTER_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// What the host does next. If it cannot, it answers [`Answer::Failed`].
 #[derive(Debug)]
 pub enum Step {
@@ -17,7 +20,8 @@ pub enum Step {
     Store(Vec<String>),
     /// Sleep this long, and answer with [`Answer::Slept`].
     Sleep(Duration),
-    /// Get the agent's evidence for this binding, and answer with [`Answer::Evidence`].
+    /// Get the agent's evidence for this binding within [`ATTESTER_TIMEOUT`], and answer with
+    /// [`Answer::Evidence`].
     Attest(Binding),
     /// Verify the caller's evidence and its binding, and answer with [`Answer::Measurement`].
     Appraise(Offer),

@@ -22,10 +22,9 @@ Response: TypeAlias = tuple[int, list[tuple[bytes, bytes]], bytes]
 logger = logging.getLogger(__package__)
 
 # Pools of our own, since slow functions in the loop's would hold up its name lookups. Anyone can
-# ask for a handshake, so the attester gets a pool apart, and a deadline that empties its queue.
+# ask for a handshake, so the attester gets a pool apart, whose queue its deadline empties.
 TASK_THREADS = 40
 ATTESTER_THREADS = 4
-ATTESTER_SECONDS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +68,7 @@ class Host:
                     await asyncio.sleep(seconds)
                     return delivery.slept()
                 case "attest", binding:
-                    async with asyncio.timeout(ATTESTER_SECONDS):
+                    async with asyncio.timeout(_native.ATTESTER_TIMEOUT):
                         evidence = await _call(self.attester_pool, self.attester, binding)
                     return delivery.take_evidence(evidence)
                 case "appraise", offer:

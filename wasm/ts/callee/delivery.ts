@@ -62,15 +62,16 @@ async function carryOut(
     }
     case "store": {
       const run = async () => host.store.execute(step.value);
-      const reply = await within(bridge().storeTimeoutMs(), undefined, run);
-      if ("value" in reply) return delivery.stored(storeReply(reply.value));
-      throw "cause" in reply ? reply.cause : new DOMException("the store", "TimeoutError");
+      return delivery.stored(storeReply(await inTime("the store", bridge().storeTimeoutMs(), run)));
     }
     case "sleep":
       await new Promise((wake) => setTimeout(wake, step.value));
       return delivery.slept();
-    case "attest":
-      return delivery.evidence(...(await attest(host.attester, step.value, unending())));
+    case "attest": {
+      const run = (signal: AbortSignal) => attest(host.attester, step.value, signal);
+      const evidence = await inTime("the attester", bridge().attesterTimeoutMs(), run);
+      return delivery.evidence(...evidence);
+    }
     case "appraise":
       return delivery.measurement(await appraise(host.verifier, step.value, unending()));
     case "authorize":
@@ -86,6 +87,16 @@ async function carryOut(
         throw new TypeError("a handler returns nothing, or its data as `new Readable(data)`");
       });
   }
+}
+
+async function inTime<T>(
+  what: string,
+  milliseconds: number,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const result = await within(milliseconds, undefined, work);
+  if ("value" in result) return result.value;
+  throw "cause" in result ? result.cause : new DOMException(what, "TimeoutError");
 }
 
 async function orDenial(
