@@ -27,14 +27,14 @@ pub(crate) fn push_hex(out: &mut String, bytes: &[u8]) {
 }
 
 /// Hex of either case, for what people type.
-pub(crate) fn from_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
+pub(crate) fn from_hex<const N: usize>(text: &[u8]) -> Option<[u8; N]> {
     let mut bytes = [0; N];
     hex::decode_to_slice(text, &mut bytes).ok()?;
     Some(bytes)
 }
 
 pub(crate) fn from_lowercase_hex<const N: usize>(text: &str) -> Option<[u8; N]> {
-    from_hex(text).filter(|_| !text.bytes().any(|digit| digit.is_ascii_uppercase()))
+    from_hex(text.as_bytes()).filter(|_| !text.bytes().any(|digit| digit.is_ascii_uppercase()))
 }
 
 pub(crate) fn without_bom(file: &[u8]) -> &[u8] {

@@ -73,7 +73,8 @@ pub(super) fn authenticate(
         .transcript(key.public_key(), &proof.challenge)
         .holder_proof_body();
     let holder = claims.chain.leaf().subject;
-    if !encoding::from_hex(&proof.signature).is_some_and(|s| holder.verifies(body.as_bytes(), &s)) {
+    let signature = encoding::from_hex(proof.signature.as_bytes());
+    if !signature.is_some_and(|signature| holder.verifies(body.as_bytes(), &signature)) {
         return Err(refuse(
             "the holder proof is not the leaf subject's, for this request",
         ));

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::error::invalid_term;
+use crate::encoding;
 use crate::failure::{NotSent, Reason};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -15,7 +16,7 @@ pub(super) fn contents(file: &[u8]) -> Result<&[u8], &'static str> {
     if file.len() > MAX_FILE_BYTES {
         return Err("larger than 1 MiB");
     }
-    Ok(file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file))
+    Ok(encoding::without_bom(file))
 }
 
 /// The terms of a policy file whose `trust` is `kind`.

@@ -74,7 +74,7 @@ fn read(file: &[u8], algorithm: &Algorithm) -> Result<Secret, NotSent> {
     if lines(text).any(|line| line.starts_with("-----")) {
         return read_pem(text, algorithm);
     }
-    encoding::from_hex(text)
+    encoding::from_hex(text.as_bytes())
         .map(Secret::new)
         .ok_or_else(|| invalid_key("the key file holds neither 64 hex digits nor PKCS#8 PEM"))
 }

@@ -36,7 +36,8 @@ macro_rules! public_key {
             type Err = NotSent;
 
             fn from_str(hex: &str) -> Result<Self, NotSent> {
-                encoding::from_hex(hex.trim_ascii())
+                // The text is often a whole file.
+                encoding::from_hex(encoding::without_bom(hex.as_bytes()).trim_ascii())
                     .map(Self)
                     .ok_or_else(|| invalid_key("a public key must be 64 hex digits"))
             }

@@ -99,3 +99,10 @@ fn debug_output_has_no_secret() {
         "{printed}"
     );
 }
+
+#[test]
+fn a_public_key_reads_as_editors_save_it() {
+    let key = ChannelKey::generate().unwrap().public_key();
+    let saved = format!("\u{feff}{}\r\n", key.to_string().to_uppercase());
+    assert_eq!(saved.parse(), Ok(key));
+}
