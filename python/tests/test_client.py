@@ -25,7 +25,6 @@ from ca2a_response import (
     NotSent,
     PendingResponse,
     Trust,
-    UnauthenticatedReply,
 )
 
 

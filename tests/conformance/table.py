@@ -33,13 +33,8 @@ def committed_cases():
     }
 
 
-def excused(case, runtime):
-    return any(runtime in gap["runtimes"] for gap in case.get("cannot_run", []))
-
-
 def exceptions(case):
-    differences = [d for call in case.get("calls", []) for d in call.get("differences", [])]
-    return case.get("cannot_run", []) + differences
+    return [d for call in case.get("calls", []) for d in call.get("differences", [])]
 
 
 def examine(runtime, cases, folder):
@@ -48,13 +43,11 @@ def examine(runtime, cases, folder):
     for suite in RUNTIMES[runtime]:
         path = folder / f"{runtime}.{suite}.json"
         results = load(path) if path.exists() else {}
-        due = [case for case in cases[suite] if not excused(case, runtime)]
-        for case in due:
-            marks.setdefault(case["row"], []).append(results.get(case["id"]) is True)
         for case in cases[suite]:
+            marks.setdefault(case["row"], []).append(results.get(case["id"]) is True)
             if any(runtime in exception["runtimes"] for exception in exceptions(case)):
                 starred.add(case["row"])
-        names = {case["id"] for case in due}
+        names = {case["id"] for case in cases[suite]}
         for fault, found in {
             "failed": {name for name, passed in results.items() if passed is not True},
             "did not run": names - results.keys(),

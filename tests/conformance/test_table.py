@@ -3,11 +3,12 @@ import json
 import pytest
 import table
 
+DIFFERENCE = {"runtimes": ["swift"], "why": "No way."}
 CASES = {
     "vectors": [{"id": "v1", "row": "RESP-001"}, {"id": "v2", "row": "RESP-002"}],
     "scenarios": [
         {"id": "s1", "row": "RESP-001"},
-        {"id": "s2", "row": "RESP-002", "cannot_run": [{"runtimes": ["swift"], "why": "No way."}]},
+        {"id": "s2", "row": "RESP-002", "calls": [{"differences": [DIFFERENCE]}]},
     ],
 }
 
@@ -16,7 +17,7 @@ CASES = {
 def results(tmp_path):
     for runtime, suites in table.RUNTIMES.items():
         for suite in suites:
-            passed = {case["id"]: True for case in CASES[suite] if not table.excused(case, runtime)}
+            passed = {case["id"]: True for case in CASES[suite]}
             (tmp_path / f"{runtime}.{suite}.json").write_text(json.dumps(passed))
     return tmp_path
 
@@ -24,7 +25,7 @@ def results(tmp_path):
 def test_complete_results_pass_and_show_each_exception(results):
     text, problems = table.report(CASES, results)
     assert problems == []
-    assert "RESP-002 1/1 2/2 1/1 2/2 2/2 2/2 2/2 1/1*" in " ".join(text.split())
+    assert "RESP-002 1/1 2/2 1/1 2/2 2/2 2/2 2/2 2/2*" in " ".join(text.split())
     assert "* swift, s2: No way." in text
 
 

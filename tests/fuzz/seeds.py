@@ -10,6 +10,7 @@ from ca2a_runtime.channel import SealedChannel
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from hardware.seeds import evidence_seeds
 from peer.chains import CHAINS
 
 VECTORS = Path(__file__).resolve().parents[1] / "vectors"
@@ -87,8 +88,9 @@ def messages(key):
 
 if __name__ == "__main__":
     peer = cases("caller")[0]["peer"]
-    for target, seed in [*from_vectors(), *offers(peer), *files(peer), *messages(peer)]:
-        if len(seed) <= LARGEST_SEED:
-            folder = Path(sys.argv[1], target)
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / hashlib.sha256(seed).hexdigest()).write_bytes(seed)
+    texts = [*from_vectors(), *offers(peer), *files(peer), *messages(peer)]
+    small = [(target, seed) for target, seed in texts if len(seed) <= LARGEST_SEED]
+    for target, seed in small + evidence_seeds():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / hashlib.sha256(seed).hexdigest()).write_bytes(seed)

@@ -1,9 +1,7 @@
-"""Write seeds for the evidence fuzz targets: `python -m hardware.seeds CORPUS`, run in tests/."""
+"""Seeds for the fuzz targets that read evidence."""
 
-import hashlib
 import json
 import re
-import sys
 from base64 import b64decode
 from pathlib import Path
 
@@ -54,8 +52,5 @@ def synthetic():
             yield "sev_snp", at.to_bytes(4) + evidence + files + policy["crl"].encode()
 
 
-if __name__ == "__main__":
-    for target, seed in [*synthetic(), *(captured() if CAPTURED.is_dir() else [])]:
-        folder = Path(sys.argv[1], target)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / hashlib.sha256(seed).hexdigest()).write_bytes(seed)
+def evidence_seeds():
+    return [*synthetic(), *(captured() if CAPTURED.is_dir() else [])]

@@ -15,10 +15,6 @@ SCENARIOS = {
 RESULTS = Path(__file__).resolve().parents[2] / "build" / "conformance"
 
 
-def runs_on(scenario, runtime):
-    return all(runtime not in gap["runtimes"] for gap in scenario.get("cannot_run", []))
-
-
 class Control:
     def __init__(self, tls):
         self.tls, self.runs, self.results, self.lock = tls, [], {}, threading.Lock()
@@ -36,8 +32,8 @@ class Control:
 
     def answer(self, http):
         match http.command, http.path.split("/")[1:]:
-            case "GET", ["scenarios", runtime]:
-                return [name for name, s in SCENARIOS.items() if runs_on(s, runtime)]
+            case "GET", ["scenarios", _runtime]:
+                return list(SCENARIOS)
             case "POST", ["scenarios", runtime, name]:
                 return self.open(runtime, SCENARIOS[name])
             case "POST", ["runs", number]:

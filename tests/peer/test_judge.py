@@ -1,7 +1,7 @@
 """The fault server must fail a client that misbehaves. The runners show that it passes ours."""
 
 import json
-from urllib.request import Request, urlopen
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from run import Run
@@ -20,7 +20,7 @@ def verdict(report, posts=1, **call):
         f"{run.url}/ca2a/task/authenticated", b"{}", {"Content-Type": "application/json"}
     )
     for _ in range(posts):
-        with urlopen(task) as response:
+        with build_opener(ProxyHandler({})).open(task) as response:
             assert response.read() == CANARY.encode()
     assert run.report(report) is None
     return "\n".join(run.failures)

@@ -15,7 +15,6 @@ fuzz: $(VENV)/.ready
 	@cargo +nightly --version || { echo "Run 'rustup toolchain install nightly'." >&2; exit 1; }
 	$(call need-cargo-tool,cargo-fuzz,0.13.2)
 	cd tests && $(BIN)/python -m fuzz.seeds $(CORPUS)
-	cd tests && $(BIN)/python -m hardware.seeds $(CORPUS)
 	for target in $(FUZZ_TARGETS); do \
 		$(WITH_CARGO_TOOLS) cargo +nightly fuzz run --fuzz-dir tests/fuzz --sanitizer none \
 			$$target $(CORPUS)/$$target -- -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1; \

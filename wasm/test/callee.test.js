@@ -176,16 +176,20 @@ it("runs copies once, while the first is still running and after", async (t) => 
 });
 
 it("refuses an oversized, endless or stalled body and closes the connection", async (t) => {
-  const { server } = await serve(t, assert.fail, { readTimeoutMs: 300 });
-  const chunk = `100001\r\n${"x".repeat(0x100001)}`;
-  const rests = ["Content-Length: 9999999\r\n\r\n", "Content-Length: 9\r\n\r\n{"];
-  for (const rest of [...rests, `Transfer-Encoding: chunked\r\n\r\n${chunk}`]) {
+  const chunk = `100001\r\n{${"x".repeat(0x100000)}`;
+  for (const [rest, readTimeoutMs, cause] of [
+    ["Content-Length: 9999999\r\n\r\n", 300_000, "1,048,576"],
+    [`Transfer-Encoding: chunked\r\n\r\n${chunk}`, 300_000, "1,048,576"],
+    ["Content-Length: 9\r\n\r\n{", 300, "in time"],
+  ]) {
+    const { server } = await serve(t, assert.fail, { readTimeoutMs });
     const socket = connect(server.address().port, "127.0.0.1");
     const received = [];
     socket.on("data", (data) => received.push(data)).on("error", ignore);
     socket.write(`POST ${TASK_PATH} HTTP/1.1\r\nHost: a\r\n${rest}`);
     await new Promise((closed) => socket.on("close", closed));
     assert.match(received.join(""), /^HTTP\/1.1 400 .*connection: close/is);
+    assert.ok(received.join("").includes(cause), cause);
   }
   const stalled = { method: "POST", body: new ReadableStream(), duplex: "half" };
   const callee = new Callee(assert.fail, { ...SETTINGS, readTimeoutMs: 300 });

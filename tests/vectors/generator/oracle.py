@@ -35,8 +35,8 @@ def compact(value):
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def nested(levels, innermost=0):
-    return innermost if levels == 0 else [nested(levels - 1, innermost)]
+def nested(levels):
+    return 0 if levels == 0 else [nested(levels - 1)]
 
 
 def without(value, name):
@@ -69,8 +69,8 @@ def pending(message, peer, secret=CALLER_SECRET, session=SESSION, timeout=30, cl
         return response.PendingResponse(verified, message, timeout=timeout, clock=clock)
 
 
-def producer(envelope, secret=CALLEE_SECRET):
-    return response.ResponseProducer(private_key(secret), response.decode(envelope))
+def producer(envelope):
+    return response.ResponseProducer(private_key(CALLEE_SECRET), response.decode(envelope))
 
 
 def with_mac(key, statement):

@@ -29,7 +29,8 @@ export async function launchPeer() {
 }
 
 /** Serves on a free loopback port. */
-export async function listen(handler, server = createServer(handler)) {
+export async function listen(handler) {
+  const server = createServer(handler);
   await once(server.listen(0, "127.0.0.1"), "listening");
   const close = () => {
     server.closeAllConnections();

@@ -15,8 +15,8 @@ export function codeBlocks(page) {
   return [...blocks].map(([, code]) => code);
 }
 
-export function userFolder(t, peer, parent = tmpdir()) {
-  const cwd = mkdtempSync(join(parent, "ca2a-user-"));
+export function userFolder(t, peer) {
+  const cwd = mkdtempSync(join(tmpdir(), "ca2a-user-"));
   t.after(() => rmSync(cwd, { recursive: true }));
   const write = (name, content) => writeFileSync(join(cwd, name), content);
   write("package.json", '{"type": "module"}');

@@ -4,8 +4,8 @@ import Foundation
     import FoundationNetworking
 
     /// One session for the life of the process: freeing one that has spoken TLS crashes
-    /// FoundationNetworking (swift-corelibs-foundation#5203). Its connections are reused, so
-    /// `ReplyReader` refuses libcurl's attempt to send a body again when one dies.
+    /// FoundationNetworking. Its connections are reused, so `ReplyReader` refuses libcurl's
+    /// attempt to send a body again when one dies.
     struct Sessions: Sendable {
         private static let shared: URLSession = {
             let configuration = URLSessionConfiguration.ephemeral
