@@ -1,4 +1,4 @@
-"""Authenticated calls a second, from one load generator: callee.py RESULTS_DIR.
+"""Our callee and the reference's under one load generator, as contenders for `make bench`.
 
 A call is a handshake and a POST, each on a new connection, since the reference keeps none alive.
 The generator builds its requests and verifies the replies between the timed parts, so that it is
@@ -8,15 +8,15 @@ the server that is measured.
 import json
 import selectors
 import socket
-import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from ca2a_response import Chain, Handshake, Identity, PendingResponse, SigningKey, Trust
 
-ROUNDS, CALLS, AT_ONCE = 9, 300, 4
+CALLS, AT_ONCE = 200, 4
 
 REFERENCE = """
 import json, sys
@@ -74,7 +74,7 @@ def seconds_per_call(port: int, identity: Identity) -> float:
     return (offering + answering) / CALLS
 
 
-def main(results: Path) -> None:
+def main() -> None:
     root, first, second, holder = (SigningKey.generate() for _ in range(4))
     chain = Chain.issue(root, first.public_key, ["read"]).extend(first, second.public_key, ["read"])
     identity = Identity(chain.extend(second, holder.public_key, ["read"]), holder)
@@ -84,17 +84,18 @@ def main(results: Path) -> None:
         "callee": [*serve, "--capability", "read", "--trusted-issuer", root.public_key],
         "callee-reference": [sys.executable, "-c", REFERENCE, root.public_key],
     }
-    for name, command in commands.items():
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-            try:
-                assert server.stdout is not None
-                port = int(json.loads(server.stdout.readline())["url"].rpartition(":")[2])
-                median = statistics.median(seconds_per_call(port, identity) for _ in range(ROUNDS))
-            finally:
-                server.terminate()
-        print(f"{name}: {1 / median:,.0f} calls a second")
-        (results / f"{name}.json").write_text(json.dumps({"typical": median}))
+    with ExitStack() as running:
+        ports = {}
+        for name, command in commands.items():
+            server = running.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+            running.callback(server.terminate)
+            assert server.stdout is not None
+            ports[name] = int(json.loads(server.stdout.readline())["url"].rpartition(":")[2])
+
+        print(*ports, flush=True)
+        for name, size, _ in map(str.split, sys.stdin):
+            print(seconds_per_call(ports[name], identity) if size == "typical" else "", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

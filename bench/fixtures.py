@@ -61,7 +61,7 @@ def small_record(index: int) -> dict[str, Any]:
 
 
 def main(directory: Path) -> None:
-    (directory / "results").mkdir(parents=True, exist_ok=True)
+    directory.mkdir(parents=True, exist_ok=True)
     for size, (payload_bytes, records) in SIZES.items():
         message, body = exchange(payload_bytes)
         if records:

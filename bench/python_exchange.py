@@ -1,7 +1,6 @@
-"""A whole exchange, ours beside the reference's: python_exchange.py FIXTURE_DIRECTORY."""
+"""A whole exchange, ours and the reference's, as contenders for `make bench`."""
 
 import json
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -16,8 +15,6 @@ from ca2a_runtime.policy import LocalPolicy
 from ca2a_response import ChannelKey, Peer, PendingResponse
 
 SIZES = ("typical", "medium", "large")
-ROUNDS = 5
-SECONDS_A_ROUND = 0.25
 
 Object = dict[str, Any]
 # Takes the message and the reply's body, and returns them as the other side read them.
@@ -53,33 +50,23 @@ def reference() -> Exchange:
     return exchange
 
 
-def one_round(exchange: Exchange, message: Object, body: Object) -> list[float]:
-    times, end = [], time.perf_counter() + SECONDS_A_ROUND
-    while (start := time.perf_counter()) < end:
-        exchange(message, body)
-        times.append(time.perf_counter() - start)
-    return times
-
-
 def main(directory: Path) -> None:
+    def read(size: str, part: str) -> Any:
+        return json.loads((directory / f"{size}.{part}.json").read_bytes())
+
     contenders = {"python": ours(), "python-reference": reference()}
-    medians: dict[str, dict[str, float]] = {name: {} for name in contenders}
-    for size in SIZES:
-        message, body = (
-            json.loads((directory / f"{size}.{part}.json").read_bytes())
-            for part in ("message", "body")
-        )
-        times: dict[str, list[float]] = {name: [] for name in contenders}
-        for exchange in contenders.values():
-            assert exchange(message, body) == (message, body)
-        # In turns, so that a change in the machine's load meets both.
-        for _ in range(ROUNDS):
-            for name, exchange in contenders.items():
-                times[name] += one_round(exchange, message, body)
-        for name in contenders:
-            medians[name][size] = statistics.median(times[name])
-    for name, result in medians.items():
-        (directory / "results" / f"{name}.json").write_text(json.dumps(result))
+    fixtures = {size: (read(size, "message"), read(size, "body")) for size in SIZES}
+    for exchange in contenders.values():
+        assert all(exchange(*fixture) == fixture for fixture in fixtures.values())
+
+    print(*contenders, flush=True)
+    for name, size, seconds in map(str.split, sys.stdin):
+        times: list[float] = []
+        end = time.perf_counter() + float(seconds)
+        while (start := time.perf_counter()) < end or not times:
+            contenders[name](*fixtures[size])
+            times.append(time.perf_counter() - start)
+        print(*times, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-// Times the caller's half of an exchange, for this package and two baselines: caller.js DIRECTORY
+// The caller's half of an exchange, ours and two baselines', as contenders for `make bench`.
 
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
 import { ChannelKey, Peer, PendingResponse } from "ca2a-response";
 import { noble, nodeCrypto } from "./baselines.js";
 
@@ -25,21 +26,18 @@ function exchange(begin, message, body) {
   return sent - started + (performance.now() - answered);
 }
 
-function medianSeconds(run, milliseconds) {
-  const times = [];
-  const until = performance.now() + milliseconds;
-  while (times.length < 9 || performance.now() < until) times.push(run());
-  return times.sort((a, b) => a - b)[times.length >> 1] / 1000;
+const fixtures = {};
+for (const size of ["typical", "medium", "large"]) {
+  const read = (part) => readFileSync(`${directory}/${size}.${part}.json`);
+  fixtures[size] = [JSON.parse(read("message")), read("body")];
 }
 
-for (const [name, begin] of Object.entries(contenders)) {
-  const medians = {};
-  for (const size of ["typical", "medium", "large"]) {
-    const message = JSON.parse(readFileSync(`${directory}/${size}.message.json`));
-    const body = readFileSync(`${directory}/${size}.body.json`);
-    const run = () => exchange(begin, message, body);
-    medianSeconds(run, 1000); // Lets the compilers warm up.
-    medians[size] = medianSeconds(run, 1000);
-  }
-  writeFileSync(`${directory}/results/${name}.json`, JSON.stringify(medians));
+console.log(Object.keys(contenders).join(" "));
+for await (const turn of createInterface(process.stdin)) {
+  const [name, size, seconds] = turn.split(" ");
+  const end = performance.now() + seconds * 1000;
+  const times = [];
+  do times.push(exchange(contenders[name], ...fixtures[size]) / 1000);
+  while (performance.now() < end);
+  console.log(times.join(" "));
 }

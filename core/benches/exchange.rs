@@ -1,59 +1,69 @@
-//! A whole exchange beside its cryptography alone: `exchange FIXTURE_DIRECTORY`.
+//! A whole exchange beside its cryptography alone, as contenders for `make bench`.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::hint::black_box;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use ca2a_response::{ChannelKey, DEFAULT_TIMEOUT, Peer, PendingResponse, SystemClock};
 use sha2::{Digest as _, Sha256};
 use x25519_dalek::{PublicKey, StaticSecret};
 
-const CONTENDERS: [&str; 3] = ["rust", "rust-x25519", "rust-sha256"];
+type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let directory = PathBuf::from(env::args().nth(1).ok_or("run this with `make bench`")?);
-    let key = ChannelKey::generate()?;
-    let (peer, clock) = (Peer::unattested(key.public_key()), SystemClock::shared());
-    let mut results = CONTENDERS.map(|_| BTreeMap::new());
+struct Fixture {
+    key: ChannelKey,
+    message: Vec<u8>,
+    body: Vec<u8>,
+}
 
-    for size in ["typical", "medium", "large"] {
-        let message = fs::read(directory.join(format!("{size}.message.json")))?;
-        let body = fs::read(directory.join(format!("{size}.body.json")))?;
-        let exchange = || -> Result<_, Box<dyn Error>> {
-            let (request, pending) =
-                PendingResponse::new(&peer, &message, DEFAULT_TIMEOUT, clock.clone())?;
-            let reply = key.receive(&request)?.responder.accept(&body)?;
-            black_box(pending.verify(reply.status, &reply.bytes)?);
-            Ok((request, reply.bytes))
-        };
-        let (request, reply) = exchange()?;
-
-        let medians = medians([&|| drop(exchange()), &curve_operations, &|| {
-            // Each end hashes the request and the reply.
-            for bytes in [&request, &request, &reply, &reply] {
-                black_box(Sha256::digest(black_box(bytes)));
-            }
-        }]);
-        for (result, median) in results.iter_mut().zip(medians) {
-            result.insert(size, median.as_secs_f64());
-        }
-
-        let peak = allocation_counter::measure(|| drop(exchange())).bytes_max;
-        let bytes = request.len() + reply.len();
-        println!(
-            "{size}: {bytes} bytes on the wire, {:.2} ns each; peak heap of both ends {:.2}× that",
-            medians[0].as_nanos() as f64 / bytes as f64,
-            peak as f64 / bytes as f64,
-        );
+impl Fixture {
+    fn read(directory: &Path, size: &str) -> Fallible<Self> {
+        Ok(Self {
+            key: ChannelKey::generate()?,
+            message: fs::read(directory.join(format!("{size}.message.json")))?,
+            body: fs::read(directory.join(format!("{size}.body.json")))?,
+        })
     }
-    for (name, result) in CONTENDERS.iter().zip(results) {
-        fs::write(
-            directory.join(format!("results/{name}.json")),
-            serde_json::to_vec(&result)?,
-        )?;
+
+    /// Returns the request and the reply.
+    fn exchange(&self) -> Fallible<[Vec<u8>; 2]> {
+        let peer = Peer::unattested(self.key.public_key());
+        let (request, pending) =
+            PendingResponse::new(&peer, &self.message, DEFAULT_TIMEOUT, SystemClock::shared())?;
+        let reply = self.key.receive(&request)?.responder.accept(&self.body)?;
+        black_box(pending.verify(reply.status, &reply.bytes)?);
+        Ok([request, reply.bytes])
+    }
+}
+
+fn main() -> Fallible {
+    let directory = PathBuf::from(env::args().nth(1).ok_or("run this with `make bench`")?);
+    let mut sizes = BTreeMap::new();
+    for size in ["typical", "medium", "large"] {
+        let fixture = Fixture::read(&directory, size)?;
+        let wire = fixture.exchange()?;
+        let bytes = wire[0].len() + wire[1].len();
+        let peak = allocation_counter::measure(|| drop(fixture.exchange())).bytes_max;
+        let share = peak as f64 / bytes as f64;
+        eprintln!("{size}: {bytes} bytes on the wire; the core's peak heap is {share:.2}× that");
+        sizes.insert(size, (fixture, wire));
+    }
+
+    println!("rust rust-x25519 rust-sha256");
+    for turn in io::stdin().lines() {
+        let turn = turn?;
+        let [name, size, seconds] = turn.split(' ').collect::<Vec<_>>()[..] else {
+            return Err("a turn is NAME SIZE SECONDS".into());
+        };
+        let ((fixture, wire), span) = (&sizes[size], Duration::from_secs_f64(seconds.parse()?));
+        match name {
+            "rust-x25519" => take_turn(span, curve_operations),
+            "rust-sha256" => take_turn(span, || hash_at_both_ends(wire)),
+            _ => take_turn(span, || drop(fixture.exchange())),
+        }
     }
     Ok(())
 }
@@ -67,19 +77,18 @@ fn curve_operations() {
     }
 }
 
-/// The contenders take turns, so that a noisy moment falls on all of them.
-fn medians<const N: usize>(contenders: [&dyn Fn(); N]) -> [Duration; N] {
-    let mut samples = [const { Vec::new() }; N];
-    let started = Instant::now();
-    while started.elapsed() < Duration::from_secs(2) {
-        for (contender, samples) in contenders.iter().zip(&mut samples) {
-            let start = Instant::now();
-            contender();
-            samples.push(start.elapsed());
-        }
+fn hash_at_both_ends(wire: &[Vec<u8>; 2]) {
+    for bytes in wire.iter().chain(wire) {
+        black_box(Sha256::digest(black_box(bytes)));
     }
-    samples.map(|mut samples| {
-        samples.sort();
-        samples[samples.len() / 2]
-    })
+}
+
+fn take_turn(span: Duration, work: impl Fn()) {
+    let (end, mut times) = (Instant::now() + span, Vec::new());
+    while times.is_empty() || Instant::now() < end {
+        let start = Instant::now();
+        work();
+        times.push(start.elapsed().as_secs_f64().to_string());
+    }
+    println!("{}", times.join(" "));
 }

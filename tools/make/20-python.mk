@@ -38,5 +38,5 @@ dist-python: $(VENV)/.ready
 	$(MATURIN) build --locked --release --out $(CURDIR)/dist
 	$(MATURIN) sdist --out $(CURDIR)/dist
 
-bench-python: bench-fixtures python-release
-	$(BIN)/python bench/python_exchange.py $(BENCH)
+bench-python: python-release
+bench-python.command := $(BIN)/python bench/python_exchange.py

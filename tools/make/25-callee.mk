@@ -5,5 +5,5 @@ test-callee: python-package
 	tools/redis-server --version
 	$(SUITE) callee $(BIN)/pytest --quiet tests/callee
 
-bench-callee: bench-fixtures python-release
-	$(BIN)/python bench/callee.py $(BENCH)/results
+bench-callee: python-release
+bench-callee.command := $(BIN)/python bench/callee.py

@@ -48,5 +48,5 @@ test-js: $(JS_PACKED) python-package
 dist-npm: $(JS_TARBALL)
 	mkdir -p dist && cp build/npm/ca2a-response-*.tgz dist/
 
-bench-node: $(JS_TARBALL) bench-fixtures
-	node bench/node/caller.js $(BENCH)
+bench-node: $(JS_TARBALL)
+bench-node.command := node bench/node/caller.js

@@ -49,6 +49,6 @@ dist-kotlin: $(KOTLIN_BUILD)/.jar
 aar: $(KOTLIN_BUILD)/.jar
 	tools/android-aar $(KOTLIN)/target/*.jar dist
 
-bench-kotlin: bench-fixtures install-kotlin
+bench-kotlin: install-kotlin
 	$(call kotlin-consumer,bench/kotlin)
-	java -cp 'bench/kotlin/target/classes:bench/kotlin/target/dependency/*' ExchangeKt $(BENCH)
+bench-kotlin.command := java -cp bench/kotlin/target/classes:bench/kotlin/target/dependency/* ExchangeKt

@@ -53,6 +53,7 @@ dist-swift: swift-package
 	cp -R $(SWIFT_PACKAGE)/Tests/CA2AResponseTests $(SWIFT_BUILD)/CA2AResponse/Tests/
 	tar -czf $(SWIFT_ARCHIVE) -C $(SWIFT_BUILD) CA2AResponse
 
-bench-swift: swift-package bench-fixtures
-	tools/with-swift swift run --configuration release --package-path bench/swift-exchange \
-		--scratch-path $(SWIFT_BUILD)/bench exchange $(BENCH)
+bench-swift: swift-package
+	tools/with-swift swift build --configuration release --package-path bench/swift-exchange \
+		--scratch-path $(SWIFT_BUILD)/bench
+bench-swift.command := tools/with-swift $(SWIFT_BUILD)/bench/release/exchange

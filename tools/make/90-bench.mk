@@ -1,16 +1,12 @@
-BENCH := $(CURDIR)/build/bench
+# Each of BENCHES builds a program, which its `.command` starts. See bench/README.md.
 BENCHES += bench-rust
+FIXTURES := $(CURDIR)/build/bench
 
-.PHONY: bench bench-fixtures
+.PHONY: bench
 
-bench:
-	rm -rf $(BENCH)/results
-	$(MAKE) $(BENCHES)
-	$(PYTHON) bench/report.py $(BENCH)/results
+bench: $(VENV)/.ready $(BENCHES)
+	$(BIN)/python bench/fixtures.py $(FIXTURES)
+	$(BIN)/python bench/run.py $(FIXTURES) $(foreach bench,$(BENCHES),'$($(bench).command)')
 
-bench-fixtures: $(VENV)/.ready
-	$(BIN)/python bench/fixtures.py $(BENCH)
-
-bench-rust: bench-fixtures
-	cargo bench --locked --package ca2a-response --no-default-features \
-		--features precomputed-tables --bench exchange -- $(BENCH)
+bench-rust.command := cargo bench --quiet --locked --package ca2a-response --no-default-features \
+	--features precomputed-tables --bench exchange --

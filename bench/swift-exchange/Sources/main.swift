@@ -1,4 +1,4 @@
-// Times a whole exchange, bytes in and out: exchange FIXTURE_FOLDER
+// A whole exchange, bytes in and out, as a contender for `make bench`.
 
 import CA2AResponse
 import Foundation
@@ -6,30 +6,26 @@ import Foundation
 let folder = URL(filePath: CommandLine.arguments[1])
 let key = try ChannelKey.generate()
 let peer = try Peer.unattested(key.publicKey)
+let clock = ContinuousClock()
 
-func medianSeconds(over period: Duration, of work: () throws -> Void) rethrows -> Double {
-    let clock = ContinuousClock()
-    let end = clock.now + period
+/// Unlike `print`, this is not buffered on a pipe.
+func say(_ line: String) {
+    FileHandle.standardOutput.write(Data("\(line)\n".utf8))
+}
+
+say("swift")
+while let turn = readLine()?.split(separator: " "), let span = Double(turn[2]) {
+    let message = try Data(contentsOf: folder.appending(path: "\(turn[1]).message.json"))
+    let body = try Data(contentsOf: folder.appending(path: "\(turn[1]).body.json"))
+    let end = clock.now + .seconds(span)
     var times: [Duration] = []
     repeat {
-        times.append(try clock.measure(work))
+        let time = try clock.measure {
+            let pending = try PendingResponse(peer: peer, message: message)
+            let reply = try key.receive(pending.requestBytes).accept(body)
+            _ = try pending.verify(status: reply.status, body: reply.bytes)
+        }
+        times.append(time)
     } while clock.now < end
-    return times.sorted()[times.count / 2] / .seconds(1)
+    say(times.map { String($0 / .seconds(1)) }.joined(separator: " "))
 }
-
-var medians: [String: Double] = [:]
-for size in ["typical", "medium", "large"] {
-    let message = try Data(contentsOf: folder.appending(path: "\(size).message.json"))
-    let body = try Data(contentsOf: folder.appending(path: "\(size).body.json"))
-    let exchange = {
-        let pending = try PendingResponse(peer: peer, message: message)
-        let reply = try key.receive(pending.requestBytes).accept(body)
-        _ = try pending.verify(status: reply.status, body: reply.bytes)
-    }
-    _ = try medianSeconds(over: .milliseconds(200), of: exchange)
-    medians[size] = try medianSeconds(over: .seconds(1), of: exchange)
-}
-
-let results = folder.appending(path: "results")
-try FileManager.default.createDirectory(at: results, withIntermediateDirectories: true)
-try JSONEncoder().encode(medians).write(to: results.appending(path: "swift.json"))
