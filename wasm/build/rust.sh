@@ -7,8 +7,10 @@ target=wasm32-unknown-unknown
 out=wasm/ts/generated
 [ $# -gt 0 ] || set -- base hardware callee
 
-# SIMD speeds up SHA-256. The remapping keeps the builder's home out of the package.
+# SIMD speeds up SHA-256. The crates that are built for speed get their loops unrolled, but no more
+# inlining than the rest, which would cost 7 KB. The remapping keeps the builder's home out.
 flags="target.$target.rustflags = ['-Ctarget-feature=+simd128',
+    '-Cllvm-args=-inline-threshold=5', '-Cllvm-args=-inlinehint-threshold=5',
     '--remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}/registry/src=']"
 
 cargo build --quiet --locked --package ca2a-wasm-bindgen
@@ -17,6 +19,6 @@ for build; do
         --target $target --profile wasm --config "$flags"
     "$CARGO_TARGET_DIR/debug/ca2a-wasm-bindgen" \
         "$CARGO_TARGET_DIR/$target/wasm/ca2a_response_wasm.wasm" $out "$build"
-    wasm-opt -O1 --reorder-functions-by-name --strip-debug --strip-producers \
+    wasm-opt -Os --reorder-functions-by-name --strip-debug --strip-producers \
         "$out/${build}_bg.wasm" -o "$out/$build.wasm"
 done
