@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 SIZES = ["typical", "medium", "large"]
+LANGUAGES = ["rust", "python", "node", "kotlin", "swift"]
 
 # Turns are short, so that a change in the machine's speed meets every contender alike.
 ROUNDS, TURN_SECONDS, WARM_UP_SECONDS = 40, 0.04, 1.0
@@ -62,15 +63,23 @@ def measure(fixtures: Path, commands: list[str]) -> Medians:
     return {key: statistics.median(times) for key, times in samples.items() if times}
 
 
-def print_medians(medians: Medians, fixtures: Path) -> None:
-    medium, large = (
-        sum(path.stat().st_size for path in fixtures.glob(f"{size}.*.json")) for size in SIZES[1:]
-    )
-    print(f"\n{'median, µs':<20}" + "".join(f"{size:>10}" for size in SIZES) + "  growth a byte")
+def print_medians(medians: Medians) -> None:
+    print(f"\n{'median, µs':<20}" + "".join(f"{size:>10}" for size in SIZES))
     for name in dict.fromkeys(name for name, _ in medians):
         times = [medians[name, size] for size in SIZES if (name, size) in medians]
-        growth = f"{times[2] / large / (times[1] / medium):>15.2f}" if times[2:] else ""
-        print(f"{name:<20}" + "".join(f"{time * 1e6:>10,.0f}" for time in times) + growth)
+        print(f"{name:<20}" + "".join(f"{time * 1e6:>10,.0f}" for time in times))
+
+
+def print_growth(medians: Medians, fixtures: Path) -> None:
+    """Time is linear if each byte beyond the typical size costs the same at both larger ones."""
+    length = {s: sum(path.stat().st_size for path in fixtures.glob(f"{s}.*.json")) for s in SIZES}
+    print(f"\n{'ns a further byte':<30}" + "".join(f"{size:>10}" for size in SIZES[1:]))
+    for name in (name for name in LANGUAGES if (name, "typical") in medians):
+        costs = (
+            (medians[name, size] - medians[name, "typical"]) / (length[size] - length["typical"])
+            for size in SIZES[1:]
+        )
+        print(f"{name:<30}" + "".join(f"{cost * 1e9:>10.1f}" for cost in costs))
 
 
 def print_targets(medians: Medians) -> None:
@@ -85,7 +94,8 @@ def print_targets(medians: Medians) -> None:
 
 def main(fixtures: Path, commands: list[str]) -> None:
     medians = measure(fixtures, commands)
-    print_medians(medians, fixtures)
+    print_medians(medians)
+    print_growth(medians, fixtures)
     print_targets(medians)
 
 
