@@ -8,6 +8,8 @@ import { promisify } from "node:util";
 import { SigningKey } from "ca2a-response";
 import { inRepository } from "./peer.js";
 
+const AGENT_IN_THE_DOCS = /https:\/\/agent\.example|http:\/\/127\.0\.0\.1:8000/g;
+
 export function codeBlocks(page) {
   const blocks = readFileSync(inRepository(page), "utf8").matchAll(
     /^```(?:js|javascript)\n(.*?)^```/gms,
@@ -29,7 +31,7 @@ export function userFolder(t, peer) {
     return (await promisify(execFile)(command, args, { cwd, env })).stdout;
   };
   const runScript = (source) => {
-    write("main.js", source.replaceAll("https://agent.example", peer.reference_url));
+    write("main.js", source.replaceAll(AGENT_IN_THE_DOCS, peer.reference_url));
     return run("node", ["main.js"]);
   };
   return { cwd, write, run, runScript };
