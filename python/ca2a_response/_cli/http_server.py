@@ -22,7 +22,8 @@ class _Protocol(AutoHTTPProtocol):  # type: ignore[valid-type, misc]
         self._expect_request()
 
     def on_response_complete(self) -> None:
-        self._expect_request()
+        if not self.transport.is_closing():
+            self._expect_request()
         super().on_response_complete()
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -45,6 +46,12 @@ class _Protocol(AutoHTTPProtocol):  # type: ignore[valid-type, misc]
 def run(app: Callee, listener: socket.socket) -> None:
     # An access log would hold the caller's unverified bytes.
     config = uvicorn.Config(
-        app, http=_Protocol, ws="none", log_level="warning", access_log=False, proxy_headers=False
+        app,
+        http=_Protocol,
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
     )
     uvicorn.Server(config).run([listener])
