@@ -53,7 +53,7 @@ def measure(fixtures: Path, commands: list[str]) -> Medians:
             program = running.enter_context(Program(arguments, stdin=pipe, stdout=pipe, text=True))
             contenders |= dict.fromkeys(read_words(program), program)
 
-        samples = defaultdict(list)
+        samples: dict[tuple[str, str], list[float]] = defaultdict(list)
         for size in SIZES:
             for name, program in contenders.items():
                 take_turn(program, name, size, WARM_UP_SECONDS)
