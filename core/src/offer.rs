@@ -137,17 +137,14 @@ impl Offer {
         let Self { binding, evidence } = self;
         let key = Field::Hex(&binding.public_key.0);
         let role = (binding.role == Role::Caller).then(|| Field::Text(binding.role.as_str()));
-        let [raw, signature, signer, signer_chain] = [
-            &evidence.raw_evidence,
-            &evidence.quote_signature,
-            &evidence.attestation_key_pem,
-            &evidence.attestation_key_chain_pem,
-        ]
-        .map(|blob| {
-            blob.as_deref()
-                .filter(|blob| !blob.is_empty())
-                .map(encoding::to_base64url)
-        });
+        let encoded = |blob: &Option<Vec<u8>>| {
+            let blob = blob.as_deref().filter(|blob| !blob.is_empty())?;
+            Some(encoding::to_base64url(blob))
+        };
+        let raw = encoded(&evidence.raw_evidence);
+        let signature = encoded(&evidence.quote_signature);
+        let signer = encoded(&evidence.attestation_key_pem);
+        let signer_chain = encoded(&evidence.attestation_key_chain_pem);
 
         let attestation = json::object_with(
             &[
@@ -187,46 +184,40 @@ pub(crate) struct ReceivedOffer {
     evidence: Evidence,
 }
 
+json::members! {
+    struct OfferMembers { channel_public_key, attestation }
+}
+
+json::members! {
+    struct AttestationMembers {
+        platform, measurement, public_key, nonce, role,
+        raw_evidence, quote_signature, attestation_key_pem, attestation_key_chain_pem,
+    }
+}
+
 impl ReceivedOffer {
     pub(crate) fn read(offer: Value<'_>) -> Option<Self> {
-        let [channel_key, attestation] = offer.get(["channel_public_key", "attestation"])?;
-        let [
-            platform,
-            measurement,
-            key,
-            nonce,
-            role,
-            raw,
-            signature,
-            signer,
-            signer_chain,
-        ] = attestation?.get([
-            "platform",
-            "measurement",
-            "public_key",
-            "nonce",
-            "role",
-            "raw_evidence",
-            "quote_signature",
-            "attestation_key_pem",
-            "attestation_key_chain_pem",
-        ])?;
+        let offer = OfferMembers::of(offer)?;
+        let attestation = AttestationMembers::of(offer.attestation?)?;
         let blob = |field: Option<Value<'_>>| match field {
             Some(text) => encoding::from_base64url(text.escaped()?).map(Some),
             None => Some(None),
         };
         Some(Self {
-            channel_key: channel_key?.owned_string()?,
-            nonce: nonce?.owned_string()?,
-            attested_key: key?.owned_string()?,
-            role: role.map_or(Some(Role::Callee), |role| Role::from_name(role.escaped()?))?,
+            channel_key: offer.channel_public_key?.owned_string()?,
+            nonce: attestation.nonce?.owned_string()?,
+            attested_key: attestation.public_key?.owned_string()?,
+            role: match attestation.role {
+                Some(role) => Role::from_name(role.escaped()?)?,
+                None => Role::Callee,
+            },
             evidence: Evidence {
-                platform: platform?.owned_string()?,
-                claimed_measurement: measurement?.owned_string()?,
-                raw_evidence: blob(raw)?,
-                quote_signature: blob(signature)?,
-                attestation_key_pem: blob(signer)?,
-                attestation_key_chain_pem: blob(signer_chain)?,
+                platform: attestation.platform?.owned_string()?,
+                claimed_measurement: attestation.measurement?.owned_string()?,
+                raw_evidence: blob(attestation.raw_evidence)?,
+                quote_signature: blob(attestation.quote_signature)?,
+                attestation_key_pem: blob(attestation.attestation_key_pem)?,
+                attestation_key_chain_pem: blob(attestation.attestation_key_chain_pem)?,
             },
         })
     }

@@ -125,6 +125,10 @@ pub struct Denied {
     pub authentication: Authentication,
 }
 
+json::members! {
+    struct ErrorMembers { code, message, detail, stage = STAGE_KEY }
+}
+
 impl Denied {
     /// `None` unless the body's `error` is an object.
     pub(crate) fn read(
@@ -132,17 +136,14 @@ impl Denied {
         body: Value<'_>,
         authentication: Authentication,
     ) -> Option<Self> {
-        let [code, message, detail, stage] = body
-            .member("error")?
-            .get(["code", "message", "detail", STAGE_KEY])?;
+        let error = ErrorMembers::of(body.member("error")?)?;
+        let detail = error.detail.filter(|detail| !detail.is_null());
         Some(Self {
             status,
-            code: code.and_then(Value::owned_string),
-            message: message.and_then(Value::owned_string),
-            detail: detail
-                .filter(|detail| !detail.is_null())
-                .map(|d| d.text().to_owned()),
-            stage: stage.and_then(Stage::read),
+            code: error.code.and_then(Value::owned_string),
+            message: error.message.and_then(Value::owned_string),
+            detail: detail.map(|detail| detail.text().to_owned()),
+            stage: error.stage.and_then(Stage::read),
             body: body.text().to_owned(),
             authentication,
         })

@@ -5,7 +5,7 @@ use std::time::Duration;
 #[cfg(any(feature = "sev-snp", feature = "tdx"))]
 use crate::evidence::{self, HardwarePolicy};
 use crate::failure::{NotSent, Reason};
-use crate::json::{Document, Value};
+use crate::json::{self, Document, Value};
 use crate::keys::ChannelPublicKey;
 use crate::offer::Offer;
 use crate::peer::Assurance;
@@ -31,6 +31,10 @@ pub(crate) enum Verdict {
         measurement: Option<String>,
     },
     AskHost,
+}
+
+json::members! {
+    struct PolicyMembers { version, trust, keys }
 }
 
 impl Trust {
@@ -75,16 +79,15 @@ impl Trust {
     pub fn from_policy(json: &[u8]) -> Result<Self, NotSent> {
         let document = Document::parse_file(json)
             .map_err(|error| invalid_policy(format!("the policy has {error}")))?;
-        let picked = (document.root().pick(["version", "trust", "keys"]))
+        let policy = PolicyMembers::of(document.root())
             .ok_or_else(|| invalid_policy("a policy is a JSON object"))?;
-        let [version, kind, keys] = picked.values;
-        if version.and_then(Value::integer) != Some(1) {
+        if policy.version.and_then(Value::integer) != Some(1) {
             return Err(invalid_policy("the policy needs `\"version\": 1`"));
         }
-        let (trust, has_others) = match kind.and_then(Value::escaped) {
-            Some("unattested") => (Self::unattested(), keys.is_some()),
-            Some("verifier") => (Self::verifier(), keys.is_some()),
-            Some("pinned_key") => (Self::pinned_keys(read_keys(keys)?)?, false),
+        let (trust, has_unused_keys) = match policy.trust.and_then(Value::escaped) {
+            Some("unattested") => (Self::unattested(), policy.keys.is_some()),
+            Some("verifier") => (Self::verifier(), policy.keys.is_some()),
+            Some("pinned_key") => (Self::pinned_keys(read_keys(policy.keys)?)?, false),
             #[cfg(feature = "sev-snp")]
             Some("sev_snp") => return evidence::SevSnpPolicy::from_json(json).map(Self::sev_snp),
             #[cfg(feature = "tdx")]
@@ -95,7 +98,7 @@ impl Trust {
                 ));
             }
         };
-        if has_others || picked.has_others {
+        if has_unused_keys || policy.has_others {
             return Err(invalid_policy(
                 "the policy has a field that its `trust` does not take",
             ));

@@ -20,11 +20,11 @@ CHECKS = {
     ),
     "request": (
         "a_reply_that_names_another_request_is_refused",
-        [(PENDING, "if claim.request_sha256 !=", "if false && claim.request_sha256 !=")],
+        [(PENDING, "if reply.request_sha256 !=", "if false && reply.request_sha256 !=")],
     ),
     "peer's MAC": (
         "another_responder_is_refused",
-        [(PENDING, ".matches(&claim.mac)", ".matches(&claim.mac) && false")],
+        [(PENDING, ".matches(&reply.mac)", ".matches(&reply.mac) && false")],
     ),
     "peer's key": (
         "a_key_that_is_not_pinned_is_refused",
@@ -32,7 +32,7 @@ CHECKS = {
     ),
     "status": (
         "a_swapped_status_is_refused",
-        [(PENDING, "if claim.status !=", "if false && claim.status !=")],
+        [(PENDING, "if reply.status !=", "if false && reply.status !=")],
     ),
     "replay": (
         "a_second_delivery_is_refused",

@@ -6,7 +6,7 @@ use super::challenge::Challenge;
 use super::denial::{self, Denial};
 use crate::credential::Chain;
 use crate::holder::Transcript;
-use crate::json::Value;
+use crate::json::{self, Value};
 use crate::keys::{ChannelKey, ChannelPublicKey};
 use crate::offer::ReceivedOffer;
 use crate::{crypto, encoding, message};
@@ -111,69 +111,109 @@ impl Claims {
     }
 }
 
+json::members! {
+    /// The keys that cA2A puts in a message's `metadata`.
+    struct Metadata {
+        chain = message::CHAIN,
+        capability = message::CAPABILITY,
+        record_id = message::RECORD_ID,
+        parent_record_hash = message::PARENT_RECORD_HASH,
+        sealed_payload = message::SEALED_PAYLOAD,
+        caller_offer = message::CALLER_OFFER,
+        caller_possession = message::CALLER_POSSESSION,
+        holder_proof = message::HOLDER_PROOF,
+    }
+}
+
+json::members! {
+    /// The members on the way to the metadata, at any level of a message or a JSON-RPC body.
+    struct Nesting { metadata, params, message }
+}
+
+impl<'a> Metadata<'a> {
+    /// Reads a bare message or a JSON-RPC body. In the latter, `params.message.metadata` overrides
+    /// `params.metadata` key by key.
+    fn find(body: Value<'a>) -> Self {
+        let read = |metadata: Option<Value<'a>>| metadata.and_then(Self::of).unwrap_or_default();
+        let body = Nesting::of(body).unwrap_or_default();
+        match body.params.and_then(Nesting::of) {
+            None => read(body.metadata),
+            Some(params) => {
+                let inner = params
+                    .message
+                    .and_then(|message| message.member("metadata"));
+                read(inner).or(read(params.metadata))
+            }
+        }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self {
+            chain: self.chain.or(other.chain),
+            capability: self.capability.or(other.capability),
+            record_id: self.record_id.or(other.record_id),
+            parent_record_hash: self.parent_record_hash.or(other.parent_record_hash),
+            sealed_payload: self.sealed_payload.or(other.sealed_payload),
+            caller_offer: self.caller_offer.or(other.caller_offer),
+            caller_possession: self.caller_possession.or(other.caller_possession),
+            holder_proof: self.holder_proof.or(other.holder_proof),
+            has_others: self.has_others || other.has_others,
+        }
+    }
+}
+
 fn read(message: Value<'_>) -> Result<(Claims, Option<HolderProof>), Denial> {
     let malformed =
         |name| denial::TRANSPORT_ERROR.because(format!("`{name}` is missing or malformed"));
-    let [
-        chain,
-        capability,
-        record_id,
-        parent,
-        payload,
-        offer,
-        possession,
-        proof,
-    ] = metadata(message);
+    let metadata = Metadata::find(message);
 
-    let chain = Chain::read(chain.ok_or_else(|| malformed("delegation_chain"))?)
-        .map_err(|flaw| denial::TRANSPORT_ERROR.because(flaw.to_string()))?;
-    let sealed_payload = optional(payload, |text| encoding::from_base64url(text.escaped()?))
-        .ok_or_else(|| malformed("sealed_payload"))?;
+    let chain = Chain::read(
+        metadata
+            .chain
+            .ok_or_else(|| malformed("delegation_chain"))?,
+    )
+    .map_err(|flaw| denial::TRANSPORT_ERROR.because(flaw.to_string()))?;
+    let sealed_payload = optional(metadata.sealed_payload, |text| {
+        encoding::from_base64url(text.escaped()?)
+    })
+    .ok_or_else(|| malformed("sealed_payload"))?;
     let claims = Claims {
         chain,
-        capability: (capability.and_then(Value::non_empty_string))
+        capability: (metadata.capability.and_then(Value::non_empty_string))
             .ok_or_else(|| malformed("requested_capability"))?,
-        record_id: (record_id.and_then(Value::non_empty_string))
+        record_id: (metadata.record_id.and_then(Value::non_empty_string))
             .ok_or_else(|| malformed("record_id"))?,
-        parent_record_hash: (parent.and_then(|hash| hash.nullable(Value::owned_string)))
+        parent_record_hash: (metadata.parent_record_hash)
+            .and_then(|hash| hash.nullable(Value::owned_string))
             .ok_or_else(|| malformed("parent_record_hash"))?,
         payload_sha256: sealed_payload.as_deref().map(crypto::sha256),
         sealed_payload,
-        caller_offer: optional(offer, ReceivedOffer::read)
+        caller_offer: optional(metadata.caller_offer, ReceivedOffer::read)
             .ok_or_else(|| malformed("caller_offer"))?,
-        possession: optional(possession, |value| strings(value, ["version", "mac"]))
-            .ok_or_else(|| malformed("caller_possession"))?
-            .map(|(version, mac)| Possession { version, mac }),
+        possession: optional(metadata.caller_possession, Possession::read)
+            .ok_or_else(|| malformed("caller_possession"))?,
     };
-    let proof = optional(proof, |value| strings(value, ["challenge", "signature"]))
-        .ok_or_else(|| denial::HOLDER_PROOF_INVALID.because("`holder_proof` is malformed"))?
-        .map(|(challenge, signature)| HolderProof {
-            challenge,
-            signature,
-        });
+    let proof = optional(metadata.holder_proof, HolderProof::read)
+        .ok_or_else(|| denial::HOLDER_PROOF_INVALID.because("`holder_proof` is malformed"))?;
     Ok((claims, proof))
 }
 
-/// Our keys, from a bare message or from a JSON-RPC body, where the message's own win.
-fn metadata(message: Value<'_>) -> [Option<Value<'_>>; 8] {
-    const KEYS: [&str; 8] = [
-        message::CHAIN,
-        message::CAPABILITY,
-        message::RECORD_ID,
-        message::PARENT_RECORD_HASH,
-        message::SEALED_PAYLOAD,
-        message::CALLER_OFFER,
-        message::CALLER_POSSESSION,
-        message::HOLDER_PROOF,
-    ];
-    let [bare, params] = message.get(["metadata", "params"]).unwrap_or_default();
-    let sources = match params.and_then(|params| params.get(["message", "metadata"])) {
-        Some([inner, outer]) => [inner.and_then(|inner| inner.member("metadata")), outer],
-        None => [bare, None],
-    };
-    let [first, second] =
-        sources.map(|source| source.and_then(|s| s.get(KEYS)).unwrap_or_default());
-    std::array::from_fn(|index| first[index].or(second[index]))
+impl Possession {
+    fn read(object: Value<'_>) -> Option<Self> {
+        Some(Self {
+            version: object.member("version")?.non_empty_string()?,
+            mac: object.member("mac")?.non_empty_string()?,
+        })
+    }
+}
+
+impl HolderProof {
+    fn read(object: Value<'_>) -> Option<Self> {
+        Some(Self {
+            challenge: object.member("challenge")?.non_empty_string()?,
+            signature: object.member("signature")?.non_empty_string()?,
+        })
+    }
 }
 
 /// `Some(None)` for a field that is absent or null, and `None` for one that cannot be read.
@@ -182,9 +222,4 @@ fn optional<'a, T>(
     read: impl FnOnce(Value<'a>) -> Option<T>,
 ) -> Option<Option<T>> {
     field.map_or(Some(None), |value| value.nullable(read))
-}
-
-fn strings(object: Value<'_>, names: [&str; 2]) -> Option<(String, String)> {
-    let [first, second] = object.get(names)?;
-    Some((first?.non_empty_string()?, second?.non_empty_string()?))
 }

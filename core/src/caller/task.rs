@@ -114,17 +114,21 @@ impl CheckedTask {
     }
 }
 
+json::members! {
+    struct MessageMembers { metadata, params }
+}
+
 fn check_fields(json: &[u8]) -> Result<String, NotSent> {
     let fields = Document::parse_at_depth(json, 1)
         .map_err(|error| NotSent::invalid_json("the message", &error))?;
-    let [metadata, params] = (fields.root().get(["metadata", "params"]))
+    let given = MessageMembers::of(fields.root())
         .ok_or_else(|| invalid_input("the message fields must be a JSON object"))?;
-    if params.is_some_and(Value::is_object) {
+    if given.params.is_some_and(Value::is_object) {
         return Err(invalid_input(
             "the message fields cannot have a `params` object, which would hide the metadata",
         ));
     }
-    if let Some(metadata) = metadata {
+    if let Some(metadata) = given.metadata {
         let members = metadata
             .members()
             .ok_or_else(|| invalid_input("the message's `metadata` must be an object"))?;

@@ -2,7 +2,6 @@
 
 mod issue;
 
-use std::collections::BinaryHeap;
 use std::fmt;
 
 pub use issue::{Delegation, UnsignedCredential};
@@ -42,55 +41,36 @@ const BAD_ID: Flaw = "needs a non-empty string as `credential_id`";
 const BAD_SCOPE: Flaw = "needs one or more distinct, non-empty strings as `scope`";
 const BAD_WINDOW: Flaw = "may only have non-negative integers as `not_before` and `not_after`";
 
+json::members! {
+    struct CredentialMembers {
+        credential_id, issuer, subject, scope, depth, parent_id, not_before, not_after, signature,
+    }
+}
+
 impl Credential {
     fn read(value: Value<'_>) -> Result<Self, Flaw> {
-        let picked = value
-            .pick([
-                "credential_id",
-                "issuer",
-                "subject",
-                "scope",
-                "depth",
-                "parent_id",
-                "not_before",
-                "not_after",
-                "signature",
-            ])
-            .ok_or("is not an object")?;
-        if picked.has_others {
+        let given = CredentialMembers::of(value).ok_or("is not an object")?;
+        if given.has_others {
             return Err("has a field that credentials do not have");
         }
-        let [
-            id,
-            issuer,
-            subject,
-            scope,
-            depth,
-            parent_id,
-            not_before,
-            not_after,
-            signature,
-        ] = picked.values;
         let key = |value: Option<Value<'_>>| value?.lowercase_hex().map(VerifyingKey);
         let bound = |value: Option<Value<'_>>| value.map(|v| v.unsigned().ok_or(BAD_WINDOW));
 
         Self {
-            credential_id: id.and_then(Value::owned_string).ok_or(BAD_ID)?,
-            issuer: key(issuer).ok_or("needs 64 lowercase hex digits as `issuer`")?,
-            subject: key(subject).ok_or("needs 64 lowercase hex digits as `subject`")?,
-            scope: scope
+            credential_id: (given.credential_id.and_then(Value::owned_string)).ok_or(BAD_ID)?,
+            issuer: key(given.issuer).ok_or("needs 64 lowercase hex digits as `issuer`")?,
+            subject: key(given.subject).ok_or("needs 64 lowercase hex digits as `subject`")?,
+            scope: (given.scope)
                 .and_then(|scope| scope.elements()?.map(Value::owned_string).collect())
                 .ok_or(BAD_SCOPE)?,
-            depth: depth
-                .and_then(Value::unsigned)
+            depth: (given.depth.and_then(Value::unsigned))
                 .ok_or("needs a non-negative integer as `depth`")?,
-            parent_id: parent_id
+            parent_id: (given.parent_id)
                 .and_then(|id| id.nullable(Value::non_empty_string))
                 .ok_or("needs null or a non-empty string as `parent_id`")?,
-            not_before: bound(not_before).transpose()?,
-            not_after: bound(not_after).transpose()?,
-            signature: signature
-                .and_then(Value::lowercase_hex)
+            not_before: bound(given.not_before).transpose()?,
+            not_after: bound(given.not_after).transpose()?,
+            signature: (given.signature.and_then(Value::lowercase_hex))
                 .ok_or("needs 128 lowercase hex digits as `signature`")?,
         }
         .normalized()
@@ -102,8 +82,7 @@ impl Credential {
             return Err(BAD_ID);
         }
         // Rust orders strings by UTF-8 byte, which is by code point.
-        // A heap sort, because each use of `sort_unstable` adds 2 KB to the npm package.
-        self.scope = BinaryHeap::from(self.scope).into_sorted_vec();
+        self.scope.sort_unstable();
         let distinct = self.scope.is_sorted_by(|a, b| a < b);
         if !distinct || self.scope.first().is_none_or(String::is_empty) {
             return Err(BAD_SCOPE);

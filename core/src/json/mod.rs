@@ -6,6 +6,7 @@
 
 mod canonicalizer;
 mod error;
+mod members;
 mod output;
 mod string;
 mod value;
@@ -15,6 +16,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 pub use error::{InvalidJson, JsonFault};
+pub(crate) use members::members;
 pub(crate) use value::Value;
 pub(crate) use write::{Field, array, object, object_with, push_string, quoted};
 

@@ -1,7 +1,7 @@
 //! Typed reading of canonical text, one level at a time.
 //!
 //! The canonicalizer has passed the text, so reading it is only a matter of finding where each
-//! value ends. serde_json would check it all again, and take a tenth of the npm package's size.
+//! value ends. A general parser would check it all again, and copy what is only hashed.
 
 use std::borrow::Cow;
 
@@ -12,12 +12,6 @@ use crate::encoding;
 /// One value in a canonical document.
 #[derive(Clone, Copy)]
 pub(crate) struct Value<'a>(&'a str);
-
-/// The members of an object that a reader asked for, in the order of the names.
-pub(crate) struct Picked<'a, const N: usize> {
-    pub(crate) values: [Option<Value<'a>>; N],
-    pub(crate) has_others: bool,
-}
 
 impl<'a> Value<'a> {
     pub(crate) fn of_canonical(text: &'a str) -> Self {
@@ -105,22 +99,11 @@ impl<'a> Value<'a> {
     }
 
     /// An object's members, their keys still escaped.
-    fn entries(self) -> Option<impl Iterator<Item = (&'a str, Self)>> {
+    pub(crate) fn entries(self) -> Option<impl Iterator<Item = (&'a str, Self)>> {
         let mut items = Items(self.0.strip_prefix('{')?.strip_suffix('}')?);
         Some(std::iter::from_fn(move || {
             Some((items.next()?.escaped()?, items.next()?))
         }))
-    }
-
-    pub(crate) fn pick<const N: usize>(self, names: [&str; N]) -> Option<Picked<'a, N>> {
-        let mut values = [None; N];
-        let has_others = self.pick_into(&names, &mut values)?;
-        Some(Picked { values, has_others })
-    }
-
-    /// The named members of an object, whatever else it holds.
-    pub(crate) fn get<const N: usize>(self, names: [&str; N]) -> Option<[Option<Self>; N]> {
-        Some(self.pick(names)?.values)
     }
 
     /// Reads no further than that member.
@@ -134,25 +117,6 @@ impl<'a> Value<'a> {
         let mut members = self.members().unwrap_or_default();
         members.retain(|(key, _)| *key != name);
         super::object_with(&members, &[(name, Some(field))])
-    }
-
-    /// The members of an object that has these and no others.
-    pub(crate) fn exactly<const N: usize>(self, names: [&str; N]) -> Option<[Self; N]> {
-        let Picked { values, has_others } = self.pick(names)?;
-        (!has_others && values.iter().all(Option::is_some))
-            .then(|| values.map(|value| value.unwrap_or(Self("null"))))
-    }
-
-    // Not generic, so that it is compiled once.
-    fn pick_into(self, names: &[&str], values: &mut [Option<Self>]) -> Option<bool> {
-        let mut has_others = false;
-        for (key, value) in self.entries()? {
-            match names.iter().position(|name| *name == key) {
-                Some(index) => values[index] = Some(value),
-                None => has_others = true,
-            }
-        }
-        Some(has_others)
     }
 }
 
@@ -218,8 +182,9 @@ mod tests {
 
         for item in AWKWARD {
             let object = format!(r#"{{"\":":{item},"z":{item}}}"#);
-            let members = Value(&object).exactly([r#"\":"#, "z"]).unwrap();
-            assert_eq!(members.map(Value::text), [item, item]);
+            let entries = Value(&object).entries().unwrap();
+            let found: Vec<_> = entries.map(|(key, value)| (key, value.text())).collect();
+            assert_eq!(found, [(r#"\":"#, item), ("z", item)]);
         }
     }
 

@@ -62,14 +62,8 @@ pub(crate) fn object_with(
     let present = optional
         .iter()
         .filter_map(|(key, field)| Some((*key, (*field)?)));
-    // An insertion sort: any long run of members comes from a canonical object, already in order.
-    let mut sorted: Vec<(&str, Field<'_>)> = Vec::with_capacity(members.len() + optional.len());
-    for (key, field) in members.iter().copied().chain(present) {
-        let is_before =
-            |(other, _): &(&str, _)| compare_keys(other.as_bytes(), key.as_bytes()).is_lt();
-        let place = sorted.iter().rposition(is_before).map_or(0, |at| at + 1);
-        sorted.insert(place, (key, field));
-    }
+    let mut sorted: Vec<_> = members.iter().copied().chain(present).collect();
+    sorted.sort_unstable_by(|(a, _), (b, _)| compare_keys(a.as_bytes(), b.as_bytes()));
 
     let size = |(key, field): &(&str, Field<'_>)| key.len() + field.size_hint() + 4;
     let mut out = String::with_capacity(sorted.iter().map(size).sum::<usize>() + 2);

@@ -1,9 +1,12 @@
 //! Secret keys in files: 64 hex digits, or PKCS#8 PEM.
-//!
-//! RFC 8410 leaves these keys one DER layout up to the secret, so it is matched and not parsed. A
-//! general DER reader would take a sixth of the npm package's size.
 
 use base64ct::{Base64, Encoding as _};
+use pkcs8::der::asn1::{AnyRef, OctetStringRef};
+use pkcs8::der::{self, Decode as _, Encode as _, Reader as _};
+use pkcs8::{
+    AlgorithmIdentifierRef, LineEnding, ObjectIdentifier, PrivateKeyInfoRef, SecretDocument,
+    Version,
+};
 use zeroize::Zeroizing;
 
 use super::{ChannelKey, SigningKey, invalid_key};
@@ -14,29 +17,35 @@ use crate::failure::NotSent;
 const LABEL: &str = "PRIVATE KEY";
 const MAX_FILE_BYTES: usize = 16 * 1024;
 
+/// One of the algorithms of RFC 8410.
 struct Algorithm {
-    /// The last arc of its object identifier, 1.3.101.x.
-    arc: u8,
+    identifier: AlgorithmIdentifierRef<'static>,
+    /// What to say of a file with any other algorithm.
     mismatch: &'static str,
 }
 
 impl Algorithm {
-    /// What lies between a key's version and its secret: the algorithm, and the headers of two
-    /// nested octet strings.
-    fn header(&self) -> [u8; 11] {
-        [0x30, 5, 0x06, 3, 43, 101, self.arc, 0x04, 34, 0x04, 32]
+    const fn new(oid: &str, mismatch: &'static str) -> Self {
+        let identifier = AlgorithmIdentifierRef {
+            oid: ObjectIdentifier::new_unwrap(oid),
+            parameters: None,
+        };
+        Self {
+            identifier,
+            mismatch,
+        }
     }
 }
 
-const ED25519: Algorithm = Algorithm {
-    arc: 112,
-    mismatch: "the key file holds another kind of key; a signing key is Ed25519",
-};
+const ED25519: Algorithm = Algorithm::new(
+    "1.3.101.112",
+    "the key file holds another kind of key; a signing key is Ed25519",
+);
 
-const X25519: Algorithm = Algorithm {
-    arc: 110,
-    mismatch: "the key file holds another kind of key; a channel key is X25519",
-};
+const X25519: Algorithm = Algorithm::new(
+    "1.3.101.110",
+    "the key file holds another kind of key; a channel key is X25519",
+);
 
 impl SigningKey {
     /// Reads the contents of a key file: the seed in hex, or PKCS#8 PEM.
@@ -89,15 +98,28 @@ fn read_pem(text: &str, algorithm: &Algorithm) -> Result<Secret, NotSent> {
             _ => "the key file's PEM is not PKCS#8, which starts with BEGIN PRIVATE KEY",
         }));
     }
-    let Some([0x02, 1, 0 | 1, key @ ..]) = der.as_deref().and_then(|der| sequence(der)) else {
-        return Err(malformed());
-    };
-    // Attributes and the public key may follow the secret.
-    key.strip_prefix(&algorithm.header())
-        .ok_or_else(|| invalid_key(algorithm.mismatch))?
-        .first_chunk()
-        .map(|secret| Secret::new(*secret))
+    let der = der.ok_or_else(malformed)?;
+    let (identifier, private_key) = read_pkcs8(&der).map_err(|_| malformed())?;
+    if identifier != algorithm.identifier {
+        return Err(invalid_key(algorithm.mismatch));
+    }
+    // RFC 8410 wraps the secret in a second octet string.
+    <&OctetStringRef>::from_der(private_key.as_bytes())
+        .ok()
+        .and_then(|secret| secret.as_bytes().try_into().ok())
+        .map(Secret::new)
         .ok_or_else(malformed)
+}
+
+/// The algorithm and the private key. The attributes and the public key that may follow are not
+/// read: `PrivateKeyInfo` would refuse the wrongly tagged public key that `ring` 0.16 writes.
+fn read_pkcs8(der: &[u8]) -> der::Result<(AlgorithmIdentifierRef<'_>, &OctetStringRef)> {
+    AnyRef::from_der(der)?.sequence(|fields| {
+        Version::decode(fields)?;
+        let key = (fields.decode()?, fields.decode()?);
+        fields.drain(fields.remaining_len())?;
+        Ok(key)
+    })
 }
 
 /// Pasting indents lines and leaves blank ones, which RFC 7468's strict grammar refuses.
@@ -118,30 +140,12 @@ fn decode_pem(text: &str) -> Option<(&str, Option<Zeroizing<Vec<u8>>>)> {
     Some((label, Base64::decode_vec(&base64).ok().map(Zeroizing::new)))
 }
 
-/// The contents of the DER sequence that is all of `der`.
-fn sequence(der: &[u8]) -> Option<&[u8]> {
-    let (length, contents) = match *der {
-        [0x30, length @ ..=0x7f, ref rest @ ..] | [0x30, 0x81, length, ref rest @ ..] => {
-            (length.into(), rest)
-        }
-        [0x30, 0x82, high, low, ref rest @ ..] => (u16::from_be_bytes([high, low]), rest),
-        _ => return None,
-    };
-    (contents.len() == usize::from(length)).then_some(contents)
-}
-
 fn write(secret: &Secret, algorithm: &Algorithm) -> Zeroizing<String> {
-    let sequence_and_version = [0x30, 46, 0x02, 1, 0];
-    let der = [&sequence_and_version[..], &algorithm.header(), &secret[..]];
-    let base64 = Zeroizing::new(Base64::encode_string(&Zeroizing::new(der.concat())));
-    let pem = [
-        "-----BEGIN ",
-        LABEL,
-        "-----\n",
-        &base64,
-        "\n-----END ",
-        LABEL,
-        "-----\n",
-    ];
-    Zeroizing::new(pem.concat())
+    let encode = || -> der::Result<_> {
+        let private_key = Zeroizing::new(OctetStringRef::new(secret.as_ref())?.to_der()?);
+        let key = PrivateKeyInfoRef::new(algorithm.identifier, OctetStringRef::new(&private_key)?);
+        SecretDocument::encode_msg(&key)?.to_pem(LABEL, LineEnding::LF)
+    };
+    #[expect(clippy::expect_used, reason = "every length is a small constant")]
+    encode().expect("DER holds a 32-byte key")
 }

@@ -124,7 +124,7 @@ impl PendingResponse {
 
     /// Gives up on the reply, and says what is known.
     pub fn abandon(self, interruption: Interruption) -> CallError {
-        // Whatever a forked child saw, its parent may have sent the request.
+        // A forked child cannot say that nothing was sent: its parent may have sent it.
         if !self.process.is_current() {
             return UnauthenticatedReply::wrong_process().into();
         }
@@ -137,30 +137,30 @@ fn authenticate(
     key: &ResponseKey,
     authentication: Authentication,
     status: u16,
-    reply: &[u8],
+    bytes: &[u8],
 ) -> Result<Result<Accepted, Box<Denied>>, UnauthenticatedReply> {
     let refuse = |reason, cause: &'static str| UnauthenticatedReply::new(reason, cause);
 
-    let document = Document::parse(reply).map_err(UnauthenticatedReply::invalid_json)?;
-    let claim = Claim::read(document.root()).ok_or_else(|| {
+    let document = Document::parse(bytes).map_err(UnauthenticatedReply::invalid_json)?;
+    let reply = UnverifiedReply::read(document.root()).ok_or_else(|| {
         refuse(
             Reason::MalformedReply,
             "the reply lacks the fields of an authenticated reply",
         )
     })?;
-    if claim.profile != PROFILE {
+    if reply.profile != PROFILE {
         return Err(refuse(
             Reason::UnknownProfile,
             "the reply names an unknown profile",
         ));
     }
-    if claim.request_sha256 != hex::encode(key.request_sha256) {
+    if reply.request_sha256 != hex::encode(key.request_sha256) {
         return Err(refuse(
             Reason::WrongRequest,
             "the reply answers another request",
         ));
     }
-    if claim.status != i64::from(status) {
+    if reply.status != i64::from(status) {
         return Err(refuse(
             Reason::BadStatus,
             "the reply's status is not its HTTP status",
@@ -173,26 +173,26 @@ fn authenticate(
         )
     })?;
     if !key
-        .mac(status, claim.kind, claim.body.text())
-        .matches(&claim.mac)
+        .mac(status, reply.kind, reply.body.text())
+        .matches(&reply.mac)
     {
         let cause = "the reply's MAC does not verify: it was altered, or is not the peer's";
         return Err(refuse(Reason::BadMac, cause));
     }
-    if claim.kind != kind {
+    if reply.kind != kind {
         return Err(refuse(
             Reason::WrongKind,
             "the reply's kind does not go with its status",
         ));
     }
     let outcome = match status {
-        ACCEPTED_STATUS => super::is_acceptance(claim.body).then(|| {
+        ACCEPTED_STATUS => super::is_acceptance(reply.body).then(|| {
             Ok(Accepted {
-                body: claim.body.text().to_owned(),
+                body: reply.body.text().to_owned(),
                 authentication,
             })
         }),
-        _ => Denied::read(status, claim.body, authentication).map(|denied| Err(Box::new(denied))),
+        _ => Denied::read(status, reply.body, authentication).map(|denied| Err(Box::new(denied))),
     };
     outcome.ok_or_else(|| {
         refuse(
@@ -202,8 +202,8 @@ fn authenticate(
     })
 }
 
-/// What a reply says before anything vouches for it. Strings are still escaped.
-struct Claim<'a> {
+/// What a reply says, before anything vouches for it. Strings are still escaped.
+struct UnverifiedReply<'a> {
     profile: &'a str,
     request_sha256: &'a str,
     status: i64,
@@ -212,17 +212,20 @@ struct Claim<'a> {
     mac: [u8; 32],
 }
 
-impl<'a> Claim<'a> {
+json::members! {
+    struct ReplyMembers { profile, request_sha256, status, kind, body, mac }
+}
+
+impl<'a> UnverifiedReply<'a> {
     fn read(reply: Value<'a>) -> Option<Self> {
-        let [profile, request_sha256, status, kind, body, mac] =
-            reply.exactly(["profile", "request_sha256", "status", "kind", "body", "mac"])?;
+        let reply = ReplyMembers::of(reply).filter(|reply| !reply.has_others)?;
         Some(Self {
-            profile: profile.escaped()?,
-            request_sha256: request_sha256.escaped()?,
-            status: status.integer()?,
-            kind: kind.escaped()?,
-            body,
-            mac: mac.lowercase_hex()?,
+            profile: reply.profile?.escaped()?,
+            request_sha256: reply.request_sha256?.escaped()?,
+            status: reply.status?.integer()?,
+            kind: reply.kind?.escaped()?,
+            body: reply.body?,
+            mac: reply.mac?.lowercase_hex()?,
         })
     }
 }

@@ -140,16 +140,19 @@ struct Envelope<'a> {
     message: Value<'a>,
 }
 
+json::members! {
+    struct EnvelopeMembers { profile, peer, recipient, session, request }
+}
+
 impl<'a> Envelope<'a> {
     fn read(envelope: Value<'a>) -> Option<Self> {
-        let [profile, peer, recipient, session, message] =
-            envelope.exactly(["profile", "peer", "recipient", "session", "request"])?;
-        session.lowercase_hex::<32>()?;
+        let envelope = EnvelopeMembers::of(envelope).filter(|envelope| !envelope.has_others)?;
+        envelope.session?.lowercase_hex::<32>()?;
         Some(Self {
-            profile: profile.escaped()?,
-            peer: ChannelPublicKey(peer.lowercase_hex()?),
-            recipient: ChannelPublicKey(recipient.lowercase_hex()?),
-            message: message.is_object().then_some(message)?,
+            profile: envelope.profile?.escaped()?,
+            peer: ChannelPublicKey(envelope.peer?.lowercase_hex()?),
+            recipient: ChannelPublicKey(envelope.recipient?.lowercase_hex()?),
+            message: envelope.request.filter(|request| request.is_object())?,
         })
     }
 }
@@ -235,7 +238,7 @@ impl<'a> ReplyBody<'a> {
         Self::of_canonical(status, body.into())
     }
 
-    /// A whole body of any shape, which like any relayed denial claims no stage.
+    /// A whole body of any shape. If it has an `error`, the stage is taken out, as in `denial`.
     pub(crate) fn verbatim(status: u16, body: &'a [u8]) -> Result<Self, InvalidReply> {
         let body = Document::parse_at_depth(body, 1)?;
         let text = match body.root().member("error").and_then(without_stage) {
