@@ -87,7 +87,7 @@ impl Peer {
 }
 
 impl fmt::Debug for Peer {
-    // Nothing vouches for the challenge.
+    // The challenge is left out: it is unverified text from the peer.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Peer")
             .field("key", &self.key)

@@ -1,9 +1,10 @@
 //! Challenges: `EPOCH.EXPIRES.RANDOM.MAC`. Issuing one stores nothing.
 
+use super::denial::{self, Denial};
 use crate::crypto::{self, Mac, Secret};
 use crate::encoding;
 use crate::failure::NotSent;
-use crate::keys::ChannelPublicKey;
+use crate::keys::{ChannelKey, ChannelPublicKey};
 
 pub(super) const DOMAIN: &str = "ca2a-response/challenge/v1";
 
@@ -27,6 +28,18 @@ impl Challenge {
             "{claims}.{}",
             hex::encode(mac(secret, key, &claims).tag())
         ))
+    }
+
+    /// Verifies `text`, and finds which of `keys` was offered with it.
+    pub(super) fn find_key<'k>(
+        text: &str,
+        secret: &Secret,
+        keys: &'k [ChannelKey],
+    ) -> Result<(Self, &'k ChannelKey), Denial> {
+        let why = "the challenge is not one that this agent issued";
+        keys.iter()
+            .find_map(|key| Some((Self::verify(text, secret, &key.public_key())?, key)))
+            .ok_or_else(|| denial::HOLDER_PROOF_INVALID.because(why))
     }
 
     /// `None` unless `text` was issued with this secret, in an offer of this key.

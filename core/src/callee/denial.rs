@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::Answer;
 use crate::json::{self, Document, Field};
 use crate::outcome::{STAGE_KEY, Stage};
 use crate::response::{ACCEPTED_STATUS, Reply, ReplyBody};
@@ -55,23 +56,25 @@ pub(super) struct Denial {
 }
 
 impl Denial {
-    /// The host's own denial, unless it cannot be written as one.
-    pub(super) fn from_host(
-        status: u16,
-        code: String,
-        message: String,
-        detail: Option<&[u8]>,
-    ) -> Option<Self> {
-        let detail = detail
-            .map(|json| Document::parse_at_depth(json, 3))
-            .transpose()
-            .ok()?;
-        (status != ACCEPTED_STATUS).then(|| Self {
+    /// The host's own denial, if `answer` is one and it fits in a reply with this stage.
+    pub(super) fn from_host(answer: Answer<'_>, stage: Stage) -> Option<Self> {
+        let Answer::ReadableDenial {
+            status,
+            code,
+            message,
+            detail,
+        } = answer
+        else {
+            return None;
+        };
+        let detail = detail.map(|json| Document::parse_at_depth(json, 3));
+        let denial = Self {
             status,
             code: code.into(),
             message: message.into(),
-            detail: detail.map(|detail| detail.into_text().into_owned()),
-        })
+            detail: (detail.transpose().ok()?).map(|detail| detail.into_text().into_owned()),
+        };
+        (status != ACCEPTED_STATUS && denial.reply_body(Some(stage)).is_some()).then_some(denial)
     }
 
     /// `None` if it does not fit in a reply. The stage is not part of a denial: only the delivery

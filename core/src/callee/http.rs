@@ -44,14 +44,14 @@ pub struct HttpResponse {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Endpoint {
+pub(super) enum TaskRoute {
     Authenticated,
     Legacy,
 }
 
 pub(super) enum Route {
     Handshake { nonce: String },
-    Task(Endpoint),
+    Task(TaskRoute),
     Preflight,
 }
 
@@ -59,8 +59,8 @@ impl RequestHead<'_> {
     pub(super) fn route(&self, options: &CalleeOptions) -> Result<Route, Denial> {
         match (self.method, self.path) {
             ("GET", HANDSHAKE_PATH) => self.handshake(),
-            ("POST", TASK_PATH) => self.task(Endpoint::Authenticated),
-            ("POST", LEGACY_TASK_PATH) if options.legacy => self.task(Endpoint::Legacy),
+            ("POST", TASK_PATH) => self.task(TaskRoute::Authenticated),
+            ("POST", LEGACY_TASK_PATH) if options.legacy => self.task(TaskRoute::Legacy),
             ("OPTIONS", HANDSHAKE_PATH | TASK_PATH | LEGACY_TASK_PATH) => Ok(Route::Preflight),
             _ => Err(denial::NOT_FOUND.because("this agent serves no such path")),
         }
@@ -79,9 +79,9 @@ impl RequestHead<'_> {
             })
     }
 
-    fn task(&self, endpoint: Endpoint) -> Result<Route, Denial> {
+    fn task(&self, route: TaskRoute) -> Result<Route, Denial> {
         match self.content_length.map(str::parse) {
-            None | Some(Ok(1..=MAX_MESSAGE_BYTES)) => Ok(Route::Task(endpoint)),
+            None | Some(Ok(1..=MAX_MESSAGE_BYTES)) => Ok(Route::Task(route)),
             Some(_) => Err(denial::BAD_REQUEST.because("the body must have 1 to 1,048,576 bytes")),
         }
     }
@@ -93,7 +93,7 @@ impl RequestHead<'_> {
             ("cache-control", "no-store"),
             ("x-content-type-options", "nosniff"),
         ];
-        // The configured text is what goes out, never the request's.
+        // The header repeats our own setting, so that no text from the request is echoed.
         let mut origins = options.cors_origins.iter().map(String::as_str);
         if let Some(origin) = origins.find(|origin| *origin == "*" || self.origin == Some(origin)) {
             headers.extend([("access-control-allow-origin", origin), ("vary", "origin")]);

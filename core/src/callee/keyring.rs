@@ -9,7 +9,7 @@ use crate::keys::{ChannelKey, ChannelPublicKey};
 use crate::process::lock;
 
 /// A challenge names the key that it was issued under, so an old key stops serving when its last
-/// challenge expires. The deadlines here only see to it that a later request wipes the secret.
+/// challenge expires. The deadlines here decide only when its secret is wiped from memory.
 pub(super) struct Keyring(Mutex<Keys>);
 
 struct Keys {

@@ -3,18 +3,23 @@
 //! The host passes each HTTP request to [`Callee::receive`] and carries out the [`Step`]s of the
 //! [`Delivery`] until one is [`Step::Respond`].
 
+// Every profile shares `handshake`, `claim` and `admission`. The base profile's envelope, and the
+// order in which it uses them, are in `base`.
+mod admission;
 mod attestation;
+mod authenticated;
+mod base;
 mod chain;
 mod challenge;
+mod claim;
 mod delivery;
 mod denial;
+mod handshake;
 mod http;
 mod keyring;
 mod options;
-mod request;
 mod step;
 mod store;
-mod submission;
 mod task;
 
 use std::fmt;
@@ -80,7 +85,8 @@ impl Callee {
     /// challenges expire.
     pub fn rotate_key(&self, key: ChannelKey) {
         let options = &self.0.options;
-        // Twice a challenge's life covers a handshake that is under way right now.
+        // A handshake that is under way may still issue a challenge under the old key, so that key
+        // is kept for longer than one challenge lasts.
         self.0
             .keyring
             .rotate(key, options.challenge_lifetime * 2, &options.clock);

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::denial::Denial;
 use super::{HttpResponse, Request, Task};
 use crate::offer::{Binding, Evidence, Offer};
+use crate::response::Reply;
 
 /// How long the host gives its attester. Anyone can ask for a handshake, so none may wait forever.
 pub const ATTESTER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -68,9 +70,38 @@ pub enum Answer<'a> {
     Failed,
 }
 
+impl Answer<'_> {
+    /// The store's reply. Any other answer gives an empty one, which no command takes for success.
+    pub(super) fn into_store_reply(self) -> Vec<String> {
+        match self {
+            Self::Stored(reply) => reply,
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl fmt::Debug for Answer<'_> {
     // A body's bytes are unverified.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Answer").finish_non_exhaustive()
+    }
+}
+
+/// Where a route's state machine stands after a transition.
+pub(super) enum Next<State> {
+    /// The host must carry out this step.
+    Ask(State, Step),
+    Respond(Reply),
+    /// Respond with this denial, unsigned, and close the connection.
+    Refuse(Denial),
+}
+
+impl<State> Next<State> {
+    pub(super) fn map<Outer>(self, wrap: impl FnOnce(State) -> Outer) -> Next<Outer> {
+        match self {
+            Self::Ask(state, step) => Next::Ask(wrap(state), step),
+            Self::Respond(reply) => Next::Respond(reply),
+            Self::Refuse(denial) => Next::Refuse(denial),
+        }
     }
 }

@@ -5,11 +5,10 @@ use std::fmt;
 use zeroize::Zeroizing;
 
 use super::CallerAttestation;
-use super::denial::{self, Denial};
-use super::request::Authenticated;
+use super::authenticated::Intent;
 use crate::credential::Chain;
+use crate::crypto;
 use crate::json::{self, Document, Field};
-use crate::{crypto, seal};
 
 /// A request whose chain, holder proof and caller attestation have verified, and that is no copy.
 #[derive(Clone, Debug)]
@@ -29,17 +28,21 @@ pub struct Request {
 }
 
 impl Request {
-    pub(super) fn new(request: &Authenticated, caller_attestation: CallerAttestation) -> Self {
-        let claims = &request.claims;
+    pub(super) fn new(intent: &Intent, caller_attestation: CallerAttestation) -> Self {
         Self {
-            chain: claims.chain.clone(),
-            capability: claims.capability.clone(),
-            record_id: claims.record_id.clone(),
-            parent_record_hash: claims.parent_record_hash.clone(),
+            chain: intent.chain.clone(),
+            capability: intent.capability.clone(),
+            record_id: intent.record_id.clone(),
+            parent_record_hash: intent.parent_record_hash.clone(),
             caller_attestation,
         }
     }
 
+    pub(super) fn record_hash(&self) -> String {
+        hex::encode(crypto::sha256(self.record(None).as_bytes()))
+    }
+
+    /// This hop's provenance record.
     fn record(&self, record_hash: Option<&str>) -> String {
         let leaf = self.chain.leaf();
         json::object_with(
@@ -80,47 +83,6 @@ pub struct Task {
 }
 
 impl Task {
-    /// The last checks of admission: scope, then the payload.
-    pub(super) fn admit(
-        request: Request,
-        allowed: &[String],
-        authenticated: &Authenticated,
-        unverified_message: String,
-    ) -> Result<Self, Denial> {
-        let mut effective_scope: Vec<_> = allowed
-            .iter()
-            .filter(|name| request.chain.leaf().grants(name))
-            .cloned()
-            .collect();
-        effective_scope.sort_unstable();
-        effective_scope.dedup();
-        if !effective_scope.contains(&request.capability) {
-            let why = "the capability is not in both the leaf's scope and this agent's policy";
-            return Err(denial::SCOPE_NOT_PERMITTED.because(why));
-        }
-        let open = |sealed| {
-            seal::open(sealed, &authenticated.key)
-                .map(Zeroizing::new)
-                .ok_or_else(|| {
-                    denial::SEALED_CHANNEL_ERROR.because("the payload was not sealed to this agent")
-                })
-        };
-        let payload = authenticated
-            .claims
-            .sealed_payload
-            .as_deref()
-            .map(open)
-            .transpose()?;
-        let record_hash = hex::encode(crypto::sha256(request.record(None).as_bytes()));
-        Ok(Self {
-            request,
-            effective_scope,
-            record_hash,
-            payload,
-            unverified_message,
-        })
-    }
-
     pub(super) fn acceptance(&self) -> Acceptance {
         Acceptance {
             effective_scope: self.effective_scope.clone(),
@@ -139,7 +101,7 @@ impl fmt::Debug for Task {
     }
 }
 
-/// The reply's body, but for what the handler adds. It has no access to the payload.
+/// The reply's body without the handler's data. It never holds the payload, so it cannot echo it.
 pub(super) struct Acceptance {
     effective_scope: Vec<String>,
     capability: String,

@@ -12,12 +12,14 @@ use crate::peer::{Assurance, Peer};
 use crate::trust::{Trust, Verdict};
 use crate::{crypto, message};
 
-pub(super) const MAX_AGE: &str = "the peer's maximum age";
+/// How an error names the lifetime of an appraisal.
+pub(super) const MAX_AGE_NAME: &str = "the peer's maximum age";
 
 pub(super) struct Handshake {
     nonce: String,
     trust: Trust,
-    /// Counted from the nonce, since the evidence can be no older than that.
+    /// When the peer will expire. It counts from the making of the nonce, which is the earliest
+    /// that the evidence can have been made.
     expiry: Deadline,
 }
 
@@ -34,7 +36,7 @@ impl Handshake {
         max_age: Duration,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, NotSent> {
-        let expiry = Deadline::start(MAX_AGE, max_age, clock)?;
+        let expiry = Deadline::start(MAX_AGE_NAME, max_age, clock)?;
         Ok(Self {
             nonce: crypto::random_token()?,
             trust,
@@ -46,11 +48,12 @@ impl Handshake {
         format!("{}?nonce={}", message::HANDSHAKE_PATH, self.nonce)
     }
 
-    pub(super) fn finish(
+    /// Checks the reply, and applies the trust policy to its offer.
+    pub(super) fn appraise_reply(
         self,
         status: u16,
         reply: &[u8],
-    ) -> Result<(Offer, Verdict, Candidate), NotSent> {
+    ) -> Result<(Candidate, Offer, Verdict), NotSent> {
         if status != 200 {
             let sentence =
                 format!("the handshake got the unverified HTTP status {status}, not 200");
@@ -69,12 +72,12 @@ impl Handshake {
             challenge,
             expiry: self.expiry,
         };
-        Ok((offer, verdict, candidate))
+        Ok((candidate, offer, verdict))
     }
 }
 
 impl Candidate {
-    pub(super) fn trusted(self, assurance: Assurance, measurement: Option<String>) -> Peer {
+    pub(super) fn into_peer(self, assurance: Assurance, measurement: Option<String>) -> Peer {
         let Self {
             key,
             challenge,

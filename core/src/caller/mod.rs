@@ -1,12 +1,18 @@
 //! The caller's side, from a URL to an outcome.
+//!
+//! Every profile shares `preparation`, which takes a task from the handshake to its signature.
+//! The base profile adds `message`, its request format, and `call`, which sends that and judges
+//! the reply.
 
 mod call;
-mod connection;
 mod draft;
-mod endpoint;
 mod handshake;
+mod http;
 mod identity;
 mod legacy;
+mod message;
+mod preparation;
+mod reuse;
 mod step;
 mod task;
 
@@ -14,15 +20,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use call::Call;
-pub use endpoint::HttpRequest;
+pub use http::HttpRequest;
 pub use identity::Identity;
 pub use legacy::LegacyReply;
 pub use step::{Answer, Completion, Step};
 pub use task::Task;
 
-use self::call::Delivery;
-use self::connection::Connections;
-use self::endpoint::Endpoint;
+use self::http::RequestBuilder;
+use self::message::Destination;
+use self::reuse::AppraisalCache;
 use crate::clock::{Clock, DEFAULT_TIMEOUT, check_lifetime};
 use crate::failure::NotSent;
 use crate::trust::Trust;
@@ -68,12 +74,12 @@ pub struct Caller(Arc<Settings>);
 
 #[derive(Debug)]
 struct Settings {
-    endpoint: Endpoint,
+    requests: RequestBuilder,
     identity: Identity,
     trust: Trust,
     clock: Arc<dyn Clock>,
     peer_max_age: Duration,
-    connections: Connections,
+    appraisals: AppraisalCache,
 }
 
 impl Caller {
@@ -85,30 +91,35 @@ impl Caller {
         options: CallerOptions,
     ) -> Result<Self, NotSent> {
         Ok(Self(Arc::new(Settings {
-            endpoint: Endpoint::new(url, options.headers)?,
+            requests: RequestBuilder::new(url, options.headers)?,
             identity,
             trust,
             clock: options.clock,
-            peer_max_age: check_lifetime(handshake::MAX_AGE, options.peer_max_age)?,
-            connections: Connections::default(),
+            peer_max_age: check_lifetime(handshake::MAX_AGE_NAME, options.peer_max_age)?,
+            appraisals: AppraisalCache::default(),
         })))
     }
 
     /// Appraises the agent now, and from now on reuses an appraisal until it expires or a call
     /// ends in anything but `accepted`. Ends in [`Completion::Peer`].
     pub fn connect(&self, timeout: Duration) -> Result<(Call, Step), NotSent> {
-        self.0.connections.start_reusing();
+        self.0.appraisals.enable();
         Call::connect(self, timeout)
     }
 
     /// Sends a task and authenticates the reply. Ends in [`Completion::Accepted`].
     pub fn send_task(&self, task: Task, timeout: Duration) -> Result<(Call, Step), NotSent> {
-        Call::send(self, task, Delivery::Authenticated, timeout)
+        Call::send(
+            self,
+            task,
+            Destination::Authenticated(self.clone()),
+            timeout,
+        )
     }
 
     /// Sends a task to the legacy endpoint, whose reply **anyone on the path can forge**. Ends in
     /// [`Completion::Legacy`].
     pub fn send_legacy_task(&self, task: Task, timeout: Duration) -> Result<(Call, Step), NotSent> {
-        Call::send(self, task, Delivery::Legacy, timeout)
+        Call::send(self, task, Destination::Legacy(self.clone()), timeout)
     }
 }

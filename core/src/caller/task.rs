@@ -4,6 +4,7 @@ use std::fmt;
 
 use zeroize::Zeroizing;
 
+use super::reuse::ProofFingerprint;
 use crate::failure::{NotSent, Reason};
 use crate::json::{self, Document, Field, Value};
 use crate::{crypto, message};
@@ -87,9 +88,9 @@ impl CheckedTask {
         })
     }
 
-    /// What decides the holder-proof body under one challenge. `None` if the body will be new
-    /// anyway, because it covers a fresh key.
-    pub(super) fn proof_fingerprint(&self) -> Option<[u8; 32]> {
+    /// A digest of the parts of the holder proof that vary under one challenge. `None` if the
+    /// proof covers a fresh key, as it does with a payload or an attestation.
+    pub(super) fn proof_fingerprint(&self) -> Option<ProofFingerprint> {
         (self.payload.is_none() && !self.attest_caller).then(|| {
             let varying = json::object(&[
                 ("capability", Field::Text(&self.capability)),
@@ -104,7 +105,7 @@ impl CheckedTask {
     }
 
     /// The application's fields, with `ours` added to their `metadata`.
-    pub(super) fn message(&self, ours: &[(&str, Option<Field<'_>>)]) -> String {
+    pub(super) fn message_with_metadata(&self, ours: &[(&str, Option<Field<'_>>)]) -> String {
         let fields = Value::of_canonical(&self.message_fields);
         let theirs = fields
             .member("metadata")

@@ -132,7 +132,7 @@ pub struct Chain {
     credentials: Vec<Credential>,
 }
 
-/// Why a value is not a chain. It quotes nothing, so a callee can say it too.
+/// Why a value is not a chain. It quotes no input, so a callee can put it in a denial.
 #[derive(Debug)]
 pub(crate) enum MalformedChain {
     NoCredentials,

@@ -54,7 +54,8 @@ impl ResponseKey {
 
     /// The MAC of the statement that says this about our request. `kind` is still escaped.
     ///
-    /// The body sorts first, so it is hashed where it lies and never copied into a statement.
+    /// `body` is the statement's first member, so the statement can be hashed in three pieces and
+    /// the body is never copied.
     fn mac(&self, status: u16, kind: &str, canonical_body: &str) -> Mac {
         let digest = hex::encode(self.request_sha256);
         let rest = format!(

@@ -1,4 +1,4 @@
-//! The store in one process's memory. `redis.lua` is its twin.
+//! The store in one process's memory. `redis.lua` must give the same answers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -144,7 +144,7 @@ impl Records {
         if let Some(record) = self.by_id.get_mut(id)
             && matches!(record.progress, Progress::Running)
         {
-            // Replies stay in the lower half, so that they never crowd out a claim.
+            // Replies may fill only half of the capacity, so that they never crowd out a claim.
             let room = self
                 .usage
                 .reserve(&record.owners, reply.len() as u64, capacity / 2);

@@ -1,7 +1,7 @@
 //! A POST's body: the message in it, and the way to answer it.
 
-use super::denial::{self, Denial};
-use super::http::Endpoint;
+use crate::callee::denial::{self, Denial};
+use crate::callee::http::TaskRoute;
 use crate::crypto;
 use crate::json::Document;
 use crate::keys::ChannelKey;
@@ -24,16 +24,16 @@ pub(super) enum ReturnPath {
 impl<'k> Submission<'k> {
     /// The error goes back without a MAC, since there is no key for one.
     pub(super) fn read(
-        endpoint: Endpoint,
+        route: TaskRoute,
         body: &[u8],
         keys: &'k [ChannelKey],
     ) -> Result<Self, Denial> {
         if !body.trim_ascii_start().starts_with(b"{") {
             return Err(denial::BAD_REQUEST.because("the request is not a JSON object"));
         }
-        match endpoint {
-            Endpoint::Authenticated => Self::read_envelope(body, keys),
-            Endpoint::Legacy => Self::read_bare(body, keys),
+        match route {
+            TaskRoute::Authenticated => Self::read_envelope(body, keys),
+            TaskRoute::Legacy => Self::read_bare(body, keys),
         }
         .map_err(|error| match error {
             InvalidRequest::Json(_) => denial::BAD_REQUEST.because(error.to_string()),
@@ -83,7 +83,8 @@ impl ReturnPath {
         }
     }
 
-    /// For the callee's own denials, which always fit. One that did not would go without a MAC.
+    /// Our own denials are short, and the host's were measured, so each fits in a reply. One that
+    /// did not would go without a MAC.
     pub(super) fn deny(self, denial: &Denial, stage: Option<Stage>) -> Reply {
         denial
             .reply_body(stage)

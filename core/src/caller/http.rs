@@ -1,4 +1,4 @@
-//! Where requests go, and with which headers.
+//! The HTTP requests that a call asks its host to make: where they go, and with which headers.
 
 use std::fmt;
 
@@ -40,14 +40,14 @@ impl fmt::Debug for HttpRequest {
     }
 }
 
-/// The default has no base, and so gives bare paths.
+/// Makes requests to one agent. The default has no base URL, so its URLs are bare paths.
 #[derive(Default)]
-pub(super) struct Endpoint {
+pub(super) struct RequestBuilder {
     base: String,
     headers: Vec<(String, String)>,
 }
 
-impl Endpoint {
+impl RequestBuilder {
     pub(super) fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, NotSent> {
         // The URL is not quoted: a mistyped one may hold a password.
         check_url(url)
@@ -84,9 +84,9 @@ impl Endpoint {
     }
 }
 
-impl fmt::Debug for Endpoint {
+impl fmt::Debug for RequestBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Endpoint({})", self.base)
+        write!(f, "RequestBuilder({})", self.base)
     }
 }
 

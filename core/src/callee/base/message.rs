@@ -1,26 +1,19 @@
-//! Reading a task's message, and authenticating its sender.
+//! Reading the cA2A fields of a message. Only their shape is checked here.
 
-use super::Settings;
-use super::chain;
-use super::challenge::Challenge;
-use super::denial::{self, Denial};
+use crate::callee::authenticated::Intent;
+use crate::callee::denial::{self, Denial};
 use crate::credential::Chain;
-use crate::holder::Transcript;
 use crate::json::{self, Value};
-use crate::keys::{ChannelKey, ChannelPublicKey};
 use crate::offer::ReceivedOffer;
 use crate::{crypto, encoding, message};
 
-/// The cA2A fields of a message, of the right shape and otherwise unchecked.
-pub(super) struct Claims {
-    pub(super) chain: Chain,
-    pub(super) capability: String,
-    pub(super) record_id: String,
-    pub(super) parent_record_hash: Option<String>,
+/// The fields that only this profile has.
+pub(super) struct Message {
     pub(super) sealed_payload: Option<Vec<u8>>,
-    payload_sha256: Option<[u8; 32]>,
+    pub(super) payload_sha256: Option<[u8; 32]>,
     pub(super) caller_offer: Option<ReceivedOffer>,
     pub(super) possession: Option<Possession>,
+    pub(super) holder_proof: Option<HolderProof>,
 }
 
 pub(super) struct Possession {
@@ -31,84 +24,6 @@ pub(super) struct Possession {
 pub(super) struct HolderProof {
     pub(super) challenge: String,
     pub(super) signature: String,
-}
-
-/// A request whose chain and holder proof have verified. It may still be a copy.
-pub(super) struct Authenticated {
-    pub(super) claims: Claims,
-    pub(super) proof: HolderProof,
-    pub(super) challenge: Challenge,
-    /// The key that the request was made for.
-    pub(super) key: ChannelKey,
-    /// What every copy of this request has in common.
-    pub(super) proof_sha256: [u8; 32],
-}
-
-/// `keys` are those that the request may have been made for, and `now` is in Unix seconds.
-pub(super) fn authenticate(
-    canonical_message: &str,
-    keys: &[ChannelKey],
-    settings: &Settings,
-    now: u64,
-) -> Result<Authenticated, Denial> {
-    let refuse = |why| denial::HOLDER_PROOF_INVALID.because(why);
-
-    let (claims, proof) = read(Value::of_canonical(canonical_message))?;
-    chain::verify(&claims.chain, &settings.options, now)?;
-
-    let proof = proof.ok_or_else(|| refuse("the message has no holder proof"))?;
-    let issued_under = |key: &ChannelKey| {
-        Challenge::verify(
-            &proof.challenge,
-            &settings.challenge_secret,
-            &key.public_key(),
-        )
-    };
-    let (challenge, key) = (keys
-        .iter()
-        .find_map(|key| Some((issued_under(key)?, key.clone()))))
-    .ok_or_else(|| refuse("the challenge is not one that this agent issued"))?;
-
-    let body = claims
-        .transcript(key.public_key(), &proof.challenge)
-        .holder_proof_body();
-    let holder = claims.chain.leaf().subject;
-    let signature = encoding::from_hex(proof.signature.as_bytes());
-    if !signature.is_some_and(|signature| holder.verifies(body.as_bytes(), &signature)) {
-        return Err(refuse(
-            "the holder proof is not the leaf subject's, for this request",
-        ));
-    }
-    let proof_sha256 = crypto::sha256(body.as_bytes());
-    Ok(Authenticated {
-        claims,
-        proof,
-        challenge,
-        key,
-        proof_sha256,
-    })
-}
-
-impl Claims {
-    pub(super) fn transcript<'a>(
-        &'a self,
-        callee_key: ChannelPublicKey,
-        challenge: &'a str,
-    ) -> Transcript<'a> {
-        Transcript {
-            callee_key,
-            caller_key: self
-                .caller_offer
-                .as_ref()
-                .map(|offer| offer.channel_key.as_str()),
-            challenge,
-            leaf: self.chain.leaf(),
-            capability: &self.capability,
-            record_id: &self.record_id,
-            payload_sha256: self.payload_sha256.as_ref(),
-            parent_record_hash: self.parent_record_hash.as_deref(),
-        }
-    }
 }
 
 json::members! {
@@ -162,10 +77,10 @@ impl<'a> Metadata<'a> {
     }
 }
 
-fn read(message: Value<'_>) -> Result<(Claims, Option<HolderProof>), Denial> {
+pub(super) fn read(canonical_message: &str) -> Result<(Intent, Message), Denial> {
     let malformed =
         |name| denial::TRANSPORT_ERROR.because(format!("`{name}` is missing or malformed"));
-    let metadata = Metadata::find(message);
+    let metadata = Metadata::find(Value::of_canonical(canonical_message));
 
     let chain = Chain::read(
         metadata
@@ -177,7 +92,7 @@ fn read(message: Value<'_>) -> Result<(Claims, Option<HolderProof>), Denial> {
         encoding::from_base64url(text.escaped()?)
     })
     .ok_or_else(|| malformed("sealed_payload"))?;
-    let claims = Claims {
+    let intent = Intent {
         chain,
         capability: (metadata.capability.and_then(Value::non_empty_string))
             .ok_or_else(|| malformed("requested_capability"))?,
@@ -186,16 +101,18 @@ fn read(message: Value<'_>) -> Result<(Claims, Option<HolderProof>), Denial> {
         parent_record_hash: (metadata.parent_record_hash)
             .and_then(|hash| hash.nullable(Value::owned_string))
             .ok_or_else(|| malformed("parent_record_hash"))?,
+    };
+    let message = Message {
         payload_sha256: sealed_payload.as_deref().map(crypto::sha256),
         sealed_payload,
         caller_offer: optional(metadata.caller_offer, ReceivedOffer::read)
             .ok_or_else(|| malformed("caller_offer"))?,
         possession: optional(metadata.caller_possession, Possession::read)
             .ok_or_else(|| malformed("caller_possession"))?,
+        holder_proof: optional(metadata.holder_proof, HolderProof::read)
+            .ok_or_else(|| denial::HOLDER_PROOF_INVALID.because("`holder_proof` is malformed"))?,
     };
-    let proof = optional(metadata.holder_proof, HolderProof::read)
-        .ok_or_else(|| denial::HOLDER_PROOF_INVALID.because("`holder_proof` is malformed"))?;
-    Ok((claims, proof))
+    Ok((intent, message))
 }
 
 impl Possession {

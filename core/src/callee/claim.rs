@@ -1,0 +1,80 @@
+//! Claiming a request in the store, so that only one of its copies goes on to admission.
+
+use super::authenticated::Authenticated;
+use super::denial::{self, Denial};
+use super::{Answer, Settings, Step, store};
+use crate::outcome::Stage;
+use crate::response::Reply;
+
+/// Shares halve at each hop. Deeper hops use the last one's, so that none shrinks to nothing.
+const HOPS_WITH_A_SHARE: usize = 9;
+
+/// The step that claims `request`. Copies with the same `fingerprint` can share one reply.
+pub(super) fn step(request: &Authenticated, fingerprint: String, settings: &Settings) -> Step {
+    // A subject can delegate to any number of keys of its own. So a record counts against the
+    // share of every subject in its chain.
+    let mut subjects = Vec::new();
+    let hops = request.intent.chain.credentials();
+    for hop in hops.iter().take(HOPS_WITH_A_SHARE) {
+        let subject = hop.subject.to_string();
+        if !subjects.contains(&subject) {
+            subjects.push(subject);
+        }
+    }
+    Step::Store(vec![
+        "claim".to_owned(),
+        hex::encode(request.id),
+        settings.options.store_capacity.to_string(),
+        request.challenge.epoch.clone(),
+        request.challenge.expires.to_string(),
+        fingerprint,
+        subjects.join(","),
+    ])
+}
+
+/// The store's answer to a claim.
+pub(super) enum ClaimResult {
+    Granted(Grant),
+    Copy(FirstCopy),
+    /// Nothing was recorded. The denial goes out with this stage.
+    Refused(Denial, Option<Stage>),
+}
+
+/// Proof that this delivery is the first of its request, and that no other will be.
+pub(super) struct Grant(());
+
+/// What became of the copy that came first.
+pub(super) enum FirstCopy {
+    /// It has the same fingerprint, and no reply yet.
+    Running,
+    /// It has the same fingerprint, and got this.
+    Answered(Reply),
+    /// It has another fingerprint, or its reply was not kept.
+    NoReplyToShare,
+}
+
+impl ClaimResult {
+    pub(super) fn read(answer: Answer<'_>) -> Self {
+        let reply = answer.into_store_reply();
+        let words: Vec<_> = reply.iter().map(String::as_str).collect();
+        match words[..] {
+            ["granted"] => Self::Granted(Grant(())),
+            ["running"] => Self::Copy(FirstCopy::Running),
+            ["taken"] => Self::Copy(FirstCopy::NoReplyToShare),
+            ["answered", kept] => Self::Copy(
+                store::read_kept_reply(kept).map_or(FirstCopy::NoReplyToShare, FirstCopy::Answered),
+            ),
+            // Or the challenge is from before the store lost its records.
+            ["stale"] => Self::Refused(
+                denial::HOLDER_PROOF_INVALID.because("the challenge has expired"),
+                Some(Stage::Authentication),
+            ),
+            _ => Self::Refused(store::unavailable(), None),
+        }
+    }
+}
+
+/// The denial for a copy that gets no reply of the first one's.
+pub(super) fn replayed() -> Denial {
+    denial::REQUEST_REPLAYED.because("a copy of this request came first")
+}

@@ -1,0 +1,166 @@
+//! The base profile's request: an A2A message with the task in its `metadata`.
+
+use super::Caller;
+use super::draft::{Draft, Parties};
+use super::reuse::ProofFingerprint;
+use super::task::CheckedTask;
+use crate::failure::NotSent;
+use crate::holder::{POSSESSION_VERSION, Transcript};
+use crate::json::{self, Field};
+use crate::keys::{ChannelKey, ChannelPublicKey};
+use crate::offer::Offer;
+use crate::{crypto, encoding, message, seal};
+
+/// Where a message goes once it is signed.
+pub(super) enum Destination {
+    /// Back to the host, which wraps and sends it itself.
+    Host,
+    /// In an envelope, to this caller's agent.
+    Authenticated(Caller),
+    /// Bare, to the legacy endpoint of this caller's agent.
+    Legacy(Caller),
+}
+
+pub(super) struct AddressedTask {
+    pub(super) task: CheckedTask,
+    pub(super) destination: Destination,
+}
+
+pub(super) struct MessageDraft {
+    pub(super) destination: Destination,
+    /// Its payload has moved to `sealed`.
+    task: CheckedTask,
+    sealed: Option<SealedPayload>,
+    attested: Option<AttestedKey>,
+}
+
+struct SealedPayload {
+    base64url: String,
+    sha256: [u8; 32],
+}
+
+struct AttestedKey {
+    key: ChannelKey,
+    public_hex: String,
+    /// The offer as JSON, once the host has given its evidence.
+    offer: Option<String>,
+}
+
+impl Draft for MessageDraft {
+    type Task = AddressedTask;
+
+    fn proof_fingerprint(addressed: &AddressedTask) -> Option<ProofFingerprint> {
+        addressed.task.proof_fingerprint()
+    }
+
+    fn new(addressed: AddressedTask, parties: &Parties) -> Result<Self, NotSent> {
+        let mut task = addressed.task;
+        let sealed = (task.payload.take()).map(|payload| seal::seal(&payload, &parties.peer.key));
+        let sealed = sealed.transpose()?.map(|sealed| SealedPayload {
+            base64url: encoding::to_base64url(&sealed),
+            sha256: crypto::sha256(&sealed),
+        });
+        let attested = task.attest_caller.then(ChannelKey::generate).transpose()?;
+        let attested = attested.map(|key| AttestedKey {
+            public_hex: key.public_key().to_string(),
+            key,
+            offer: None,
+        });
+        Ok(Self {
+            destination: addressed.destination,
+            task,
+            sealed,
+            attested,
+        })
+    }
+
+    fn key_to_attest(&self) -> Option<ChannelPublicKey> {
+        Some(self.attested.as_ref()?.key.public_key())
+    }
+
+    fn attach_offer(&mut self, offer: &Offer) {
+        if let Some(attested) = &mut self.attested {
+            attested.offer = Some(offer.to_json(None));
+        }
+    }
+
+    fn signing_bytes(&self, parties: &Parties) -> Vec<u8> {
+        self.transcript(parties).holder_proof_body().into_bytes()
+    }
+}
+
+impl MessageDraft {
+    /// The whole message, in canonical form.
+    pub(super) fn to_json(
+        &self,
+        parties: &Parties,
+        signature: &[u8; 64],
+    ) -> Result<String, NotSent> {
+        let signature = hex::encode(signature);
+        let holder_proof = json::object(&[
+            ("challenge", Field::Text(&parties.challenge)),
+            ("signature", Field::Text(&signature)),
+        ]);
+        let attested = self.attested.as_ref();
+        let possession = attested
+            .map(|attested| self.prove_possession(&attested.key, parties, &signature))
+            .transpose()?;
+        let task = &self.task;
+
+        let text = task.message_with_metadata(&[
+            (
+                message::CHAIN,
+                Some(Field::Json(&parties.identity.chain().to_json())),
+            ),
+            (message::CAPABILITY, Some(Field::Text(&task.capability))),
+            (message::RECORD_ID, Some(Field::Text(&task.record_id))),
+            (
+                message::PARENT_RECORD_HASH,
+                Some(Field::text_or_null(task.parent_record_hash.as_deref())),
+            ),
+            (message::HOLDER_PROOF, Some(Field::Json(&holder_proof))),
+            (
+                message::SEALED_PAYLOAD,
+                self.sealed.as_ref().map(|s| Field::Text(&s.base64url)),
+            ),
+            (
+                message::CALLER_OFFER,
+                attested.and_then(|a| a.offer.as_deref()).map(Field::Json),
+            ),
+            (
+                message::CALLER_POSSESSION,
+                possession.as_deref().map(Field::Json),
+            ),
+        ]);
+        NotSent::check_request_size(text.len())?;
+        Ok(text)
+    }
+
+    fn prove_possession(
+        &self,
+        key: &ChannelKey,
+        parties: &Parties,
+        signature: &str,
+    ) -> Result<String, NotSent> {
+        let shared = key.agree(&parties.peer.key)?;
+        let transcript = self.transcript(parties);
+        let mac = transcript.possession_mac(&key.public_key(), &shared, signature);
+        Ok(json::object(&[
+            ("version", Field::Text(POSSESSION_VERSION)),
+            ("mac", Field::Hex(&mac.tag())),
+        ]))
+    }
+
+    fn transcript<'a>(&'a self, parties: &'a Parties) -> Transcript<'a> {
+        Transcript {
+            callee_key: parties.peer.key,
+            caller_key: (self.attested.as_ref()).map(|attested| attested.public_hex.as_str()),
+            challenge: &parties.challenge,
+            leaf: parties.identity.chain().leaf(),
+            capability: &self.task.capability,
+            record_id: &self.task.record_id,
+            payload_sha256: self.sealed.as_ref().map(|sealed| &sealed.sha256),
+            parent_record_hash: self.task.parent_record_hash.as_deref(),
+        }
+    }
+}
