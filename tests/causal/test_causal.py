@@ -39,7 +39,7 @@ CHECKS = {
         [
             ("response/mod.rs", "pub(crate) struct R", "#[derive(Clone)] pub(crate) struct R"),
             (PENDING, "pub struct PendingResponse", "#[derive(Clone)] pub struct PendingResponse"),
-            ("bridge.rs", "self.take()?.verify(", "lock(&self.value).clone().unwrap().verify("),
+            ("bridge/once.rs", "self.take()?.verify(", "lock(&self.value).clone().unwrap().verify("),
         ],
     ),
     "deadline": (

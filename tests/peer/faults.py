@@ -7,6 +7,7 @@ import functools
 import gzip
 import json
 import time
+import zlib
 
 from ca2a_runtime.response import MAX_BYTES, ResponseProducer
 from ca2a_runtime.response import _mac as reference_mac
@@ -69,9 +70,12 @@ def chunked(run, http):
     http.send_and_close(head + b"".join(map(chunk, [*pieces, b""])))
 
 
-def compressed(run, http):
+COMPRESSORS = {"gzip": gzip.compress, "x-gzip": gzip.compress, "deflate": zlib.compress}
+
+
+def compressed(run, http, coding="gzip"):
     status, raw = run.forward(http)
-    http.send(status, gzip.compress(raw), {"Content-Encoding": "gzip"})
+    http.send(status, COMPRESSORS[coding](raw), {"Content-Encoding": coding})
 
 
 def padded(run, http, size):
@@ -148,12 +152,16 @@ def redirect(run, http, status):
 
 
 @functools.cache
-def bomb():
-    return gzip.compress(CANARY.encode().ljust(64 * MAX_BYTES))
+def bomb(coding):
+    return COMPRESSORS[coding](CANARY.encode().ljust(64 * MAX_BYTES))
 
 
 def gzip_bomb(run, http):
-    http.send(200, bomb(), {"Content-Encoding": "gzip"})
+    http.send(200, bomb("gzip"), {"Content-Encoding": "gzip"})
+
+
+def deflate_bomb(run, http):
+    http.send(200, bomb("deflate"), {"Content-Encoding": "deflate"})
 
 
 def endless(run, http):

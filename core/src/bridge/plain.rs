@@ -22,7 +22,6 @@ pub trait Plain: Sized {
     fn read(from: &mut Reader<'_>) -> Option<Self>;
 }
 
-#[expect(missing_debug_implementations, reason = "it holds secrets")]
 pub struct Reader<'a> {
     bytes: &'a [u8],
     clock: &'a Arc<dyn Clock>,

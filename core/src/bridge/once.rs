@@ -1,18 +1,13 @@
-//! What the language bridges share. It is not part of the public API and may change in any
-//! release.
-
-pub mod plain;
+//! One use, for languages that cannot move a value.
 
 use std::sync::Mutex;
-use std::time::Duration;
 
-use crate::failure::{Fault, Interruption, NotSent, Reason, UnauthenticatedReply};
-use crate::offer::{Binding, Role};
+use crate::failure::{Interruption, Reason, UnauthenticatedReply};
 use crate::outcome::{Accepted, CallError};
 use crate::process::{Process, lock};
 use crate::response::{InvalidReply, PendingResponse, Reply, ReplyBody, Responder};
 
-/// One use, for languages that cannot move a value: check the process, take, then work.
+/// A value that can be taken once, and only by the process that made it.
 #[derive(Debug)]
 pub struct Once<T> {
     process: Process,
@@ -66,6 +61,15 @@ impl Once<PendingResponse> {
         self.take()?.verify(status, reply)
     }
 
+    /// The outcome when the application gives something other than bytes as the reply, as
+    /// `sentence` says. Unlike other bad arguments it is not `NotSent`: the task may have run.
+    pub fn reject_reply(&self, sentence: String) -> CallError {
+        match self.take() {
+            Ok(_) => UnauthenticatedReply::new(Reason::InvalidJson, sentence).into(),
+            Err(spent) => spent.into(),
+        }
+    }
+
     pub fn abandon(&self, interruption: Interruption) -> CallError {
         self.take()
             .map_or_else(Into::into, |pending| pending.abandon(interruption))
@@ -90,55 +94,4 @@ impl Once<Responder> {
     fn answer(&self, body: &ReplyBody<'_>) -> Result<Reply, InvalidReply> {
         Ok(self.take()?.answer(body))
     }
-}
-
-/// Bad input that only the host language can see, such as a lone surrogate in its own string.
-pub fn bad_input(reason: Reason, sentence: String) -> NotSent {
-    NotSent::new(reason, sentence)
-}
-
-/// A host's report, with the fault by name. An unknown name is [`Fault::Other`].
-pub fn interruption(fault: &str, maybe_sent: bool) -> Interruption {
-    let fault = match fault {
-        "connect" => Fault::Connect,
-        "tls" => Fault::Tls,
-        "timeout" => Fault::Timeout,
-        "cancelled" => Fault::Cancelled,
-        _ => Fault::Other,
-    };
-    if maybe_sent {
-        Interruption::MaybeSent(fault)
-    } else {
-        Interruption::BeforeSending(fault)
-    }
-}
-
-/// A host's seconds. Whatever is no duration becomes zero, which the core refuses by name.
-pub fn seconds(seconds: f64) -> Duration {
-    Duration::try_from_secs_f64(seconds).unwrap_or_default()
-}
-
-/// A host's integer as an HTTP status. Whatever would wrap becomes 0, which no reply has.
-pub fn status(status: i64) -> u16 {
-    status.try_into().unwrap_or(0)
-}
-
-/// [`Binding::digest`], from the fields that a host holds.
-pub fn binding_digest(platform: &str, role: &str, key: &str, nonce: String) -> Option<[u8; 32]> {
-    Binding {
-        role: Role::from_name(role)?,
-        public_key: key.parse().ok()?,
-        nonce,
-    }
-    .digest(platform)
-}
-
-/// Appends a JSON string, for a bridge that writes its host's objects itself.
-pub fn push_json_string(out: &mut String, text: &str) {
-    crate::json::push_string(out, text);
-}
-
-/// Whether a policy needs the host's verifier, so that a wrapper can refuse one without it.
-pub fn asks_host(trust: &crate::Trust) -> bool {
-    trust.asks_host()
 }

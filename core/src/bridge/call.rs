@@ -1,0 +1,196 @@
+//! The caller's state machine, in terms of shapes.
+
+use std::sync::{Arc, Mutex};
+
+use super::shapes::{
+    BridgeError, CallAnswer, CallCompletion, CallGoal, CallStep, ClientFields, FaultName,
+    HeaderFields, InterruptionFields, RequestFields, TaskFields,
+};
+use super::values::Timespan;
+use crate::caller::{
+    Answer, Call, Caller, CallerOptions, Completion, HttpRequest, Identity, Step, Task,
+};
+use crate::clock::Clock;
+use crate::failure::{Fault, Interruption, NotSent};
+use crate::json::MAX_MESSAGE_BYTES;
+use crate::outcome::CallError;
+use crate::peer::Peer;
+use crate::process::lock;
+use crate::trust::Trust;
+
+pub fn new_caller(
+    client: ClientFields,
+    identity: Identity,
+    trust: Trust,
+    clock: Arc<dyn Clock>,
+) -> Result<Caller, NotSent> {
+    let headers = client.headers.into_iter();
+    let options = CallerOptions {
+        clock,
+        headers: headers.map(|header| (header.name, header.value)).collect(),
+        peer_max_age: client.peer_max_age.0,
+    };
+    Caller::new(&client.url, identity, trust, options)
+}
+
+/// A [`Call`] that a host's threads can share.
+pub struct HostCall(Mutex<Call>);
+
+/// A call, and its first step.
+pub type Started = Result<(HostCall, CallStep), NotSent>;
+
+impl HostCall {
+    pub fn start(caller: &Caller, goal: CallGoal) -> Started {
+        Self::hold(match goal {
+            CallGoal::Connect { options } => caller.connect(options.timeout.0),
+            CallGoal::Send { task, options } => caller.send_task(task.into(), options.timeout.0),
+            CallGoal::SendLegacy { task, options } => {
+                caller.send_legacy_task(task.into(), options.timeout.0)
+            }
+        })
+    }
+
+    /// Starts with an `Http` step whose URL is a path alone, and ends in `Peer`.
+    pub fn handshake(trust: Trust, max_age: Timespan, clock: Arc<dyn Clock>) -> Started {
+        Self::hold(Call::handshake(trust, max_age.0, clock))
+    }
+
+    /// Ends in `Message`.
+    pub fn build_message(
+        identity: &Identity,
+        peer: &Peer,
+        task: TaskFields,
+        clock: Arc<dyn Clock>,
+    ) -> Started {
+        Self::hold(Call::build_message(identity, peer, task.into(), clock))
+    }
+
+    /// The time that the host has for the current step.
+    pub fn remaining(&self) -> Timespan {
+        Timespan(lock(&self.0).remaining())
+    }
+
+    pub fn advance(&self, answer: CallAnswer) -> Result<CallStep, CallError> {
+        let mut call = lock(&self.0);
+        let step = match answer {
+            CallAnswer::Reply { status, body } => call.advance(Answer::Reply {
+                status: status.0,
+                // A body that is not bytes is refused as an empty one is: it is not JSON.
+                body: &body.0.unwrap_or_default(),
+            }),
+            CallAnswer::Measurement { measurement } => {
+                call.advance(Answer::Measurement(measurement))
+            }
+            CallAnswer::Evidence { evidence } => call.advance(Answer::Evidence(evidence.into())),
+            CallAnswer::Signature { signature } => call.advance(Answer::Signature(&signature)),
+        };
+        step.map(Into::into)
+    }
+
+    /// Ends the call because a step gave no answer, and returns the outcome.
+    pub fn abandon(&self, interruption: InterruptionFields) -> BridgeError {
+        lock(&self.0).abandon(interruption.into()).into()
+    }
+
+    /// Ends the call because a step's answer has the wrong type, and returns the outcome.
+    pub fn reject_answer(&self) -> BridgeError {
+        self.abandon(InterruptionFields {
+            fault: None,
+            maybe_sent: true,
+        })
+    }
+
+    fn hold(started: Result<(Call, Step), NotSent>) -> Started {
+        started.map(|(call, step)| (Self(Mutex::new(call)), step.into()))
+    }
+}
+
+impl From<TaskFields> for Task {
+    fn from(given: TaskFields) -> Self {
+        Self {
+            capability: given.capability,
+            payload: given.payload,
+            record_id: given.record_id,
+            parent_record_hash: given.parent_record_hash,
+            message_fields: given.message_fields.map(|json| json.0),
+            attest_caller: given.attest_caller,
+        }
+    }
+}
+
+impl From<InterruptionFields> for Interruption {
+    fn from(given: InterruptionFields) -> Self {
+        let fault = match given.fault {
+            Some(FaultName::Connect) => Fault::Connect,
+            Some(FaultName::Tls) => Fault::Tls,
+            Some(FaultName::Timeout) => Fault::Timeout,
+            Some(FaultName::Cancelled) => Fault::Cancelled,
+            Some(FaultName::Other) => Fault::Other,
+            None if given.maybe_sent => Fault::Other,
+            None => Fault::Connect,
+        };
+        if given.maybe_sent {
+            Self::MaybeSent(fault)
+        } else {
+            Self::BeforeSending(fault)
+        }
+    }
+}
+
+impl From<Step> for CallStep {
+    fn from(step: Step) -> Self {
+        match step {
+            Step::Http(request) => Self::Http {
+                request: request.into(),
+            },
+            Step::Appraise(offer) => Self::Appraise {
+                offer: offer.into(),
+            },
+            Step::Attest(binding) => Self::Attest {
+                binding: binding.into(),
+            },
+            Step::Sign(bytes) => Self::Sign { bytes },
+            Step::Done(completion) => Self::Done {
+                completion: completion.into(),
+            },
+        }
+    }
+}
+
+impl From<HttpRequest> for RequestFields {
+    fn from(request: HttpRequest) -> Self {
+        Self {
+            method: request.method.into(),
+            url: request.url,
+            headers: request.headers.into_iter().map(Into::into).collect(),
+            body: request.body,
+            // One byte more than a message may have shows that the reply is too large.
+            read_limit: MAX_MESSAGE_BYTES as u64 + 1,
+        }
+    }
+}
+
+impl<Name: Into<String>> From<(Name, String)> for HeaderFields {
+    fn from((name, value): (Name, String)) -> Self {
+        Self {
+            name: name.into(),
+            value,
+        }
+    }
+}
+
+impl From<Completion> for CallCompletion {
+    fn from(completion: Completion) -> Self {
+        match completion {
+            Completion::Peer(peer) => Self::Peer { peer: peer.into() },
+            Completion::Message(text) => Self::Message { bytes: text.into() },
+            Completion::Accepted(accepted) => Self::Accepted {
+                accepted: accepted.into(),
+            },
+            Completion::Legacy(reply) => Self::Legacy {
+                status: reply.unverified_status,
+                body: reply.unverified_body.into(),
+            },
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The callee's state machine, in terms of shapes.
+
+use std::sync::{Arc, Mutex};
+
+use super::shapes::{
+    AdmittedTaskFields, CalleeFields, DeliveryAnswer, DeliveryStep, HeadFields, RedisConstants,
+    TaskRequestFields,
+};
+use super::values::{StoreWords, Timespan};
+use crate::callee::{
+    ATTESTER_TIMEOUT, Answer, Callee, CalleeOptions, Delivery, InvalidConfiguration, Policy,
+    REDIS_SCRIPT, Request, RequestHead, STORE_TIMEOUT, Step, Task,
+};
+use crate::clock::Clock;
+use crate::process::lock;
+
+pub fn redis_constants() -> RedisConstants {
+    RedisConstants {
+        script: REDIS_SCRIPT.into(),
+        default_namespace: "default".into(),
+    }
+}
+
+pub fn new_callee(
+    given: CalleeFields,
+    clock: Arc<dyn Clock>,
+) -> Result<Callee, InvalidConfiguration> {
+    let issuers = given.trusted_issuers.iter().map(|key| key.parse());
+    let policy = (given.capabilities).map_or(Policy::Host, Policy::Capabilities);
+    let defaults = CalleeOptions::new(issuers.collect::<Result<_, _>>()?, policy, clock);
+    let time = |given: Option<Timespan>, default| given.map_or(default, |time| time.0);
+    Callee::new(CalleeOptions {
+        max_depth: given.max_depth.unwrap_or(defaults.max_depth),
+        attest: given.attest,
+        require_caller_attestation: match given.require_caller_attestation {
+            Some(name) => name.parse()?,
+            None => defaults.require_caller_attestation,
+        },
+        caller_trust: given.caller_trust,
+        channel_key: given.channel_key,
+        previous_channel_keys: given.previous_channel_keys,
+        challenge_secret: given.challenge_secret,
+        challenge_lifetime: time(given.challenge_lifetime, defaults.challenge_lifetime),
+        store: given.store,
+        store_capacity: given.store_capacity.unwrap_or(defaults.store_capacity),
+        duplicate_wait: time(given.duplicate_wait, defaults.duplicate_wait),
+        read_timeout: time(given.read_timeout, defaults.read_timeout),
+        legacy: given.legacy,
+        cors_origins: given.cors_origins,
+        ..defaults
+    })
+}
+
+/// A [`Delivery`] that a host's threads can share.
+pub struct HostDelivery(Mutex<Delivery>);
+
+impl HostDelivery {
+    pub fn start(callee: &Callee, head: &HeadFields) -> (Self, DeliveryStep) {
+        let (delivery, step) = callee.receive(&RequestHead {
+            method: &head.method,
+            path: &head.path,
+            query: &head.query,
+            origin: head.origin.as_deref(),
+            content_length: head.content_length.as_deref(),
+        });
+        (Self(Mutex::new(delivery)), step.into())
+    }
+
+    pub fn advance(&self, answer: DeliveryAnswer) -> DeliveryStep {
+        let advance = |answer: Answer<'_>| lock(&self.0).advance(answer).into();
+        match answer {
+            DeliveryAnswer::Body { body } => advance(Answer::Body(&body)),
+            DeliveryAnswer::Stored { reply } => advance(Answer::Stored(reply.0)),
+            DeliveryAnswer::Slept {} => advance(Answer::Slept),
+            DeliveryAnswer::Evidence { evidence } => advance(Answer::Evidence(evidence.into())),
+            DeliveryAnswer::Measurement { measurement } => {
+                advance(Answer::Measurement(measurement))
+            }
+            DeliveryAnswer::Capabilities { allowed } => advance(Answer::Capabilities(allowed)),
+            DeliveryAnswer::Handled { readable_data } => advance(Answer::Handled {
+                readable_data: readable_data.as_deref(),
+            }),
+            DeliveryAnswer::Denied {
+                status,
+                code,
+                message,
+                detail,
+            } => advance(Answer::ReadableDenial {
+                status: status.0,
+                code,
+                message,
+                detail: Some(&detail),
+            }),
+            DeliveryAnswer::Failed {} => advance(Answer::Failed),
+        }
+    }
+}
+
+impl DeliveryAnswer {
+    /// How many bytes the core will have to parse, so that a host can tell long work from short.
+    pub fn bytes_to_parse(&self) -> usize {
+        match self {
+            Self::Body { body: json }
+            | Self::Denied { detail: json, .. }
+            | Self::Handled {
+                readable_data: Some(json),
+            } => json.len(),
+            _ => 0,
+        }
+    }
+}
+
+impl From<Step> for DeliveryStep {
+    fn from(step: Step) -> Self {
+        match step {
+            Step::ReadBody(timeout) => Self::ReadBody {
+                timeout: Timespan(timeout),
+            },
+            Step::Store(command) => Self::Store {
+                command: StoreWords(command),
+                timeout: Timespan(STORE_TIMEOUT),
+            },
+            Step::Sleep(time) => Self::Sleep {
+                time: Timespan(time),
+            },
+            Step::Attest(binding) => Self::Attest {
+                binding: binding.into(),
+                timeout: Timespan(ATTESTER_TIMEOUT),
+            },
+            Step::Appraise(offer) => Self::Appraise {
+                offer: offer.into(),
+            },
+            Step::Authorize(request) => Self::Authorize {
+                request: request.into(),
+            },
+            Step::Handle(task) => Self::Handle { task: task.into() },
+            Step::Respond(response) => Self::Respond {
+                status: response.status,
+                headers: response.headers.into_iter().map(Into::into).collect(),
+                body: response.body,
+            },
+        }
+    }
+}
+
+impl From<Request> for TaskRequestFields {
+    fn from(request: Request) -> Self {
+        Self {
+            subject: request.chain.leaf().subject.to_string(),
+            chain: request.chain,
+            capability: request.capability,
+            record_id: request.record_id,
+            parent_record_hash: request.parent_record_hash,
+            caller_attestation: request.caller_attestation.as_str().into(),
+            caller_measurement: request.caller_attestation.measurement().map(Into::into),
+        }
+    }
+}
+
+impl From<Task> for AdmittedTaskFields {
+    fn from(task: Task) -> Self {
+        Self {
+            request: task.request.into(),
+            effective_scope: task.effective_scope,
+            record_hash: task.record_hash,
+            payload: task.payload,
+            unverified_message_bytes: task.unverified_message.into_bytes(),
+        }
+    }
+}

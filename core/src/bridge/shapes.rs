@@ -1,0 +1,255 @@
+//! The data that crosses a bridge, declared once for every language.
+//!
+//! Each list below is a macro that passes its declarations, one by one, to a macro of its caller's.
+//! This module turns them into Rust types, and each bridge turns them into conversions. So a new
+//! option, step or outcome field is added here and in each language's public face, and in no
+//! bridge.
+//!
+//! An `input` comes from the host and an `output` goes to it. `names` is an enum without fields.
+//! Keys and digests cross as hex.
+
+use std::sync::Arc;
+
+use super::values::{Bytes, CanonicalJson, JsonInput, PeerHandle, ReplyBytes, Status, Timespan};
+#[cfg(feature = "callee")]
+use {
+    super::values::{SecretBytes, StoreWords},
+    crate::callee::Store,
+    crate::{Chain, ChannelKey, Trust},
+};
+
+/// What every language needs: the caller's side, and the errors.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! caller_shapes {
+    ($shape:ident) => {
+        $shape! { [output] struct Constants {
+            // For a call, a pending response and an appraisal.
+            default_timeout: Timespan,
+            max_message_bytes: u64,
+        }}
+
+        // Starting a call.
+
+        $shape! { [input] struct ClientFields {
+            url: String,
+            headers: Vec<HeaderFields>,
+            peer_max_age: Timespan,
+        }}
+        $shape! { [input] enum CallGoal {
+            Connect { options: CallFields },
+            Send { task: TaskFields, options: CallFields },
+            SendLegacy { task: TaskFields, options: CallFields },
+        }}
+        $shape! { [input] struct CallFields {
+            timeout: Timespan,
+        }}
+        $shape! { [input] struct TaskFields {
+            capability: String,
+            payload: Option<Bytes>,
+            record_id: Option<String>,
+            parent_record_hash: Option<String>,
+            message_fields: Option<JsonInput>,
+            attest_caller: bool,
+        }}
+
+        // What a call asks of its host, and what the host answers.
+
+        $shape! { [output] enum CallStep {
+            Http { request: RequestFields },
+            Appraise { offer: OfferFields },
+            Attest { binding: BindingFields },
+            Sign { bytes: Bytes },
+            Done { completion: CallCompletion },
+        }}
+        $shape! { [input] enum CallAnswer {
+            Reply { status: Status, body: ReplyBytes },
+            Measurement { measurement: String },
+            Evidence { evidence: EvidenceFields },
+            Signature { signature: Bytes },
+        }}
+        $shape! { [input] struct InterruptionFields {
+            // Absent when the host knows no more than whether the request left.
+            fault: Option<FaultName>,
+            // False only if the host knows that no byte left.
+            maybe_sent: bool,
+        }}
+        $shape! { [input] names FaultName { Connect, Tls, Timeout, Cancelled, Other, }}
+
+        $shape! { [output] struct RequestFields {
+            method: String,
+            url: String,
+            headers: Vec<HeaderFields>,
+            body: Option<Bytes>,
+            // The host stops reading once it has this many decoded bytes of the reply.
+            read_limit: u64,
+        }}
+        $shape! { [input output] struct HeaderFields {
+            name: String,
+            value: String,
+        }}
+        $shape! { [output] names ContentCoding { Identity, Gzip, Deflate, }}
+
+        $shape! { [output] struct OfferFields {
+            binding: BindingFields,
+            evidence: EvidenceFields,
+        }}
+        $shape! { [input output] struct BindingFields {
+            role: String,
+            public_key: String,
+            nonce: String,
+        }}
+        $shape! { [input output] struct EvidenceFields {
+            platform: String,
+            claimed_measurement: String,
+            raw_evidence: Option<Bytes>,
+            quote_signature: Option<Bytes>,
+            attestation_key_pem: Option<Bytes>,
+            attestation_key_chain_pem: Option<Bytes>,
+        }}
+
+        // How a call ends.
+
+        $shape! { [output] enum CallCompletion {
+            Peer { peer: PeerFields },
+            Message { bytes: Bytes },
+            Accepted { accepted: AcceptedFields },
+            Legacy { status: u16, body: Bytes },
+        }}
+        $shape! { [output] struct PeerFields {
+            handle: Arc<PeerHandle>,
+            public_key: String,
+            assurance: String,
+            measurement: Option<String>,
+        }}
+        $shape! { [output] struct AcceptedFields {
+            body: CanonicalJson,
+            authentication: AuthenticationFields,
+        }}
+        $shape! { [output] struct DeniedFields {
+            execution: String,
+            status: u16,
+            code: Option<String>,
+            message: Option<String>,
+            detail: Option<Bytes>,
+            stage: Option<String>,
+            body: Bytes,
+            authentication: AuthenticationFields,
+        }}
+        $shape! { [output] struct AuthenticationFields {
+            peer_key: String,
+            assurance: String,
+            measurement: Option<String>,
+            request_sha256: String,
+        }}
+
+        // Every error. `sentence` is the text for people; Kotlin reserves the name `message`.
+        $shape! { [output] enum BridgeError {
+            Denied { denial: DeniedFields, sentence: String },
+            UnauthenticatedReply { reason: String, unverified_status: Option<u16>, sentence: String },
+            LostReply { reason: String, sentence: String },
+            NotSent { reason: String, sentence: String },
+            InvalidJson { reason: String, path: String, sentence: String },
+            InvalidRequest { reason: String, sentence: String },
+            InvalidReply { reason: String, sentence: String },
+            InvalidEvidence { check: String, sentence: String },
+            InvalidConfiguration { sentence: String },
+        }}
+    };
+}
+
+/// What a language with a callee needs as well.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! callee_shapes {
+    ($shape:ident) => {
+        $shape! { [output] struct RedisConstants {
+            script: String,
+            default_namespace: String,
+        }}
+
+        // An absent option keeps the core's default.
+        $shape! { [input] struct CalleeFields {
+            trusted_issuers: Vec<String>,
+            // Absent when the host has a policy.
+            capabilities: Option<Vec<String>>,
+            max_depth: Option<u64>,
+            attest: bool,
+            require_caller_attestation: Option<String>,
+            caller_trust: Option<Trust>,
+            channel_key: Option<ChannelKey>,
+            previous_channel_keys: Vec<ChannelKey>,
+            challenge_secret: Option<SecretBytes>,
+            challenge_lifetime: Option<Timespan>,
+            store: Option<Store>,
+            store_capacity: Option<u64>,
+            duplicate_wait: Option<Timespan>,
+            read_timeout: Option<Timespan>,
+            legacy: bool,
+            cors_origins: Vec<String>,
+        }}
+        $shape! { [input] struct HeadFields {
+            method: String,
+            path: String,
+            query: String,
+            origin: Option<String>,
+            content_length: Option<String>,
+        }}
+
+        $shape! { [output] enum DeliveryStep {
+            ReadBody { timeout: Timespan },
+            Store { command: StoreWords, timeout: Timespan },
+            Sleep { time: Timespan },
+            Attest { binding: BindingFields, timeout: Timespan },
+            Appraise { offer: OfferFields },
+            Authorize { request: TaskRequestFields },
+            Handle { task: AdmittedTaskFields },
+            Respond { status: u16, headers: Vec<HeaderFields>, body: Bytes },
+        }}
+        $shape! { [input] enum DeliveryAnswer {
+            Body { body: Bytes },
+            Stored { reply: StoreWords },
+            Slept {},
+            Evidence { evidence: EvidenceFields },
+            Measurement { measurement: String },
+            Capabilities { allowed: Vec<String> },
+            Handled { readable_data: Option<Bytes> },
+            Denied { status: Status, code: String, message: String, detail: Bytes },
+            Failed {},
+        }}
+
+        $shape! { [output] struct TaskRequestFields {
+            chain: Chain,
+            subject: String,
+            capability: String,
+            record_id: String,
+            parent_record_hash: Option<String>,
+            caller_attestation: String,
+            caller_measurement: Option<String>,
+        }}
+        $shape! { [output] struct AdmittedTaskFields {
+            request: TaskRequestFields,
+            effective_scope: Vec<String>,
+            record_hash: String,
+            payload: Option<SecretBytes>,
+            unverified_message_bytes: Bytes,
+        }}
+    };
+}
+
+macro_rules! declare {
+    ($ways:tt struct $name:ident { $($field:ident: $type:ty,)+ }) => {
+        pub struct $name { $(pub $field: $type,)+ }
+    };
+    ($ways:tt enum $name:ident $variants:tt) => {
+        pub enum $name $variants
+    };
+    ($ways:tt names $name:ident $variants:tt) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name $variants
+    };
+}
+
+caller_shapes!(declare);
+#[cfg(feature = "callee")]
+callee_shapes!(declare);
