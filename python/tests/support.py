@@ -26,7 +26,7 @@ CANARY = "canary-7f3a"
 def public_data():
     folder = REPOSITORY.parent / "shared/data"
     if not folder.is_dir():
-        pytest.skip("the public test files are absent")
+        pytest.skip("needs the test data in ../shared/data")
     return folder
 
 

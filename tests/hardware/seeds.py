@@ -53,4 +53,7 @@ def synthetic():
 
 
 def evidence_seeds():
-    return [*synthetic(), *(captured() if CAPTURED.is_dir() else [])]
+    if not CAPTURED.is_dir():
+        print("Seeding with synthetic evidence alone: ../shared/data is absent.")
+        return list(synthetic())
+    return [*synthetic(), *captured()]

@@ -7,9 +7,21 @@ lint-rust:
 	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 	cargo clippy --locked --package ca2a-response --no-default-features -- -D warnings
 
+CARGO_TEST := cargo test --locked --all-features \
+	--package ca2a-response --package ca2a-response-example
+VALGRIND_TEST := instructions_grow_in_proportion_to_the_input
+
+# Tests that read ../shared/data are marked `#[ignore]`, and are included where it exists. The one
+# test that needs valgrind is then named in a run of its own, which reports it as ignored.
+ifeq ($(wildcard ../shared/data/.),)
+RUST_TESTS := $(CARGO_TEST)
+else
+RUST_TESTS := $(CARGO_TEST) -- --include-ignored --exact --skip $(VALGRIND_TEST) && \
+	$(CARGO_TEST) --test worst_cases $(VALGRIND_TEST)
+endif
+
 test-rust: $(VENV)/.ready
-	$(SUITE) rust cargo test --locked --all-features \
-		--package ca2a-response --package ca2a-response-example
+	$(SUITE) rust bash -c '$(RUST_TESTS)'
 
 dist-crate:
 	cargo package --locked --allow-dirty --package ca2a-response

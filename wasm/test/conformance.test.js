@@ -62,7 +62,7 @@ for (const [name, start] of Object.entries(RUNTIMES)) {
       assert.deepEqual(faultsOf(await runVectors(hardware)), []);
     });
 
-    const skip = !existsSync(CAPTURES) && "skipped: the captured evidence is absent";
+    const skip = !existsSync(CAPTURES) && "needs the test data in ../shared/data";
     it("judges the captured evidence", { skip }, async () => {
       const cases = evidenceCases();
       const faults = await hardware.run("vectors", { file: "evidence", cases });

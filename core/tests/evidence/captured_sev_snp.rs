@@ -24,8 +24,9 @@ fn der(pem: &str) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn claims_say_what_the_reports_hold() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let milan = claims(&data, MILAN, "milan");
     let tcb = json!({"fmc": 0, "bootloader": 4, "tee": 0, "snp": 24, "microcode": 219});
     let expected = json!({
@@ -52,8 +53,9 @@ fn claims_say_what_the_reports_hold() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn every_byte_of_a_report_counts() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     for (report, product) in [(MILAN, "milan"), (TURIN, "turin")] {
         let (report, chain) = (data.read(report), data.chain(product));
         for offset in 0..report.len() {
@@ -68,8 +70,9 @@ fn every_byte_of_a_report_counts() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn every_byte_of_the_chain_counts() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let report = data.read(MILAN);
     let chain = ["milan-vcek", "milan-ask", "milan-ark"]
         .map(|name| der(&data.pem(name)))
@@ -83,8 +86,9 @@ fn every_byte_of_the_chain_counts() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn a_report_has_one_length() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let (mut report, chain) = (data.read(MILAN), data.chain("milan"));
     for length in [1185, 1183, 0] {
         report.resize(length, 0);
@@ -96,8 +100,9 @@ fn a_report_has_one_length() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn the_vcek_is_valid_from_its_first_second_to_its_last() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let (report, chain) = (data.read(MILAN), data.chain("milan"));
     let (first, last) = (1_770_253_473, 1_991_178_273);
     for at in [0, first - 1, first, last, last + 1, u64::MAX] {
@@ -111,8 +116,9 @@ fn the_vcek_is_valid_from_its_first_second_to_its_last() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn each_of_amds_roots_is_pinned_and_no_other() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let forged = Synthetic::new("sev-snp", json!({}));
     let [chain, root] = ["certificates", "roots"].map(|term| forged.policy[term].as_str().unwrap());
     let refusal = |root: &str| {
@@ -132,8 +138,9 @@ fn each_of_amds_roots_is_pinned_and_no_other() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn each_term_passes_at_the_reports_value_and_refuses_past_it() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let (report, measurement) = (
         data.read(TURIN),
         &claims(&data, TURIN, "turin")["measurement"],
@@ -188,8 +195,9 @@ fn each_term_passes_at_the_reports_value_and_refuses_past_it() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn a_policy_built_in_rust_has_the_same_terms() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let (report, chain) = (data.read(MILAN), data.chain("milan"));
     let claims = verify_sev_snp(&report, chain.as_bytes(), AT).unwrap();
     let policy = SevSnpPolicy::new(chain.as_bytes(), [&claims.measurement])
@@ -209,8 +217,9 @@ fn a_policy_built_in_rust_has_the_same_terms() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn certificates_work_as_people_save_them() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let (report, chain) = (data.read(MILAN), data.chain("milan"));
     let [vcek, ask, ark] = ["milan-vcek", "milan-ask", "milan-ark"].map(|name| data.pem(name));
     let other_block = "-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n";
@@ -237,8 +246,9 @@ fn certificates_work_as_people_save_them() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn unusable_certificates_say_why() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let (report, chain) = (data.read(MILAN), data.chain("milan"));
     let [vcek, ask, ark] = ["milan-vcek", "milan-ask", "milan-ark"].map(|name| data.pem(name));
     let cases: [(Vec<u8>, &str); 9] = [
@@ -265,8 +275,9 @@ fn unusable_certificates_say_why() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn the_manuals_policy_accepts_the_milan_report() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let manual = std::fs::read_to_string(repository().join("docs/hardware.md")).unwrap();
     let (example, _) = manual
         .split_once("```json")

@@ -10,12 +10,12 @@ use crate::support::{Captured, Synthetic, TDX_TIME as AT, apply, digest, failed,
 /// The header and TD report; their signature and its key; the QE report, its signature and data.
 const SIGNED: [Range<usize>; 3] = [0..632, 636..764, 770..1252];
 
-fn files() -> Option<(Vec<u8>, Vec<u8>)> {
-    let data = Captured::open()?;
-    Some((
+fn quote_and_collateral() -> (Vec<u8>, Vec<u8>) {
+    let data = Captured::open();
+    (
         data.read("tdx/v4-quote.bin"),
         data.read("tdx/v4-collateral.json"),
-    ))
+    )
 }
 
 fn parse(json: &[u8]) -> Value {
@@ -23,10 +23,9 @@ fn parse(json: &[u8]) -> Value {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn claims_say_what_the_quote_holds() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     let claims = verify_tdx(&quote, &collateral, AT).unwrap().to_json();
     let bytes = |offset: usize, length: usize| hex::encode(&quote[48 + offset..][..length]);
     let register = |offset| format!("sha384:{}", bytes(offset, 48));
@@ -42,10 +41,9 @@ fn claims_say_what_the_quote_holds() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn every_signed_byte_of_a_quote_counts() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     let claims = verify_tdx(&quote, &collateral, AT).unwrap();
     let policy = TdxPolicy::new(&collateral, [claims.measurement]).unwrap();
     for offset in SIGNED.into_iter().flatten() {
@@ -60,10 +58,9 @@ fn every_signed_byte_of_a_quote_counts() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn each_signed_part_of_the_collateral_counts() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     let collateral = parse(&collateral);
     // Each change leaves the part well-formed.
     for (part, from, to, check) in [
@@ -87,10 +84,9 @@ fn each_signed_part_of_the_collateral_counts() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn a_quote_cut_short_or_oversized_is_malformed() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     for length in [0, 47, 632, 1252, 4000, 32 * 1024 + 1] {
         let mut changed = quote.clone();
         changed.resize(length, 0);
@@ -103,10 +99,9 @@ fn a_quote_cut_short_or_oversized_is_malformed() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn the_collateral_has_its_dates() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     let day = 86_400;
     for at in [0, AT - 12 * day, AT + 19 * day, u64::MAX] {
         assert_eq!(
@@ -121,10 +116,9 @@ fn the_collateral_has_its_dates() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn each_term_passes_at_the_quotes_value_and_refuses_another() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     let claims = verify_tdx(&quote, &collateral, AT).unwrap();
     let other = digest("11");
     let policy = json!({
@@ -159,10 +153,9 @@ fn each_term_passes_at_the_quotes_value_and_refuses_another() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn a_policy_built_in_rust_has_the_same_terms() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     let claims = verify_tdx(&quote, &collateral, AT).unwrap();
     let policy = TdxPolicy::new(&collateral, [&claims.measurement])
         .unwrap()
@@ -175,8 +168,9 @@ fn a_policy_built_in_rust_has_the_same_terms() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn collateral_works_as_people_save_it() {
-    let Some((quote, file)) = files() else { return };
+    let (quote, file) = quote_and_collateral();
     let (collateral, synthetic) = (parse(&file), Synthetic::new("tdx", json!({})).policy);
     let pretty = serde_json::to_string_pretty(&collateral).unwrap();
     let measurement = verify_tdx(&quote, &file, AT).unwrap().measurement;
@@ -199,10 +193,9 @@ fn collateral_works_as_people_save_it() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn unusable_collateral_says_why() {
-    let Some((quote, collateral)) = files() else {
-        return;
-    };
+    let (quote, collateral) = quote_and_collateral();
     let collateral = parse(&collateral);
     let changed = |change| with(&collateral, change).to_string();
     let whole_response = format!(

@@ -63,15 +63,11 @@ pub fn apply(policy: &Value, evidence: &[u8], now: u64) -> Result<Value, Invalid
 pub struct Captured(PathBuf);
 
 impl Captured {
-    pub fn open() -> Option<Self> {
+    /// A test that calls this is marked `#[ignore]`, and `make test-rust` runs it if it can.
+    pub fn open() -> Self {
         let folder = repository().join("../shared/data");
-        if !folder.is_dir() {
-            // Not `eprintln!`, which the test harness hides when a test passes.
-            let notice = b"skipped: the captured evidence is absent\n";
-            std::io::stderr().write_all(notice).unwrap();
-            return None;
-        }
-        Some(Self(folder))
+        assert!(folder.is_dir(), "{} is absent", folder.display());
+        Self(folder)
     }
 
     pub fn read(&self, path: &str) -> Vec<u8> {

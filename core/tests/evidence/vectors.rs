@@ -24,8 +24,9 @@ struct Case {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn captured_evidence_gets_the_expected_verdicts() {
-    let Some(data) = Captured::open() else { return };
+    let data = Captured::open();
     let vectors = std::fs::read(repository().join("tests/vectors/evidence.json")).unwrap();
     let Vectors { cases } = serde_json::from_slice(&vectors).unwrap();
     assert!(!cases.is_empty());

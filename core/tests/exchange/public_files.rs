@@ -1,4 +1,4 @@
-//! The cA2A project's known answer and the RFC 8785 test files, read where they lie.
+//! The cA2A project's own test vector and the RFC 8785 test files, kept beside the repository.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,20 +10,17 @@ use serde_json::Value;
 
 use crate::{read_json, repository, text, unhex};
 
-fn public_file(name: &str) -> Option<PathBuf> {
+/// A test that calls this is marked `#[ignore]`, and `make test-rust` runs it if it can.
+fn public_file(name: &str) -> PathBuf {
     let folder = repository().join("../shared/data");
-    if !folder.is_dir() {
-        eprintln!("skipped: {} is absent", folder.display());
-        return None;
-    }
-    Some(folder.join(name))
+    assert!(folder.is_dir(), "{} is absent", folder.display());
+    folder.join(name)
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn the_rfc_8785_files_canonicalize_unless_they_hold_floats() {
-    let Some(folder) = public_file("jcs") else {
-        return;
-    };
+    let folder = public_file("jcs");
     let read = |side, name| fs::read(folder.join(format!("{side}/{name}.json"))).unwrap();
     for name in ["arrays", "french", "unicode"] {
         let input = read("input", name);
@@ -39,10 +36,9 @@ fn the_rfc_8785_files_canonicalize_unless_they_hold_floats() {
 }
 
 #[test]
+#[ignore = "needs the test data in ../shared/data"]
 fn the_ca2a_fixture_verifies_and_each_negative_case_is_refused() {
-    let Some(path) = public_file("ca2a/response-mac-v1.json") else {
-        return;
-    };
+    let path = public_file("ca2a/response-mac-v1.json");
     let fixture = read_json(&path);
     let (envelope, response) = (&fixture["request"], &fixture["response"]);
     let request = unhex(&fixture["request_canonical_hex"]);

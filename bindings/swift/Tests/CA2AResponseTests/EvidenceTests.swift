@@ -7,7 +7,7 @@ final class EvidenceTests: XCTestCase {
         let folder = repository.deletingLastPathComponent().appending(path: "shared/data")
         try XCTSkipUnless(
             FileManager.default.fileExists(atPath: folder.path),
-            "skipped: the captured evidence is absent")
+            "needs the test data in ../shared/data")
         let cases = try JSON(file: "tests/vectors/evidence.json").cases.array
         XCTAssertFalse(cases.isEmpty)
         for vector in cases {

@@ -73,7 +73,7 @@ class VectorsTest {
         cases("evidence").map { case ->
             dynamicTest(case.text("name")) {
                 val data = repository.resolveSibling("shared/data")
-                assumeTrue(data.isDirectory, "skipped: the captured evidence is absent")
+                assumeTrue(data.isDirectory, "needs the test data in ../shared/data")
                 val evidence = data.resolve(case.text("evidence")).readBytes()
                 case.optionalText("flip")?.toInt()?.let { evidence[it] = (evidence[it].toInt() xor 1).toByte() }
                 val endorsements = case.texts("endorsements").fold(ByteArray(0)) { all, path -> all + data.resolve(path).readBytes() }
