@@ -14,6 +14,8 @@ RESULTS := $(CURDIR)/build/results
 
 # `$(SUITE) NAME COMMAND...` runs a test runner and keeps its output for the total.
 SUITE := $(CURDIR)/tools/suite $(RESULTS)
+# Makes pytest say why it skipped a test.
+export PYTEST_ADDOPTS += -ra
 
 # Each area adds its targets to these.
 LINTS :=

@@ -1,6 +1,6 @@
 LINTS += lint-testbed
 TESTS += test-testbed test-differential test-causal
-TESTBED := tests/vectors tests/peer tests/conformance
+TESTBED := tests/vectors tests/peer tests/conformance tests/total
 
 .PHONY: vectors differential
 
@@ -18,7 +18,7 @@ test-causal: $(VENV)/.ready
 # `make differential CASES=1000000 SEED=1` is the long run.
 differential: test-differential
 test-differential: python-package
-	$(SUITE) differential $(BIN)/pytest --quiet -rP -o pythonpath=tests/vectors/generator \
+	$(SUITE) differential $(BIN)/pytest --quiet -raP -o pythonpath=tests/vectors/generator \
 		tests/differential
 
 vectors: $(VENV)/.ready

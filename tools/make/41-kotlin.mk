@@ -5,6 +5,7 @@ BENCHES += bench-kotlin
 
 KOTLIN := bindings/kotlin
 KOTLIN_BUILD := $(CURDIR)/build/kotlin
+SUREFIRE_REPORTS := $(KOTLIN)/target/surefire-reports
 # Maven's runs are too short to repay the optimizing JIT compiler.
 MVN := MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC $${MAVEN_OPTS:-}" \
 	mvn --batch-mode --no-transfer-progress
@@ -38,9 +39,12 @@ kotlin-consumer = rm -rf $(1)/target && $(MVN) --quiet --file $(1) compile depen
 lint-kotlin: maven
 	$(MVN) --quiet --file $(KOTLIN) ktlint:check
 
+# Surefire says why it skipped a test in its XML reports alone.
 test-kotlin: install-kotlin python-package
 	$(call kotlin-consumer,examples/kotlin)
+	rm -rf $(SUREFIRE_REPORTS)
 	$(SUITE) kotlin env $(MVN) --file $(KOTLIN) kotlin:test-compile@test-compile surefire:test
+	sed -n '/<skipped/p' $(SUREFIRE_REPORTS)/*.xml >>$(RESULTS)/kotlin.log
 
 dist-kotlin: $(KOTLIN_BUILD)/.jar
 	mkdir -p dist && jar=$$(basename $(KOTLIN)/target/*.jar .jar) && \
