@@ -14,11 +14,12 @@ mod model;
 
 const SAFE: i64 = (1 << 53) - 1;
 
-/// Few characters, so that keys share prefixes, from each range that is escaped or sorted apart.
+/// Mostly drawn from a few characters, so that keys often share a prefix. They cover each range
+/// that is escaped or sorted in its own way.
 fn text() -> impl Strategy<Value = String> {
-    let telling = "a!\"\\/\0\u{8}\n\u{1f} \u{7f}é\u{d7ff}\u{e000}\u{ffff}\u{10000}\u{10ffff}";
-    let telling = proptest::sample::select(telling.chars().collect::<Vec<_>>());
-    let character = prop_oneof![4 => telling, 1 => any::<char>()];
+    let edge_cases = "a!\"\\/\0\u{8}\n\u{1f} \u{7f}é\u{d7ff}\u{e000}\u{ffff}\u{10000}\u{10ffff}";
+    let edge_cases = proptest::sample::select(edge_cases.chars().collect::<Vec<_>>());
+    let character = prop_oneof![4 => edge_cases, 1 => any::<char>()];
     prop_oneof![3 => vec(character.clone(), 0..3), 1 => vec(character, 0..30)]
         .prop_map(String::from_iter)
 }
@@ -112,7 +113,7 @@ proptest! {
         let canonical = model::canonical(&value);
         let again = canonicalize(canonical.as_bytes()).unwrap();
         prop_assert_eq!(&again, &canonical);
-        // Only a `\u00xx` escape is written again.
+        // Text with a `\u00xx` escape may be copied. All other text is borrowed.
         prop_assert!(canonical.contains("\\u") || matches!(again, Cow::Borrowed(_)));
     }
 
@@ -128,7 +129,7 @@ proptest! {
     }
 
     #[test]
-    fn no_part_of_a_document_is_a_document(value in value(), cut in any::<Index>()) {
+    fn a_truncated_document_is_refused(value in value(), cut in any::<Index>()) {
         let whole = format!("[{}]", model::canonical(&value)).into_bytes();
         prop_assert!(canonicalize(&whole[..cut.index(whole.len())]).is_err());
     }

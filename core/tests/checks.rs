@@ -1,5 +1,5 @@
-//! One test for each check that the contract rests on. tests/causal/ takes the checks out, one at
-//! a time, and looks for the forgery to get through here.
+//! One test for each check that the contract rests on. tests/causal/ removes each check in
+//! turn, and expects the matching test here to fail.
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
@@ -53,7 +53,7 @@ impl Exchange {
         }
     }
 
-    /// What `responder` makes of the request once it is addressed to it, under our digest.
+    /// The reply of `responder` to a copy of the request addressed to it, edited to name ours.
     fn reply_from(&self, responder: &ChannelKey) -> String {
         let [peer, own] = [&self.peer, responder].map(|key| key.public_key().to_string());
         let request = self.request.replace(&peer, &own);

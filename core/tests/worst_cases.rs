@@ -68,7 +68,7 @@ fn exchange(body: &[u8]) {
     pending.verify(200, &reply.unwrap().bytes).unwrap();
 }
 
-/// The counter takes a vector that grows for two blocks at once, so its peak is an upper bound.
+/// When a vector grows, the counter adds its old and new blocks, so the peak is an upper bound.
 fn on_a_small_stack(work: impl FnOnce() + Send) -> AllocationInfo {
     let builder = thread::Builder::new().stack_size(SMALL_STACK);
     thread::scope(|scope| {
@@ -153,8 +153,10 @@ fn a_hundred_mebibytes_are_refused_unread() {
 fn instructions_grow_in_proportion_to_the_input() {
     if let Ok(job) = env::var("WORST_CASE") {
         let job: Vec<usize> = job.split(' ').map(|n| n.parse().unwrap()).collect();
-        let input = body(&SHAPES[job[0]].1(job[1]));
-        return (0..job[2]).for_each(|_| exchange(&input));
+        let [shape, scale, times] = job.try_into().unwrap();
+        let (_, make) = SHAPES[shape];
+        let input = body(&make(scale));
+        return (0..times).for_each(|_| exchange(&input));
     }
     for (index, (name, make)) in SHAPES.into_iter().enumerate() {
         let [small, large] = [1, 8].map(|scale| {

@@ -5,7 +5,7 @@ use ca2a_response::*;
 
 use crate::host::*;
 
-/// The outcome of a task whose first question to the callee's host gets `answer`.
+/// The caller's outcome when the callee's host gives `answer` to the first step after the body.
 fn answered(world: &World, answer: callee::Answer<'_>) -> Result<Accepted, CallError> {
     let (mut call, post) = world.prepare(&world.caller(), named("r"));
     let step = world.deliver(&post).0.advance(answer);

@@ -92,7 +92,7 @@ fn a_host_signer_is_asked_and_checked() {
 }
 
 #[test]
-fn a_low_order_key_is_no_offer() {
+fn an_offer_of_a_low_order_key_is_invalid() {
     let world = World::new();
     let order_eight = "e0eb7a7c3b41b8ae1656e3faf19fc46ada098deb9c32b1fd866205165f49b800";
     for weak in [
@@ -115,8 +115,9 @@ fn a_low_order_key_is_no_offer() {
 }
 
 #[test]
-fn the_deadline_counts_sleep_and_fails_closed() {
+fn a_call_ends_when_either_clock_passes_the_deadline_goes_back_or_fails() {
     type Event = fn(&TestClock);
+    // `set` takes the monotonic clock, then the wall clock. The deadline is at 30 seconds.
     let events: [(Event, Reason); 5] = [
         (|clock| clock.set(30, 0), Reason::Timeout),
         (|clock| clock.set(0, 30), Reason::Timeout),
@@ -137,7 +138,7 @@ fn the_deadline_counts_sleep_and_fails_closed() {
 }
 
 #[test]
-fn the_handshake_uses_up_the_same_deadline() {
+fn time_spent_on_the_handshake_counts_against_the_calls_deadline() {
     let world = World::new();
     let started = world
         .caller()

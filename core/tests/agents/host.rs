@@ -1,4 +1,4 @@
-//! The smallest host for both state machines, and a clock that tests move by hand.
+//! Carries out the steps of a caller and a callee in memory, under a clock that tests set.
 
 use std::cell::Cell;
 use std::sync::{Arc, Mutex};
@@ -56,12 +56,14 @@ pub fn identity(path: &[u8]) -> Identity {
     Identity::new(chain, key(path[path.len() - 1])).unwrap()
 }
 
+/// A task for `read`, with this record ID.
 pub fn named(record_id: &str) -> Task {
     let mut task = Task::new("read");
     task.record_id = Some(record_id.to_owned());
     task
 }
 
+/// One callee and its clock, with counts of the handshakes and the tasks that it has served.
 pub struct World {
     pub clock: Arc<TestClock>,
     pub callee: Callee,
@@ -212,7 +214,8 @@ pub fn assert_denied(outcome: Result<Accepted, CallError>, code: &str, stage: Op
     let Err(CallError::Denied(denied)) = outcome else {
         panic!("{outcome:?}")
     };
-    assert_eq!((denied.code.as_deref(), denied.stage), (Some(code), stage));
+    assert_eq!(denied.code.as_deref(), Some(code));
+    assert_eq!(denied.stage, stage);
     let not_started = denied.execution() == Execution::NotStarted;
     assert_eq!(not_started, stage == Some(Stage::Admission));
 }

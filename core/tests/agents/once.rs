@@ -5,7 +5,12 @@ use ca2a_response::*;
 
 use crate::host::*;
 
-/// What someone on the path can make of a captured request: its message, posted elsewhere.
+/// How long a challenge, and so the record of a request, lasts by default.
+const CHALLENGE_SECONDS: i64 = 60;
+const OK: u16 = 200;
+const UNAUTHORIZED: u16 = 401;
+
+/// A replay of `post`: the message inside it, wrapped anew by `wrap` and addressed to `url`.
 fn repost(post: &HttpRequest, url: &str, wrap: impl Fn(String) -> Vec<u8>) -> HttpRequest {
     let envelope: serde_json::Value = serde_json::from_slice(post.body.as_ref().unwrap()).unwrap();
     let mut copy = post.clone();
@@ -13,7 +18,7 @@ fn repost(post: &HttpRequest, url: &str, wrap: impl Fn(String) -> Vec<u8>) -> Ht
     copy
 }
 
-fn code(response: &HttpResponse) -> String {
+fn error_code(response: &HttpResponse) -> String {
     let reply: serde_json::Value = serde_json::from_slice(&response.body).unwrap();
     reply.get("body").unwrap_or(&reply)["error"]["code"]
         .as_str()
@@ -36,7 +41,7 @@ fn identical_bytes_get_the_first_reply_and_other_copies_are_duplicates() {
             .0
     });
     for copy in [rewrapped, repost(&post, "/ca2a/task", String::into_bytes)] {
-        assert_eq!(code(&world.serve(&copy)), "REQUEST_REPLAYED");
+        assert_eq!(error_code(&world.serve(&copy)), "REQUEST_REPLAYED");
     }
     assert_eq!(world.runs.get(), 1);
 }
@@ -46,7 +51,7 @@ fn the_legacy_path_is_off_unless_asked_for() {
     let world = World::new();
     let (_, post) = world.prepare(&world.caller(), named("r"));
     assert_eq!(
-        code(&world.serve(&repost(&post, "/ca2a/task", String::into_bytes))),
+        error_code(&world.serve(&repost(&post, "/ca2a/task", String::into_bytes))),
         "NOT_FOUND"
     );
 }
@@ -66,6 +71,7 @@ fn a_resend_waits_for_the_first_reply_but_not_for_ever() {
         readable_data: None,
     }));
     assert_eq!(response_of(resend.advance(callee::Answer::Slept)), reply);
+    // The test itself answered the first delivery, so any run here would be a copy's.
     assert_eq!(world.runs.get(), 0);
 }
 
@@ -74,37 +80,60 @@ fn a_copy_is_refused_once_its_record_is_gone_even_if_the_clock_goes_back() {
     let world = World::new();
     let (_, post) = world.prepare(&world.caller(), named("r"));
     world.serve(&post);
-    for (seconds, status) in [(59, 200), (60, 401), (30, 401)] {
+    let status_of_a_copy_at = |seconds| {
         world.clock.set(seconds, seconds);
-        assert_eq!(world.serve(&post).status, status);
-    }
+        world.serve(&post).status
+    };
+    assert_eq!(status_of_a_copy_at(CHALLENGE_SECONDS - 1), OK);
+    assert_eq!(status_of_a_copy_at(CHALLENGE_SECONDS), UNAUTHORIZED);
+    // The clock goes back to a time when the challenge was still good.
+    assert_eq!(status_of_a_copy_at(CHALLENGE_SECONDS / 2), UNAUTHORIZED);
     assert_eq!(world.runs.get(), 1);
-    world.call(&world.caller(), named("control")).unwrap();
+    world.call(&world.caller(), named("a fresh task")).unwrap();
 }
 
 #[test]
 fn neither_a_subject_nor_its_delegates_can_fill_the_store() {
-    // Room for 16 records.
-    let world = World::with(|options| options.store_capacity = 16 * 512);
-    let claims_of = |path: &[u8]| {
-        let caller = world.caller_as(identity(path), Trust::unattested());
-        let granted = |_: &u32| {
+    const RECORD_BYTES: u64 = 512;
+    const RECORDS: u64 = 16;
+    // The root's delegate may hold half of the records, and each later hop half as many again.
+    const FIRST_HOP_SHARE: u64 = RECORDS / 2;
+    const SECOND_HOP_SHARE: u64 = RECORDS / 4;
+    let [alice, bob, carol, dave, erin, frank, bobs_delegate] = [1, 2, 3, 4, 5, 6, 9];
+
+    let world = World::with(|options| options.store_capacity = RECORDS * RECORD_BYTES);
+    // Sends more tasks than any share allows, and counts those that reach the handler.
+    let admitted = |chain: &[u8]| {
+        let caller = world.caller_as(identity(chain), Trust::unattested());
+        let is_admitted = |_: &u64| {
             let (_, post) = world.prepare(&caller, Task::new("read"));
             matches!(world.deliver(&post).1, callee::Step::Handle(_))
         };
-        (0..9).filter(granted).count()
+        (0..FIRST_HOP_SHARE + 1).filter(is_admitted).count() as u64
     };
-    // Key 2 gets no more through keys of its own or through another delegator.
-    let paths: [&[u8]; 7] = [&[1, 2], &[1, 2, 9], &[4, 2], &[1, 3], &[1], &[5], &[6]];
-    assert_eq!(paths.map(claims_of), [4, 0, 0, 4, 0, 8, 0]);
+    let fill_the_store = || {
+        assert_eq!(admitted(&[alice, bob]), SECOND_HOP_SHARE);
+        // Bob gets no more by delegating further, or through another delegator.
+        assert_eq!(admitted(&[alice, bob, bobs_delegate]), 0);
+        assert_eq!(admitted(&[dave, bob]), 0);
+        // Bob and Carol together use up Alice's share.
+        assert_eq!(admitted(&[alice, carol]), SECOND_HOP_SHARE);
+        assert_eq!(admitted(&[alice]), 0);
+        // Erin takes the other half, and only then is the store full.
+        assert_eq!(admitted(&[erin]), FIRST_HOP_SHARE);
+        assert_eq!(admitted(&[frank]), 0);
+    };
+
+    fill_the_store();
     assert_denied(
         world.call(&world.caller(), named("r")),
         "REPLAY_STORE_UNAVAILABLE",
         None,
     );
 
-    world.clock.set(60, 60);
-    assert_eq!(paths.map(claims_of), [4, 0, 0, 4, 0, 8, 0]);
+    // Records expire with their challenges, and every share is whole again.
+    world.clock.set(CHALLENGE_SECONDS, CHALLENGE_SECONDS);
+    fill_the_store();
 }
 
 #[test]
@@ -112,8 +141,8 @@ fn a_reply_that_was_too_large_to_keep_makes_a_resend_a_duplicate() {
     let world = World::with(|options| options.store_capacity = 4096);
     let caller = world.caller_as(identity(&[1, 2]), Trust::unattested());
     let (_, post) = world.prepare(&caller, named("r"));
-    assert_eq!(world.serve(&post).status, 200);
-    assert_eq!(code(&world.serve(&post)), "REQUEST_REPLAYED");
+    assert_eq!(world.serve(&post).status, OK);
+    assert_eq!(error_code(&world.serve(&post)), "REQUEST_REPLAYED");
     assert_eq!(world.runs.get(), 1);
 }
 
@@ -129,8 +158,14 @@ fn a_rotated_key_serves_until_its_challenges_expire() {
     assert_eq!(accepted.authentication().peer_key, old);
     assert_ne!(world.connect(&world.caller()).public_key(), old);
 
-    world.clock.set(60, 60);
-    assert_eq!(code(&world.serve(&late)), "HOLDER_PROOF_INVALID");
-    world.clock.set(120, 120);
-    assert_eq!(code(&world.serve(&late)), "RESPONSE_AUTHENTICATION_FAILED");
+    world.clock.set(CHALLENGE_SECONDS, CHALLENGE_SECONDS);
+    assert_eq!(error_code(&world.serve(&late)), "HOLDER_PROOF_INVALID");
+    // By now the old key is gone too, so the callee cannot even authenticate its refusal.
+    world
+        .clock
+        .set(2 * CHALLENGE_SECONDS, 2 * CHALLENGE_SECONDS);
+    assert_eq!(
+        error_code(&world.serve(&late)),
+        "RESPONSE_AUTHENTICATION_FAILED"
+    );
 }

@@ -12,7 +12,7 @@ fn connected() -> (World, Caller) {
 }
 
 #[test]
-fn each_call_shakes_hands_until_told_to_connect() {
+fn without_connect_each_call_makes_its_own_handshake() {
     let world = World::new();
     let caller = world.caller();
     for record in ["a", "b"] {
@@ -22,17 +22,24 @@ fn each_call_shakes_hands_until_told_to_connect() {
 }
 
 #[test]
-fn a_connection_serves_until_it_nears_expiry_and_is_then_renewed() {
+fn an_appraisal_is_reused_until_it_nears_expiry_and_is_then_renewed() {
     let (world, caller) = connected();
-    for (record, seconds, handshakes) in [("a", 0, 1), ("b", 26, 1), ("c", 27, 2), ("d", 31, 2)] {
+    let handshakes_for_a_call_at = |seconds: i64| {
+        let before = world.handshakes.get();
         world.clock.set(seconds, seconds);
-        world.call(&caller, named(record)).unwrap();
-        assert_eq!(world.handshakes.get(), handshakes);
-    }
+        world.call(&caller, named(&seconds.to_string())).unwrap();
+        world.handshakes.get() - before
+    };
+    // An appraisal lasts 30 seconds, and is not reused in the last tenth of them.
+    assert_eq!(world.handshakes.get(), 1);
+    assert_eq!(handshakes_for_a_call_at(0), 0);
+    assert_eq!(handshakes_for_a_call_at(26), 0);
+    assert_eq!(handshakes_for_a_call_at(27), 1, "it is renewed");
+    assert_eq!(handshakes_for_a_call_at(31), 0, "the new one is reused");
 }
 
 #[test]
-fn any_end_but_acceptance_retires_the_connection() {
+fn an_appraisal_is_not_reused_after_a_denied_or_dropped_call() {
     let (world, caller) = connected();
     world.call(&caller, Task::new("write")).unwrap_err();
     world.call(&caller, named("a")).unwrap();
@@ -46,23 +53,26 @@ fn any_end_but_acceptance_retires_the_connection() {
 #[test]
 fn the_same_proof_is_never_signed_twice() {
     let (world, caller) = connected();
-    for expected in 1..=3 {
+    // Equal tasks under one challenge would have equal proofs, so each repeat needs a handshake.
+    for calls in 1..=3 {
         world.call(&caller, named("same")).unwrap();
-        assert_eq!(
-            (world.handshakes.get(), world.runs.get()),
-            (expected, expected)
-        );
+        assert_eq!(world.handshakes.get(), calls);
+        assert_eq!(world.runs.get(), calls);
     }
+
+    // A payload is sealed afresh each time, so these proofs differ without one.
+    let (handshakes_before, runs_before) = (world.handshakes.get(), world.runs.get());
     let mut sealed = named("same");
     sealed.payload = Some(Vec::new());
     for _ in 0..2 {
         world.call(&caller, sealed.clone()).unwrap();
     }
-    assert_eq!((world.handshakes.get(), world.runs.get()), (3, 5));
+    assert_eq!(world.handshakes.get(), handshakes_before);
+    assert_eq!(world.runs.get(), runs_before + 2);
 }
 
 #[test]
-fn an_expired_peer_is_refused_by_the_parts_too() {
+fn an_expired_peer_is_refused_without_a_caller_too() {
     let (world, caller) = connected();
     let peer = world.connect(&caller);
     let clock = || world.clock.clone();
@@ -75,7 +85,7 @@ fn an_expired_peer_is_refused_by_the_parts_too() {
 }
 
 #[test]
-fn an_appraisal_cannot_be_stretched_within_one_long_call() {
+fn an_appraisal_that_expires_during_a_call_sends_nothing() {
     let world = World::new();
     let held = Identity::with_host_signer(identity(&[1]).chain().clone(), key(1).public_key());
     let caller = world.caller_as(held.unwrap(), Trust::unattested());

@@ -54,7 +54,7 @@ fn claims_say_what_the_reports_hold() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn every_byte_of_a_report_counts() {
+fn a_change_to_any_byte_of_a_report_is_refused() {
     let data = Captured::open();
     for (report, product) in [(MILAN, "milan"), (TURIN, "turin")] {
         let (report, chain) = (data.read(report), data.chain(product));
@@ -71,7 +71,7 @@ fn every_byte_of_a_report_counts() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn every_byte_of_the_chain_counts() {
+fn a_change_to_any_byte_of_the_chain_is_refused() {
     let data = Captured::open();
     let report = data.read(MILAN);
     let chain = ["milan-vcek", "milan-ask", "milan-ark"]
@@ -87,10 +87,11 @@ fn every_byte_of_the_chain_counts() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn a_report_has_one_length() {
+fn a_report_of_the_wrong_length_is_malformed() {
     let data = Captured::open();
     let (mut report, chain) = (data.read(MILAN), data.chain("milan"));
-    for length in [1185, 1183, 0] {
+    let right = report.len();
+    for length in [right + 1, right - 1, 0] {
         report.resize(length, 0);
         assert_eq!(
             failed(verify_sev_snp(&report, chain.as_bytes(), AT)),
@@ -218,7 +219,7 @@ fn a_policy_built_in_rust_has_the_same_terms() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn certificates_work_as_people_save_them() {
+fn certificates_are_read_in_any_common_file_layout() {
     let data = Captured::open();
     let (report, chain) = (data.read(MILAN), data.chain("milan"));
     let [vcek, ask, ark] = ["milan-vcek", "milan-ask", "milan-ark"].map(|name| data.pem(name));

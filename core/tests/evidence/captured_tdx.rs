@@ -42,7 +42,7 @@ fn claims_say_what_the_quote_holds() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn every_signed_byte_of_a_quote_counts() {
+fn a_change_to_any_signed_byte_of_a_quote_is_refused() {
     let (quote, collateral) = quote_and_collateral();
     let claims = verify_tdx(&quote, &collateral, AT).unwrap();
     let policy = TdxPolicy::new(&collateral, [claims.measurement]).unwrap();
@@ -59,7 +59,7 @@ fn every_signed_byte_of_a_quote_counts() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn each_signed_part_of_the_collateral_counts() {
+fn a_change_to_any_signed_part_of_the_collateral_is_refused() {
     let (quote, collateral) = quote_and_collateral();
     let collateral = parse(&collateral);
     // Each change leaves the part well-formed.
@@ -100,8 +100,9 @@ fn a_quote_cut_short_or_oversized_is_malformed() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn the_collateral_has_its_dates() {
+fn collateral_is_refused_outside_its_validity_period() {
     let (quote, collateral) = quote_and_collateral();
+    // The collateral is valid from 11 days before `AT` to 18 days after it.
     let day = 86_400;
     for at in [0, AT - 12 * day, AT + 19 * day, u64::MAX] {
         assert_eq!(
@@ -169,7 +170,7 @@ fn a_policy_built_in_rust_has_the_same_terms() {
 
 #[test]
 #[ignore = "needs the test data in ../shared/data"]
-fn collateral_works_as_people_save_it() {
+fn collateral_is_read_in_any_common_file_layout() {
     let (quote, file) = quote_and_collateral();
     let (collateral, synthetic) = (parse(&file), Synthetic::new("tdx", json!({})).policy);
     let pretty = serde_json::to_string_pretty(&collateral).unwrap();

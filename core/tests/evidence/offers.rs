@@ -114,7 +114,7 @@ fn software_and_other_platforms_are_untrusted() {
 }
 
 #[test]
-fn a_platforms_name_alone_is_no_evidence() {
+fn an_offer_that_names_a_platform_but_has_no_evidence_is_refused() {
     for platform in PLATFORMS {
         let verdict = handshake(&policy(platform), now(), |nonce| {
             let mut offer = offer(platform, &json!({"flaw": "software"}), nonce);

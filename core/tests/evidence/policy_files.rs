@@ -1,4 +1,4 @@
-//! A policy that does not say what its author meant is refused, with the cause.
+//! A policy file with a mistake in it is refused, and the error names the mistake.
 
 use ca2a_response::evidence::{SevSnpPolicy, TdxPolicy};
 use ca2a_response::{Reason, Trust};
@@ -34,7 +34,7 @@ fn assert_terms_refused(platform: &str, cases: &[(Value, &str)]) {
 }
 
 #[test]
-fn a_policy_works_as_people_save_it() {
+fn a_policy_may_have_a_byte_order_mark_crlf_and_uppercase_hex() {
     for platform in ["sev-snp", "tdx"] {
         let host = Synthetic::new(platform, json!({}));
         let pretty = serde_json::to_string_pretty(&host.policy).unwrap();

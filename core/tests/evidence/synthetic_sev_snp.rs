@@ -1,4 +1,4 @@
-//! What no captured report shows, on synthetic ones.
+//! Synthetic SEV-SNP reports, for the cases that no captured report covers.
 
 use ca2a_response::evidence::Check;
 use serde_json::{Value, json};
@@ -36,12 +36,14 @@ fn each_version_verifies_on_each_product() {
 }
 
 #[test]
-fn a_genuine_signature_does_not_excuse_the_rest() {
+fn correctly_signed_evidence_must_pass_every_other_check() {
+    let (chip_key_masked, signed_by_vlek) = (1 << 1, 1 << 2);
+    let (allows_debug, allows_migration_agent) = (0xb0000, 0x70000);
     for (options, check) in [
         (json!({"version": 1}), Check::Format),
         (json!({"version": 6}), Check::Format),
-        (json!({"key_info": 1 << 1}), Check::Format),
-        (json!({"key_info": 1 << 2}), Check::Format),
+        (json!({"key_info": chip_key_masked}), Check::Format),
+        (json!({"key_info": signed_by_vlek}), Check::Format),
         (json!({"host": null}), Check::Endorsements),
         (json!({"vcek_tcb": {"bootloader": 1}}), Check::Endorsements),
         (json!({"vcek_tcb": {"tee": 1}}), Check::Endorsements),
@@ -58,8 +60,11 @@ fn a_genuine_signature_does_not_excuse_the_rest() {
         (json!({"crl": "expired"}), Check::Validity),
         (json!({"crl": "revoking"}), Check::Revocation),
         (json!({"crl": "forged"}), Check::Revocation),
-        (json!({"guest_policy": 0xb0000}), Check::Debug),
-        (json!({"guest_policy": 0x70000}), Check::Attributes),
+        (json!({"guest_policy": allows_debug}), Check::Debug),
+        (
+            json!({"guest_policy": allows_migration_agent}),
+            Check::Attributes,
+        ),
         (json!({"vmpl": 1}), Check::Vmpl),
     ] {
         assert_eq!(
@@ -107,7 +112,7 @@ fn the_right_vcek_is_found_among_many() {
 }
 
 #[test]
-fn a_clean_crl_does_not_outvote_a_revoking_one() {
+fn one_revoking_crl_refuses_whatever_the_others_say() {
     let (revoked, clean) = (
         host(json!({"crl": "revoking"})),
         host(json!({"crl": "clean"})),

@@ -1,4 +1,4 @@
-//! What the captured quote does not show, on synthetic ones.
+//! Synthetic TDX quotes, for the cases that the captured quote does not cover.
 
 use ca2a_response::evidence::Check;
 use serde_json::{Value, json};
@@ -45,7 +45,7 @@ fn the_fields_that_version_5_adds_are_signed() {
 }
 
 #[test]
-fn a_genuine_signature_does_not_excuse_the_rest() {
+fn correctly_signed_evidence_must_pass_every_other_check() {
     let attribute = |bit: u32| json!({"td_attributes": SEPT_VE_DISABLE | 1 << bit});
     for (options, check) in [
         (json!({"version": 3}), Check::Format),

@@ -35,7 +35,8 @@ fn an_error_names_the_fault_and_its_byte() {
     }
 }
 
-/// Strings are scanned eight bytes at a time, so each byte is tried in each lane and in the tail.
+/// Strings are scanned eight bytes at a time, so this tries each byte at each of the eight
+/// positions, and among the bytes left over.
 #[test]
 fn a_special_byte_is_seen_wherever_it_stands_in_a_string() {
     for before in 0..20 {

@@ -33,26 +33,37 @@ fn start(readings: &[u64]) -> (ChannelKey, Vec<u8>, PendingResponse) {
 
 #[test]
 fn the_clock_is_read_before_and_after_authentication() {
-    let cases: [(&[u64], _); 7] = [
-        (&[100, 100, 129], None),
-        (&[100, 130, 130], Some(Reason::Timeout)),
-        (&[100, 129, 130], Some(Reason::Timeout)),
-        (&[100, 99, 100], Some(Reason::ClockFault)),
-        (&[100, 110, 109], Some(Reason::ClockFault)),
-        (&[100, 110], Some(Reason::ClockFault)),
-        (&[100], Some(Reason::ClockFault)),
-    ];
-    for (readings, expected) in cases {
+    // The clock is read when the request is made, then before and after the MAC is checked.
+    const SENT: u64 = 100;
+    const DEADLINE: u64 = SENT + TIMEOUT.as_secs();
+    let lost_because = |readings: &[u64]| {
         let (key, request, pending) = start(readings);
         let responder = key.receive(&request).unwrap().responder;
         let reply = responder.accept(br#"{"accepted":true}"#).unwrap();
-        let reason = match pending.verify(reply.status, &reply.bytes) {
+        match pending.verify(reply.status, &reply.bytes) {
             Ok(_) => None,
             Err(CallError::LostReply(lost)) => Some(lost.reason()),
             Err(other) => panic!("{other}"),
-        };
-        assert_eq!(reason, expected, "{readings:?}");
-    }
+        }
+    };
+
+    let just_in_time = [SENT, SENT, DEADLINE - 1];
+    assert_eq!(lost_because(&just_in_time), None);
+
+    let late_on_arrival = [SENT, DEADLINE, DEADLINE];
+    let late_after_the_mac = [SENT, DEADLINE - 1, DEADLINE];
+    assert_eq!(lost_because(&late_on_arrival), Some(Reason::Timeout));
+    assert_eq!(lost_because(&late_after_the_mac), Some(Reason::Timeout));
+
+    let back_on_arrival = [SENT, SENT - 1, SENT];
+    let back_after_the_mac = [SENT, SENT + 10, SENT + 9];
+    assert_eq!(lost_because(&back_on_arrival), Some(Reason::ClockFault));
+    assert_eq!(lost_because(&back_after_the_mac), Some(Reason::ClockFault));
+
+    let fails_on_arrival = [SENT];
+    let fails_after_the_mac = [SENT, SENT + 10];
+    assert_eq!(lost_because(&fails_on_arrival), Some(Reason::ClockFault));
+    assert_eq!(lost_because(&fails_after_the_mac), Some(Reason::ClockFault));
 }
 
 #[test]
@@ -66,7 +77,7 @@ fn an_abandoned_request_is_lost_unless_it_never_left() {
 }
 
 #[test]
-fn both_halves_show_the_digest_and_neither_the_key_nor_the_message() {
+fn debug_output_at_both_ends_has_the_digest_and_no_key_or_message() {
     let (key, request, pending) = start(&[0]);
     let received = key.receive(&request).unwrap();
     let digest = pending.request_sha256();
