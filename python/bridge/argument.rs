@@ -1,10 +1,11 @@
 //! Reading arguments. A wrong one is `NotSent`, and the sentence names it.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::str::FromStr;
-use std::time::Duration;
 
-use ca2a_response::{DEFAULT_TIMEOUT, MAX_MESSAGE_BYTES, NotSent, Reason, bridge};
+use ca2a_response::bridge::values::{Status, Timespan};
+use ca2a_response::{DEFAULT_TIMEOUT, MAX_MESSAGE_BYTES, NotSent, Reason};
 use pyo3::PyTypeCheck;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -19,24 +20,24 @@ pub fn type_name(value: &Any<'_>) -> String {
 }
 
 /// The sentence for a value of the wrong type. It never shows the value, which may be a secret.
-pub fn must_be(name: &str, expected: &str, value: &Any<'_>) -> String {
+pub fn must_be(name: impl Display, expected: &str, value: &Any<'_>) -> String {
     format!("{name} must be {expected}, not {}", type_name(value))
 }
 
-fn wrong_type(name: &str, expected: &str, value: &Any<'_>) -> Error {
+fn wrong_type(name: impl Display, expected: &str, value: &Any<'_>) -> Error {
     Error::not_sent(Reason::InvalidInput, must_be(name, expected, value))
 }
 
 pub fn instance<'a, 'py, T: PyTypeCheck>(
-    name: &str,
+    name: impl Display,
     expected: &str,
     value: &'a Any<'py>,
 ) -> Result<&'a Bound<'py, T>> {
     value.cast().map_err(|_| wrong_type(name, expected, value))
 }
 
-pub fn text<'a>(name: &str, value: &'a Any<'_>) -> Result<&'a str> {
-    let string = instance::<PyString>(name, "a str", value)?;
+pub fn text<'a>(name: impl Display, value: &'a Any<'_>) -> Result<&'a str> {
+    let string = instance::<PyString>(&name, "a str", value)?;
     if string.code_point_len()? > MAX_MESSAGE_BYTES {
         let sentence = format!("{name} has more than 1,048,576 bytes");
         return Err(Error::not_sent(Reason::TooLarge, sentence));
@@ -55,8 +56,8 @@ pub fn public_key<K: FromStr<Err = NotSent>>(name: &str, value: &Any<'_>) -> Res
     Ok(hex.to_string_lossy().parse()?)
 }
 
-/// `bytes` are borrowed. Any other buffer could change under us, so it is copied, but no further
-/// than the core needs to see that it is too large.
+/// `bytes` are borrowed. Any other buffer could change while we read it, so it is copied. Input
+/// over the size limit becomes one byte too many, which is enough for the core to refuse it.
 pub fn as_bytes<'a>(value: &'a Any<'_>) -> Option<Cow<'a, [u8]>> {
     if let Ok(bytes) = value.cast::<PyBytes>() {
         let bytes = bytes.as_bytes();
@@ -69,7 +70,7 @@ pub fn as_bytes<'a>(value: &'a Any<'_>) -> Option<Cow<'a, [u8]>> {
     buffer.to_vec(value.py()).ok().map(Into::into)
 }
 
-pub fn bytes<'a>(name: &str, value: &'a Any<'_>) -> Result<Cow<'a, [u8]>> {
+pub fn bytes<'a>(name: impl Display, value: &'a Any<'_>) -> Result<Cow<'a, [u8]>> {
     as_bytes(value).ok_or_else(|| wrong_type(name, "bytes", value))
 }
 
@@ -87,9 +88,8 @@ fn as_integer(value: &Any<'_>) -> Option<i64> {
     is_integer.then(|| value.extract().ok())?
 }
 
-/// Anything but an integer becomes 0, which no reply has.
-pub fn status(value: &Any<'_>) -> u16 {
-    bridge::status(as_integer(value).unwrap_or(0))
+pub fn status(value: &Any<'_>) -> Status {
+    as_integer(value).map_or(Status::INVALID, Status::from_integer)
 }
 
 pub fn unix_time(name: &str, value: &Any<'_>) -> Result<u64> {
@@ -100,11 +100,15 @@ pub fn unix_time(name: &str, value: &Any<'_>) -> Result<u64> {
 }
 
 /// A span of time. Anything but a number becomes zero, which the core refuses by name.
-#[derive(Clone, Copy, Debug)]
-pub struct Seconds(pub Duration);
+#[derive(Clone, Copy)]
+pub struct Seconds(pub Timespan);
 
 impl Seconds {
-    pub const DEFAULT: Self = Self(DEFAULT_TIMEOUT);
+    pub const DEFAULT: Self = Self(Timespan(DEFAULT_TIMEOUT));
+
+    pub fn duration(self) -> std::time::Duration {
+        self.0.0
+    }
 }
 
 impl<'py> FromPyObject<'_, 'py> for Seconds {
@@ -112,6 +116,6 @@ impl<'py> FromPyObject<'_, 'py> for Seconds {
 
     fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let seconds = (value.extract().ok()).filter(|_| !value.is_instance_of::<PyBool>());
-        Ok(Self(bridge::seconds(seconds.unwrap_or(0.0))))
+        Ok(Self(Timespan::from_seconds(seconds.unwrap_or(0.0))))
     }
 }

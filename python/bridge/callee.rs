@@ -1,18 +1,19 @@
-//! The callee's settings and stores, for `ca2a_response.callee`.
+//! The callee, its memory store and its deliveries, for `ca2a_response.callee`.
 
-use ca2a_response::SystemClock;
-use ca2a_response::callee::{self, CalleeOptions, Policy, RequestHead, Store};
+use ca2a_response::bridge::delivery::{self, HostDelivery};
+use ca2a_response::bridge::shapes::DeliveryAnswer;
+use ca2a_response::{SystemClock, callee};
 use pyo3::prelude::*;
 
-use crate::argument::{self, Any, Seconds};
-use crate::call::{HostStep, Trust};
-use crate::delivery::Delivery;
+use crate::argument::Any;
+use crate::encode::{self, Purpose};
 use crate::error::Result;
 use crate::keys::ChannelKey;
+use crate::shapes::{ToPython as _, read};
+use crate::threads::detach_if_large;
 
 #[pyclass(frozen, module = "ca2a_response._native")]
-#[derive(Debug)]
-pub struct MemoryStore(callee::MemoryStore);
+pub struct MemoryStore(pub callee::MemoryStore);
 
 #[pymethods]
 impl MemoryStore {
@@ -27,96 +28,24 @@ impl MemoryStore {
 }
 
 #[pyfunction]
+pub fn redis_constants(py: Python<'_>) -> PyResult<Any<'_>> {
+    delivery::redis_constants().to_python(py)
+}
+
+#[pyfunction]
 pub fn redis_keys(namespace: &str) -> [String; 2] {
     callee::redis_keys(namespace)
 }
 
-/// What `Callee.__init__` was given. `None` leaves the core's default.
-#[derive(Debug, FromPyObject)]
-#[pyo3(from_item_all)]
-struct Settings<'py> {
-    trusted_issuers: Vec<Any<'py>>,
-    capabilities: Option<Vec<Any<'py>>>,
-    max_depth: Option<u64>,
-    attest: bool,
-    require_caller_attestation: String,
-    caller_trust: Option<Bound<'py, Trust>>,
-    channel_key: Option<Any<'py>>,
-    previous_channel_keys: Vec<Any<'py>>,
-    challenge_secret: Option<Any<'py>>,
-    challenge_lifetime: Option<Seconds>,
-    store: Option<Any<'py>>,
-    store_capacity: Option<u64>,
-    duplicate_wait: Option<Seconds>,
-    read_timeout: Option<Seconds>,
-    legacy: bool,
-    cors_origins: Vec<Any<'py>>,
-}
-
-impl Settings<'_> {
-    fn read(self) -> Result<CalleeOptions> {
-        let issuers = (self.trusted_issuers.iter())
-            .map(|issuer| argument::public_key("a trusted issuer", issuer))
-            .collect::<Result<_>>()?;
-        let policy = match &self.capabilities {
-            Some(names) => Policy::Capabilities(texts("a capability", names)?),
-            None => Policy::Host,
-        };
-        let mut options = CalleeOptions::new(issuers, policy, SystemClock::shared());
-        options.max_depth = self.max_depth.unwrap_or(options.max_depth);
-        options.attest = self.attest;
-        options.require_caller_attestation = self.require_caller_attestation.parse()?;
-        options.caller_trust = self.caller_trust.map(|trust| trust.get().0.clone());
-        options.channel_key = self.channel_key.as_ref().map(channel_key).transpose()?;
-        options.previous_channel_keys =
-            (self.previous_channel_keys.iter().map(channel_key)).collect::<Result<_>>()?;
-        if let Some(secret) = &self.challenge_secret {
-            let secret = argument::bytes("the challenge secret", secret)?;
-            options.challenge_secret = Some(secret.into_owned().into());
-        }
-        options.store = self.store.map(|store| match store.cast::<MemoryStore>() {
-            Ok(memory) => Store::Memory(memory.get().0.clone()),
-            Err(_) => Store::Host,
-        });
-        options.store_capacity = self.store_capacity.unwrap_or(options.store_capacity);
-        for (option, given) in [
-            (&mut options.challenge_lifetime, self.challenge_lifetime),
-            (&mut options.duplicate_wait, self.duplicate_wait),
-            (&mut options.read_timeout, self.read_timeout),
-        ] {
-            *option = given.map_or(*option, |seconds| seconds.0);
-        }
-        options.legacy = self.legacy;
-        options.cors_origins = texts("a CORS origin", &self.cors_origins)?;
-        Ok(options)
-    }
-}
-
-fn texts(name: &str, values: &[Any<'_>]) -> Result<Vec<String>> {
-    values
-        .iter()
-        .map(|value| Ok(argument::text(name, value)?.to_owned()))
-        .collect()
-}
-
-fn channel_key(key: &Any<'_>) -> Result<ca2a_response::ChannelKey> {
-    Ok(
-        argument::instance::<ChannelKey>("a channel key", "a ChannelKey", key)?
-            .get()
-            .0
-            .clone(),
-    )
-}
-
 #[pyclass(frozen, module = "ca2a_response._native")]
-#[derive(Debug)]
 pub struct Callee(callee::Callee);
 
 #[pymethods]
 impl Callee {
     #[new]
-    fn new(settings: Settings<'_>) -> Result<Self> {
-        Ok(Self(callee::Callee::new(settings.read()?)?))
+    fn new(settings: &Any<'_>) -> Result<Self> {
+        let callee = delivery::new_callee(read(settings)?, SystemClock::shared())?;
+        Ok(Self(callee))
     }
 
     #[getter]
@@ -128,26 +57,27 @@ impl Callee {
         self.0.rotate_key(key.0.clone());
     }
 
-    fn receive<'py>(
-        &self,
-        py: Python<'py>,
-        method: &str,
-        path: &str,
-        query: &[u8],
-        origin: Option<&[u8]>,
-        content_length: Option<&[u8]>,
-    ) -> PyResult<(Delivery, HostStep<'py>)> {
-        let origin = origin.map(String::from_utf8_lossy);
-        let content_length = content_length.map(String::from_utf8_lossy);
-        Delivery::start(
-            py,
-            self.0.receive(&RequestHead {
-                method,
-                path,
-                query: &String::from_utf8_lossy(query),
-                origin: origin.as_deref(),
-                content_length: content_length.as_deref(),
-            }),
-        )
+    fn receive<'py>(&self, head: &Any<'py>) -> Result<(Delivery, Any<'py>)> {
+        let (delivery, step) = HostDelivery::start(&self.0, &read(head)?);
+        Ok((Delivery(delivery), step.to_python(head.py())?))
     }
+}
+
+#[pyclass(frozen, module = "ca2a_response._native")]
+pub struct Delivery(HostDelivery);
+
+#[pymethods]
+impl Delivery {
+    /// If this raises, the delivery has not advanced, so the host can still answer `Failed`.
+    fn advance<'py>(&self, answer: &Any<'py>) -> Result<Any<'py>> {
+        let (py, answer) = (answer.py(), read::<DeliveryAnswer>(answer)?);
+        let step = detach_if_large(py, answer.bytes_to_parse(), || self.0.advance(answer));
+        Ok(step.to_python(py)?)
+    }
+}
+
+/// The JSON text of a handler's data or a denial's detail, for the core to judge.
+#[pyfunction]
+pub fn reply_json(value: &Any<'_>) -> Result<Vec<u8>> {
+    encode::object(value, Purpose::Reply)
 }

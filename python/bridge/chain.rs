@@ -8,7 +8,6 @@ use crate::encode::{self, Purpose};
 use crate::error::Result;
 
 #[pyclass(frozen, module = "ca2a_response._native")]
-#[derive(Debug)]
 pub struct Chain(pub ca2a_response::Chain);
 
 #[pymethods]
@@ -25,7 +24,6 @@ impl Chain {
 }
 
 #[pyclass(frozen, module = "ca2a_response._native")]
-#[derive(Debug)]
 pub struct UnsignedCredential(ca2a_response::UnsignedCredential);
 
 #[pymethods]

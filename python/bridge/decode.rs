@@ -20,29 +20,29 @@ pub fn object<'py>(py: Python<'py>, canonical: &str) -> PyResult<Any<'py>> {
 }
 
 /// Canonical text that becomes an object when it is first read.
-pub struct Lazy {
+#[pyclass(frozen, module = "ca2a_response._native")]
+pub struct LazyJson {
     text: String,
     object: PyOnceLock<Py<PyAny>>,
 }
 
-impl Lazy {
+impl LazyJson {
     pub fn new(text: String) -> Self {
         let object = PyOnceLock::new();
         Self { text, object }
     }
+}
 
+#[pymethods]
+impl LazyJson {
+    #[getter]
     pub fn bytes(&self) -> &[u8] {
         self.text.as_bytes()
     }
 
+    #[getter]
     pub fn object(&self, py: Python<'_>) -> PyResult<&Py<PyAny>> {
         (self.object).get_or_try_init(py, || object(py, &self.text).map(Bound::unbind))
-    }
-}
-
-impl fmt::Debug for Lazy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Lazy({} bytes)", self.text.len())
     }
 }
 

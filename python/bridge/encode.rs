@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use ca2a_response::bridge::shapes::BridgeError;
 use ca2a_response::{JsonFault, MAX_DEPTH, MAX_MESSAGE_BYTES, Reason, bridge};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -65,14 +66,15 @@ impl Purpose {
         let sentence = |whose| format!("{whose} has {what} at {path}, which JSON cannot hold");
         match self {
             Self::Input(name) => Error::not_sent(Reason::InvalidJson, sentence(name)),
-            Self::Reply => Error::new(
-                "InvalidReply",
-                (sentence("the reply's body"), Reason::InvalidJson.as_str()),
-            ),
-            Self::Bare => Error::new(
-                "InvalidJson",
-                (sentence("the value"), JsonFault::Syntax.as_str(), &path),
-            ),
+            Self::Reply => Error::from(BridgeError::InvalidReply {
+                reason: Reason::InvalidJson.to_string(),
+                sentence: sentence("the reply's body"),
+            }),
+            Self::Bare => Error::from(BridgeError::InvalidJson {
+                reason: JsonFault::Syntax.as_str().into(),
+                sentence: sentence("the value"),
+                path,
+            }),
         }
     }
 }
@@ -104,7 +106,7 @@ const SPARE_BYTES: usize = 4096;
 struct Writer {
     text: String,
     /// The fewest bytes that the members waiting to be written will take.
-    owed: usize,
+    promised_bytes: usize,
 }
 
 impl Writer {
@@ -145,17 +147,17 @@ impl Writer {
     /// Sorting them nearly always leaves canonical text, which the core then need not copy.
     fn dict(&mut self, dict: &Bound<'_, PyDict>, depth: usize) -> Written {
         self.text.push('{');
-        self.owed += dict.len() * MEMBER_BYTES;
-        self.make_room(0)?;
+        self.promised_bytes += dict.len() * MEMBER_BYTES;
+        self.check_room_for(0)?;
         let mut members = Vec::with_capacity(dict.len());
         for (key, value) in dict {
             let key = self.key(&key)?;
-            self.owed += key.len();
+            self.promised_bytes += key.len();
             members.push((key, value));
         }
         members.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
         for (index, (key, value)) in members.iter().enumerate() {
-            self.owed -= MEMBER_BYTES + key.len();
+            self.promised_bytes -= MEMBER_BYTES + key.len();
             self.separate(index);
             self.member(key, value, depth)?;
         }
@@ -200,14 +202,14 @@ impl Writer {
         string: &'a Bound<'py, PyString>,
         read: impl FnOnce(&'a Bound<'py, PyString>) -> PyResult<T>,
     ) -> Written<T> {
-        self.make_room(string.code_point_len()?)?;
+        self.check_room_for(string.code_point_len()?)?;
         read(string).or_else(|_| self.stand_in(A_LONE_SURROGATE))
     }
 
     fn string(&mut self, text: &str) -> Written {
         self.text.reserve(text.len() + SPARE_BYTES);
         bridge::push_json_string(&mut self.text, text);
-        self.make_room(0)
+        self.check_room_for(0)
     }
 
     fn separate(&mut self, index: usize) {
@@ -218,7 +220,7 @@ impl Writer {
 
     fn literal(&mut self, text: &str) -> Written {
         self.text.push_str(text);
-        self.make_room(0)
+        self.check_room_for(0)
     }
 
     fn stand_in<T>(&mut self, text: &str) -> Written<T> {
@@ -227,8 +229,8 @@ impl Writer {
     }
 
     /// Stops before the work on anything that would pass the limit.
-    fn make_room(&self, bytes: usize) -> Written {
-        if self.text.len() + self.owed + bytes > MAX_MESSAGE_BYTES {
+    fn check_room_for(&self, bytes: usize) -> Written {
+        if self.text.len() + self.promised_bytes + bytes > MAX_MESSAGE_BYTES {
             return Err(Stop::TooLarge);
         }
         Ok(())

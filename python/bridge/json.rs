@@ -4,9 +4,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::argument::{self, Any};
+use crate::decode;
 use crate::encode::{self, Purpose};
 use crate::error::Result;
-use crate::{decode, detach_if_large};
+use crate::threads::detach_if_large;
 
 /// Return the canonical form of JSON text, or raise `InvalidJson`.
 #[pyfunction]
@@ -22,11 +23,11 @@ pub fn encode_json<'py>(value: &Any<'py>) -> Result<Bound<'py, PyBytes>> {
 #[pyfunction]
 pub fn decode_json<'py>(raw: &Any<'py>) -> Result<Any<'py>> {
     let (py, raw) = (raw.py(), argument::bytes("the JSON", raw)?);
-    let canonical = detach_if_large(py, &raw, || ca2a_response::canonicalize(&raw))?;
+    let canonical = detach_if_large(py, raw.len(), || ca2a_response::canonicalize(&raw))?;
     Ok(decode::object(py, &canonical)?)
 }
 
 fn canonical_bytes<'py>(py: Python<'py>, raw: &[u8]) -> Result<Bound<'py, PyBytes>> {
-    let canonical = detach_if_large(py, raw, || ca2a_response::canonicalize(raw))?;
+    let canonical = detach_if_large(py, raw.len(), || ca2a_response::canonicalize(raw))?;
     Ok(PyBytes::new(py, canonical.as_bytes()))
 }

@@ -69,7 +69,7 @@ secret_key! {
             let py = message.py();
             let message = argument::instance::<PyBytes>("the message", "bytes", message)?;
             let message = message.as_bytes();
-            let signature = crate::detach_if_large(py, message, || self.0.sign(message));
+            let signature = crate::threads::detach_if_large(py, message.len(), || self.0.sign(message));
             Ok(PyBytes::new(py, &signature))
         }
     }

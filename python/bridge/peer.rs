@@ -1,14 +1,27 @@
-//! An appraised peer.
+//! Trust policies, and the peers that pass them.
 
-use ca2a_response::{SystemClock, danger};
+use ca2a_response::{SystemClock, bridge, danger};
 use pyo3::prelude::*;
 
 use crate::argument::{self, Any, Seconds};
+use crate::encode::{self, Purpose};
 use crate::error::Result;
+
+#[pyclass(frozen, module = "ca2a_response._native")]
+pub struct Trust(pub ca2a_response::Trust);
+
+#[pymethods]
+impl Trust {
+    #[new]
+    fn new(policy: &Any<'_>, has_verifier: bool) -> Result<Self> {
+        let json = encode::text_or_object(policy, Purpose::Input("the policy"))?;
+        let trust = policy.py().detach(|| bridge::trust(&json, has_verifier))?;
+        Ok(Self(trust))
+    }
+}
 
 /// A channel key that passed the caller's trust policy. Holding one is proof that the check ran.
 #[pyclass(frozen, module = "ca2a_response")]
-#[derive(Debug)]
 pub struct Peer(pub ca2a_response::Peer);
 
 impl Peer {
@@ -63,7 +76,7 @@ pub fn vouch_for_peer(
         argument::public_key("the peer's key", key)?,
         argument::text("the measurement", measurement)?.to_owned(),
         argument::optional_text("the challenge", challenge)?,
-        max_age.0,
+        max_age.duration(),
         SystemClock::shared(),
     )?))
 }

@@ -4,26 +4,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ca2a_response::bridge::Once;
-use ca2a_response::{
-    Authentication, CallError, Clock, Fault, Interruption, NotSent, Reason, SystemClock, Timestamp,
-    danger,
-};
+use ca2a_response::bridge::shapes::{AcceptedFields, InterruptionFields};
+use ca2a_response::{Clock, NotSent, SystemClock, Timestamp, danger};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyBytes;
 
 use crate::argument::{self, Any, Seconds};
-use crate::decode::Lazy;
-use crate::detach_if_large;
 use crate::encode::{self, Purpose};
 use crate::error::{Error, Result};
 use crate::peer::Peer;
+use crate::shapes::ToPython as _;
+use crate::threads::detach_if_large;
 
 /// The ability to accept one reply to one request, in this process, until a deadline.
 ///
 /// `message` is a mapping or JSON text. POST `request_bytes` once, then `verify` the reply.
 #[pyclass(frozen, module = "ca2a_response")]
-#[derive(Debug)]
 pub struct PendingResponse {
     /// The body to POST.
     #[pyo3(get)]
@@ -38,7 +36,7 @@ impl PendingResponse {
     fn wrapping(message: &Any<'_>, wrap: impl Send + FnOnce(&[u8]) -> Wrapped) -> Result<Self> {
         let py = message.py();
         let message = encode::text_or_object(message, Purpose::Input("the message"))?;
-        let (request, pending) = detach_if_large(py, &message, || wrap(&message))?;
+        let (request, pending) = detach_if_large(py, message.len(), || wrap(&message))?;
         Ok(Self {
             request_bytes: PyBytes::new(py, &request).unbind(),
             request_sha256: pending.request_sha256(),
@@ -54,7 +52,7 @@ impl PendingResponse {
     ) -> Result<Self> {
         let peer = Peer::read(peer)?;
         Self::wrapping(message, |message| {
-            ca2a_response::PendingResponse::new(peer, message, timeout.0, clock)
+            ca2a_response::PendingResponse::new(peer, message, timeout.duration(), clock)
         })
     }
 }
@@ -77,30 +75,29 @@ impl PendingResponse {
     }
 
     /// Judge a whole reply: return `Accepted`, or raise a `CallError`. Any call uses this up.
-    fn verify(&self, status: &Any<'_>, raw: &Any<'_>) -> Result<Accepted> {
-        let pending = self.state.take().map_err(CallError::from)?;
-        // Not `NotSent`, like other bad arguments: by now the task may have run.
+    fn verify<'py>(&self, status: &Any<'py>, raw: &Any<'py>) -> Result<Any<'py>> {
+        static ACCEPTED_FROM: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+
+        let (py, status) = (raw.py(), argument::status(status));
         let reply = argument::as_bytes(raw).ok_or_else(|| {
             let sentence = argument::must_be("the reply", "bytes", raw);
-            Error::new(
-                "UnauthenticatedReply",
-                (sentence, Reason::InvalidJson.as_str()),
-            )
+            self.state.reject_reply(sentence)
         })?;
-        let status = argument::status(status);
-        Ok(detach_if_large(raw.py(), &reply, || pending.verify(status, &reply))?.into())
+        let accepted = detach_if_large(py, reply.len(), || self.state.verify(status.0, &reply))?;
+        let fields = AcceptedFields::from(accepted).to_python(py)?;
+        let accepted_from = ACCEPTED_FROM.import(py, "ca2a_response._accepted", "accepted_from")?;
+        Ok(accepted_from.call1((fields,))?)
     }
 
     /// Give up on the reply, and return the outcome: `LostReply`, or `NotSent` if you know that
     /// no byte of the request left.
     #[pyo3(signature = (*, nothing_sent = false))]
     fn abandon(&self, py: Python<'_>, nothing_sent: bool) -> Py<PyAny> {
-        let interruption = if nothing_sent {
-            Interruption::BeforeSending(Fault::Connect)
-        } else {
-            Interruption::MaybeSent(Fault::Other)
+        let interruption = InterruptionFields {
+            fault: None,
+            maybe_sent: !nothing_sent,
         };
-        Error::from(self.state.abandon(interruption)).into_value(py)
+        Error::from(self.state.abandon(interruption.into())).into_value(py)
     }
 
     fn __reduce__(&self) -> PyResult<()> {
@@ -130,7 +127,7 @@ pub fn pending_from_secrets(
     let session = argument::bytes("the session", session)?;
     PendingResponse::wrapping(message, |message| {
         let clock = SystemClock::shared();
-        danger::pending_from_secrets(peer, message, &secret, &session, timeout.0, clock)
+        danger::pending_from_secrets(peer, message, &secret, &session, timeout.duration(), clock)
     })
 }
 
@@ -155,72 +152,5 @@ impl Clock for HostClock {
             monotonic: Duration::try_from_secs_f64(seconds).ok()?,
             unix: Duration::ZERO,
         })
-    }
-}
-
-/// The appraised peer says that it accepted this request. Holding one is proof that the check ran.
-#[pyclass(frozen, module = "ca2a_response")]
-#[derive(Debug)]
-pub struct Accepted {
-    body: Lazy,
-    authentication: Authentication,
-}
-
-impl From<ca2a_response::Accepted> for Accepted {
-    fn from(accepted: ca2a_response::Accepted) -> Self {
-        Self {
-            authentication: accepted.authentication().clone(),
-            body: Lazy::new(accepted.into_body()),
-        }
-    }
-}
-
-#[pymethods]
-impl Accepted {
-    /// Always `accepted`.
-    #[getter]
-    fn outcome(&self) -> &'static str {
-        "accepted"
-    }
-
-    /// What the peer said.
-    #[getter]
-    fn body(&self, py: Python<'_>) -> PyResult<&Py<PyAny>> {
-        self.body.object(py)
-    }
-
-    /// The body as canonical JSON.
-    #[getter]
-    fn body_bytes(&self) -> &[u8] {
-        self.body.bytes()
-    }
-
-    /// What the appraisal established about the peer's key: `none`, `pinned` or `hardware`.
-    #[getter]
-    fn assurance(&self) -> &'static str {
-        self.authentication.assurance.as_str()
-    }
-
-    /// The verified measurement, with `hardware` assurance.
-    #[getter]
-    fn measurement(&self) -> Option<&str> {
-        self.authentication.measurement.as_deref()
-    }
-
-    /// The key that the reply came from, in hex.
-    #[getter]
-    fn peer_key(&self) -> String {
-        self.authentication.peer_key.to_string()
-    }
-
-    /// The digest of the request that the reply answers, in hex.
-    #[getter]
-    fn request_sha256(&self) -> String {
-        hex::encode(self.authentication.request_sha256)
-    }
-
-    fn __repr__(&self) -> String {
-        let (assurance, digest) = (self.assurance(), self.request_sha256());
-        format!("Accepted(assurance='{assurance}', request_sha256='{digest}')")
     }
 }

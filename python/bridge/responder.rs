@@ -1,36 +1,36 @@
 //! The callee's half of the exchange.
 
 use ca2a_response::bridge::Once;
+use ca2a_response::bridge::shapes::BridgeError;
 use ca2a_response::{ChannelKey, InvalidReply, InvalidRequest, Reason};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::argument::{self, Any};
-use crate::decode::Lazy;
-use crate::detach_if_large;
+use crate::decode::LazyJson;
 use crate::encode::{self, Purpose};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::threads::detach_if_large;
 
 /// The ability to answer one request, once.
 #[pyclass(frozen, module = "ca2a_response")]
-#[derive(Debug)]
 pub struct Responder {
-    message: Lazy,
+    message: LazyJson,
     request_sha256: [u8; 32],
     state: Once<ca2a_response::Responder>,
 }
 
 impl Responder {
     pub fn receive(key: &ChannelKey, request: &Any<'_>) -> Result<Self> {
-        let raw = argument::as_bytes(request).ok_or_else(|| {
-            let sentence = argument::must_be("the request", "bytes", request);
-            Error::new("InvalidRequest", (sentence, Reason::InvalidJson.as_str()))
+        let raw = argument::as_bytes(request).ok_or_else(|| BridgeError::InvalidRequest {
+            reason: Reason::InvalidJson.to_string(),
+            sentence: argument::must_be("the request", "bytes", request),
         })?;
-        Ok(detach_if_large(request.py(), &raw, || {
+        Ok(detach_if_large(request.py(), raw.len(), || {
             let received = key.receive(&raw)?;
             Ok::<_, InvalidRequest>(Self {
-                message: Lazy::new(received.unverified_message.into_owned()),
+                message: LazyJson::new(received.unverified_message.into_owned()),
                 request_sha256: received.responder.request_sha256(),
                 state: Once::new(received.responder),
             })
@@ -65,7 +65,7 @@ impl Responder {
 
     /// Refuse the request with a status from 400 to 599. `error` usually has `code` and `message`.
     fn deny(&self, status: &Any<'_>, error: &Any<'_>) -> Result<Reply> {
-        let status = argument::status(status);
+        let status = argument::status(status).0;
         Reply::made_from(error, |error| self.state.deny(status, error))
     }
 
@@ -82,13 +82,12 @@ impl Responder {
 
 #[pyfunction]
 pub fn answer_verbatim(responder: &Responder, status: &Any<'_>, body: &Any<'_>) -> Result<Reply> {
-    let status = argument::status(status);
+    let status = argument::status(status).0;
     Reply::made_from(body, |body| responder.state.answer_verbatim(status, body))
 }
 
 /// What to send back, as `application/json`.
 #[pyclass(frozen, get_all, module = "ca2a_response")]
-#[derive(Debug)]
 pub struct Reply {
     /// The HTTP status.
     status: u16,
@@ -103,7 +102,7 @@ impl Reply {
     ) -> Result<Self> {
         let py = content.py();
         let content = encode::text_or_object(content, Purpose::Reply)?;
-        let reply = detach_if_large(py, &content, || answer(&content))?;
+        let reply = detach_if_large(py, content.len(), || answer(&content))?;
         Ok(Self {
             status: reply.status,
             bytes: PyBytes::new(py, &reply.bytes).unbind(),

@@ -6,8 +6,10 @@ proof is a MAC that both ends can compute: it convinces the live caller and nobo
 """
 
 from . import callee, danger, evidence, reference
+from ._accepted import Accepted
 from ._chain import Chain, Credential, Signer
 from ._client import AsyncClient, Client, LegacyReply
+from ._constants import MAX_MESSAGE_BYTES
 from ._errors import (
     CallError,
     Denied,
@@ -21,9 +23,7 @@ from ._errors import (
 )
 from ._identity import Identity
 from ._native import (
-    MAX_MESSAGE_BYTES,
     VERSION,
-    Accepted,
     ChannelKey,
     Peer,
     PendingResponse,

@@ -5,24 +5,18 @@ import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from . import _native
-from ._driver import (
-    Host,
-    JsonObject,
-    OnCancel,
-    Task,
-    drive,
-    exchange_through,
-    require_optional_function,
-    run,
-)
-from ._errors import NotSent, require
+from ._accepted import Accepted, accepted_from
+from ._constants import DEFAULT_TIMEOUT
+from ._driver import Host, JsonObject, OnCancel, Started, drive, exchange_through, run, task_fields
+from ._errors import NotSent, require, require_optional_function
 from ._http import Http
 from ._identity import Identity
-from ._native import DEFAULT_TIMEOUT, Accepted, Peer
+from ._native import Peer
 from ._offer import Attester
+from ._shapes import Shape
 from ._transport import AsyncTransport, Transport
 from ._trust import Trust, require_trust
 from ._waiting import wait_async, wait_blocking
@@ -42,6 +36,10 @@ class LegacyReply:
         """The body, which is a JSON object."""
         body: dict[str, Any] = json.loads(self.unverified_body_bytes)
         return body
+
+
+def _legacy_reply(completion: Shape) -> LegacyReply:
+    return LegacyReply(unverified_status=completion.status, unverified_body_bytes=completion.body)
 
 
 class _Settings(Generic[AnyTransport]):
@@ -75,8 +73,12 @@ class _Settings(Generic[AnyTransport]):
         require_trust(trust)
         require(isinstance(headers, Mapping | None), "the headers", "a mapping", headers)
         require_optional_function("the transport", transport)
-        pairs = list((headers or {}).items())
-        self._caller = _native.Caller(url, identity._native, trust._native, pairs, peer_max_age)
+        client = Shape(
+            url=url,
+            headers=[Shape(name=name, value=value) for name, value in (headers or {}).items()],
+            peer_max_age=peer_max_age,
+        )
+        self._caller = _native.Caller(client, identity._native, trust._native)
         self._url = url
 
         wait = wait_async if self._is_async else wait_blocking
@@ -90,9 +92,23 @@ class _Settings(Generic[AnyTransport]):
             raise NotSent(sentence, "invalid_input")
         self._host = Host(exchange, trust._verifier, sign=identity._signer.sign, wait=wait)
 
-    def _host_for(self, task: Task, on_cancel: OnCancel | None) -> Host:
+    def _start_connect(self, timeout: float) -> Started:
+        return self._caller.start(Shape(kind="Connect", options=Shape(timeout=timeout)))
+
+    def _start_task(
+        self,
+        goal: Literal["Send", "SendLegacy"],
+        *,
+        attester: Attester | None,
+        timeout: float,
+        on_cancel: OnCancel | None,
+        **options: object,
+    ) -> tuple[Started, Host, OnCancel | None]:
+        """Return the arguments of `run` or `drive`."""
+        task = task_fields(attester=attester, **options)
         require_optional_function("on_cancel", on_cancel)
-        return self._host._replace(attest=task.attester)
+        started = self._caller.start(Shape(kind=goal, task=task, options=Shape(timeout=timeout)))
+        return started, self._host._replace(attest=attester), on_cancel
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._url!r})"
@@ -109,7 +125,7 @@ class Client(_Settings[Transport]):
         From now on an appraisal is reused until it expires, or a call ends in anything but
         `Accepted`.
         """
-        peer: Peer = run(self._caller.connect(timeout), self._host)
+        peer: Peer = run(self._start_connect(timeout), self._host).peer.handle
         return peer
 
     def send_task(
@@ -138,10 +154,18 @@ class Client(_Settings[Transport]):
             timeout: Seconds for the whole call, handshake included; at most 300.
             on_cancel: Gets the outcome before a cancellation, such as KeyboardInterrupt, goes on.
         """
-        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
-        host = self._host_for(task, on_cancel)
-        reply: Accepted = run(self._caller.send_task(task, timeout), host, on_cancel)
-        return reply
+        call = self._start_task(
+            "Send",
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+            message_fields=message_fields,
+            attester=attester,
+            timeout=timeout,
+            on_cancel=on_cancel,
+        )
+        return accepted_from(run(*call).accepted)
 
     def send_legacy_task(
         self,
@@ -156,9 +180,18 @@ class Client(_Settings[Transport]):
         on_cancel: OnCancel | None = None,
     ) -> LegacyReply:
         """Send a task to the legacy endpoint, whose reply anyone on the path can forge."""
-        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
-        host = self._host_for(task, on_cancel)
-        return LegacyReply(*run(self._caller.send_legacy_task(task, timeout), host, on_cancel))
+        call = self._start_task(
+            "SendLegacy",
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+            message_fields=message_fields,
+            attester=attester,
+            timeout=timeout,
+            on_cancel=on_cancel,
+        )
+        return _legacy_reply(run(*call))
 
 
 class AsyncClient(_Settings[AsyncTransport]):
@@ -168,7 +201,8 @@ class AsyncClient(_Settings[AsyncTransport]):
 
     async def connect(self, timeout: float = DEFAULT_TIMEOUT) -> Peer:
         """See `Client.connect`."""
-        peer: Peer = await drive(self._caller.connect(timeout), self._host)
+        completion = await drive(self._start_connect(timeout), self._host)
+        peer: Peer = completion.peer.handle
         return peer
 
     async def send_task(
@@ -184,10 +218,18 @@ class AsyncClient(_Settings[AsyncTransport]):
         on_cancel: OnCancel | None = None,
     ) -> Accepted:
         """See `Client.send_task`."""
-        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
-        host = self._host_for(task, on_cancel)
-        reply: Accepted = await drive(self._caller.send_task(task, timeout), host, on_cancel)
-        return reply
+        call = self._start_task(
+            "Send",
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+            message_fields=message_fields,
+            attester=attester,
+            timeout=timeout,
+            on_cancel=on_cancel,
+        )
+        return accepted_from((await drive(*call)).accepted)
 
     async def send_legacy_task(
         self,
@@ -202,7 +244,15 @@ class AsyncClient(_Settings[AsyncTransport]):
         on_cancel: OnCancel | None = None,
     ) -> LegacyReply:
         """See `Client.send_legacy_task`: anyone on the path can forge the reply."""
-        task = Task(capability, payload, record_id, parent_record_hash, message_fields, attester)
-        host = self._host_for(task, on_cancel)
-        started = self._caller.send_legacy_task(task, timeout)
-        return LegacyReply(*await drive(started, host, on_cancel))
+        call = self._start_task(
+            "SendLegacy",
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+            message_fields=message_fields,
+            attester=attester,
+            timeout=timeout,
+            on_cancel=on_cancel,
+        )
+        return _legacy_reply(await drive(*call))

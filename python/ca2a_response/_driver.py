@@ -5,36 +5,24 @@ loop.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
-from ._errors import LostReply, NotSent, require
-from ._offer import Attester, Verifier
-from ._transport import ConnectFailed, Exchange, HttpReply, HttpRequest, Progress
+from ._errors import CallError, LostReply, NotSent, require_optional_function
+from ._offer import Attester, Binding, Verifier, offer_from
+from ._shapes import Shape
+from ._transport import ConnectFailed, Exchange, Fault, HttpReply, HttpRequest, Progress
 from ._waiting import Overdue, Wait, wait_blocking
 
 JsonObject: TypeAlias = Mapping[str, Any] | bytes | str
 OnCancel: TypeAlias = Callable[[NotSent | LostReply], object]
-Step: TypeAlias = tuple[str, Any]
-Started: TypeAlias = tuple[_native.Call, Step]
+Started: TypeAlias = tuple[_native.Call, Shape]
 
 
-@dataclass(repr=False)
-class Task:
-    capability: str
-    payload: bytes | None
-    record_id: str | None
-    parent_record_hash: str | None
-    message_fields: JsonObject | None
-    attester: Attester | None
-
-    def __post_init__(self) -> None:
-        require_optional_function("the attester", self.attester)
-
-
-def require_optional_function(name: str, function: object) -> None:
-    require(function is None or callable(function), name, "a function", function)
+def task_fields(*, attester: Attester | None, **options: object) -> Shape:
+    """A task's options, which the core checks."""
+    require_optional_function("the attester", attester)
+    return Shape(attest_caller=attester is not None, **options)
 
 
 class Host(NamedTuple):
@@ -47,32 +35,32 @@ class Host(NamedTuple):
     wait: Wait = wait_blocking
 
 
-def run(started: Started, host: Host, on_cancel: OnCancel | None = None) -> Any:
+def run(started: Started, host: Host, on_cancel: OnCancel | None = None) -> Shape:
     try:
         drive(started, host, on_cancel).send(None)
     except StopIteration as end:
-        return end.value
+        completion: Shape = end.value
+        return completion
     raise AssertionError("a blocking host suspended")
 
 
-async def drive(started: Started, host: Host, on_cancel: OnCancel | None = None) -> Any:
-    call, (kind, subject) = started
+async def drive(started: Started, host: Host, on_cancel: OnCancel | None = None) -> Shape:
+    """Return the call's completion, or raise any other outcome."""
+    call, step = started
     progress = Progress()
     try:
-        while kind != "done":
+        while step.kind != "Done":
             progress = Progress()
-            if kind == "http":
-                kind, subject = await _exchange(call, host, subject, progress)
-            else:
-                kind, subject = await _ask(call, host, kind, subject)
-        return subject
+            step = await _carry_out(call, host, step, progress)
+        completion: Shape = step.completion
+        return completion
     except Exception:
         raise
     except BaseException as cancellation:
         # KeyboardInterrupt, CancelledError and their like. The HTTP library's frames and errors
         # hold the peer's bytes.
         cancellation.__traceback__ = cancellation.__context__ = None
-        outcome = call.abandon("cancelled", progress.maybe_sent)
+        outcome = _abandon(call, "Cancelled", maybe_sent=progress.maybe_sent)
         try:
             if on_cancel is not None and isinstance(outcome, NotSent | LostReply):
                 on_cancel(outcome)
@@ -81,38 +69,65 @@ async def drive(started: Started, host: Host, on_cancel: OnCancel | None = None)
             raise cancellation
 
 
-async def _exchange(
-    call: _native.Call, host: Host, request: HttpRequest, progress: Progress
-) -> Step:
+async def _carry_out(call: _native.Call, host: Host, step: Shape, progress: Progress) -> Shape:
+    match step.kind:
+        case "Http":
+            return await _exchange(call, host, step.request, progress)
+        case "Appraise":
+            measurement = await _ask(call, host, host.appraise, offer_from(step.offer))
+            return call.advance(Shape(kind="Measurement", measurement=measurement))
+        case "Attest":
+            evidence = await _ask(call, host, host.attest, Binding(**vars(step.binding)))
+            return call.advance(Shape(kind="Evidence", evidence=evidence))
+        case "Sign":
+            signature = await _ask(call, host, host.sign, step.bytes)
+            return call.advance(Shape(kind="Signature", signature=signature))
+    raise AssertionError("the core asked for an unknown step")
+
+
+async def _exchange(call: _native.Call, host: Host, fields: Shape, progress: Progress) -> Shape:
     assert host.http is not None
     try:
-        reply = await host.http(replace(request, timeout=_remaining(call)), progress)
+        request = HttpRequest(
+            method=fields.method,
+            url=fields.url,
+            headers={header.name: header.value for header in fields.headers},
+            body=fields.body,
+            timeout=_remaining(call),
+        )
+        reply = await host.http(request, progress)
     except ConnectFailed:
-        progress.maybe_sent, progress.fault = False, "connect"
+        progress.maybe_sent = False
     except TimeoutError:
-        progress.fault = "timeout"
+        progress.fault = "Timeout"
     except Exception:
         pass
     else:
-        return call.take_reply(reply.status, reply.body)
-    # Out here, the transport's error, which may quote the peer, is not even the context.
-    raise call.abandon(progress.fault, progress.maybe_sent)
+        return take_reply(call, reply)
+    # Raised outside the `except` blocks, so that the transport's error, which may quote the peer,
+    # does not become its `__context__`.
+    raise _abandon(call, progress.fault, maybe_sent=progress.maybe_sent)
 
 
-async def _ask(call: _native.Call, host: Host, kind: str, question: object) -> Step:
-    function, take_answer = {
-        "appraise": (host.appraise, call.take_measurement),
-        "attest": (host.attest, call.take_evidence),
-        "sign": (host.sign, call.take_signature),
-    }[kind]
+def take_reply(call: _native.Call, reply: HttpReply) -> Shape:
+    return call.advance(Shape(kind="Reply", status=reply.status, body=reply.body))
+
+
+async def _ask(
+    call: _native.Call, host: Host, function: Callable[[Any], object] | None, question: object
+) -> object:
+    """What the application's verifier, attester or signer returns."""
     assert function is not None
     try:
-        answer = await host.wait(function, question, _remaining(call))
+        return await host.wait(function, question, _remaining(call))
     except Overdue:
-        raise call.abandon("timeout", False) from None
+        raise _abandon(call, "Timeout", maybe_sent=False) from None
     except Exception as error:
-        raise call.abandon("other", False) from error
-    return take_answer(answer)
+        raise _abandon(call, "Other", maybe_sent=False) from error
+
+
+def _abandon(call: _native.Call, fault: Fault | None, *, maybe_sent: bool) -> CallError:
+    return call.abandon(Shape(fault=fault, maybe_sent=maybe_sent))
 
 
 def _remaining(call: _native.Call) -> float:
@@ -122,7 +137,7 @@ def _remaining(call: _native.Call) -> float:
 
 
 def exchange_through(transport: Callable[[HttpRequest], object], wait: Wait) -> Exchange:
-    """The application's transport. Unless it says otherwise, whatever it was handed has left."""
+    """Wrap the application's transport. A request may have left unless `ConnectFailed` says not."""
 
     async def exchange(request: HttpRequest, progress: Progress) -> HttpReply:
         progress.maybe_sent = True

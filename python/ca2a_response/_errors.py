@@ -1,8 +1,10 @@
-"""Everything that the package raises. The bridge builds these from the core's errors."""
+"""Everything that the package raises."""
 
 import json
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias
+
+from ._shapes import Shape
 
 Assurance: TypeAlias = Literal["none", "pinned", "hardware"]
 Execution: TypeAlias = Literal["not_started", "unknown"]
@@ -130,7 +132,44 @@ class InvalidConfiguration(ValueError):
     """Settings with which a callee cannot work."""
 
 
+_CLASSES: dict[str, type[Exception]] = {
+    kind.__name__: kind
+    for kind in (
+        UnauthenticatedReply,
+        LostReply,
+        NotSent,
+        InvalidJson,
+        InvalidRequest,
+        InvalidReply,
+        InvalidEvidence,
+        InvalidConfiguration,
+    )
+}
+
+
+def exception_from(error: Shape) -> Exception:
+    """The bridge calls this for each of the core's errors."""
+    if error.kind != "Denied":
+        arguments = vars(error)
+        return _CLASSES[arguments.pop("kind")](arguments.pop("sentence"), **arguments)
+    denial = error.denial
+    return Denied(
+        error.sentence,
+        execution=denial.execution,
+        status=denial.status,
+        code=denial.code,
+        message=denial.message,
+        stage=denial.stage,
+        body_bytes=denial.body,
+        **vars(denial.authentication),
+    )
+
+
 def require(holds: bool, name: str, expected: str, value: object) -> None:
     """Refuse an argument of the wrong type, without showing what may be a secret."""
     if not holds:
         raise NotSent(f"{name} must be {expected}, not {type(value).__name__}", "invalid_input")
+
+
+def require_optional_function(name: str, function: object) -> None:
+    require(function is None or callable(function), name, "a function", function)

@@ -18,8 +18,9 @@ from urllib.parse import quote, unquote, urlsplit
 
 import httpcore
 
+from ._constants import MAX_MESSAGE_BYTES
 from ._errors import NotSent, require
-from ._native import MAX_MESSAGE_BYTES, VERSION
+from ._native import VERSION, content_coding
 from ._sockets import DeadlineNetwork
 from ._transport import HttpReply, HttpRequest, Progress
 
@@ -96,11 +97,11 @@ class Http:
 
 def _follow(progress: Progress, event: str, info: dict[str, Any]) -> None:
     if event.endswith(".connect_tcp.started"):
-        progress.fault = "connect"
+        progress.fault = "Connect"
     elif event.endswith(".start_tls.started"):
-        progress.fault = "tls"
+        progress.fault = "Tls"
     elif event.endswith(".send_request_headers.started") and info["request"].method != b"CONNECT":
-        progress.maybe_sent, progress.fault = True, "other"
+        progress.maybe_sent, progress.fault = True, "Other"
 
 
 def _arguments(request: HttpRequest, trace: object) -> dict[str, Any]:
@@ -157,27 +158,29 @@ def _read_proxy(proxy: str) -> httpcore.Proxy:
 _default_ssl_context = functools.cache(httpcore.default_ssl_context)
 
 
+# zlib's `wbits` for each coding that the core may name.
+_WINDOW_BITS = {"Gzip": zlib.MAX_WBITS | 16, "Deflate": zlib.MAX_WBITS}
+
+
 class _Body:
     """A reply's body, decompressed as it arrives, up to one byte past the limit."""
 
     def __init__(self, response: httpcore.Response) -> None:
-        is_gzip = any(
-            (name.lower(), value.lower()) == (b"content-encoding", b"gzip")
-            for name, value in response.headers
-        )
+        codings = [value for name, value in response.headers if name.lower() == b"content-encoding"]
+        bits = _WINDOW_BITS.get(content_coding(b",".join(codings).decode("latin-1")))
         self._status = response.status
-        self._gzip = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16) if is_gzip else None
+        self._zlib = None if bits is None else zlib.decompressobj(bits)
         self._chunks: list[bytes] = []
         self._room = MAX_MESSAGE_BYTES + 1
 
     def add(self, chunk: bytes) -> bool:
         """Return whether to read on."""
-        chunk = self._gzip.decompress(chunk, self._room) if self._gzip else chunk[: self._room]
+        chunk = self._zlib.decompress(chunk, self._room) if self._zlib else chunk[: self._room]
         self._chunks.append(chunk)
         self._room -= len(chunk)
-        return self._room > 0 and not (self._gzip and self._gzip.eof)
+        return self._room > 0 and not (self._zlib and self._zlib.eof)
 
     def reply(self) -> HttpReply:
-        if self._gzip and self._room and not self._gzip.eof:
+        if self._zlib and self._room and not self._zlib.eof:
             raise EOFError
         return HttpReply(self._status, b"".join(self._chunks))

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from . import _native
 from ._errors import NotSent
+from ._shapes import Shape
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Binding:
 
         SEV-SNP and TDX pad them with zeros to 64.
         """
-        digest = _native.binding_digest(platform, self.role, self.public_key, self.nonce)
+        digest = _native.binding_digest(self, platform)
         if digest is None:
             sentence = "a digest needs the platform sev-snp, tdx or tpm, a role and a hex key"
             raise NotSent(sentence, "invalid_input")
@@ -42,7 +43,7 @@ class Evidence:
     @staticmethod
     def software_only() -> "Evidence":
         """Return what a workload offers when no hardware vouches for it."""
-        return _native.software_only_evidence()
+        return Evidence(**vars(_native.software_only_evidence()))
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class Offer:
 
     binding: Binding
     evidence: Evidence = field(repr=False)
+
+
+def offer_from(fields: Shape) -> Offer:
+    return Offer(Binding(**vars(fields.binding)), Evidence(**vars(fields.evidence)))
 
 
 Verifier: TypeAlias = Callable[[Offer], str | Awaitable[str]]

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from ._native import DEFAULT_TIMEOUT
+from ._constants import DEFAULT_TIMEOUT
 
-Fault: TypeAlias = Literal["connect", "tls", "timeout", "cancelled", "other"]
+Fault: TypeAlias = Literal["Connect", "Tls", "Timeout", "Cancelled", "Other"]
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ AsyncTransport: TypeAlias = Callable[[HttpRequest], Awaitable[HttpReply]]
 
 @dataclass
 class Progress:
-    """How far a request got, kept apart so that it outlives any exception."""
+    """How far a request got. It is an object of its own, so it can be read after an exception."""
 
     maybe_sent: bool = False
-    fault: Fault = "other"
-    """What a failure at this point would be."""
+    fault: Fault | None = None
+    """What a failure at this point would be, if the transport can tell."""
 
 
 Exchange: TypeAlias = Callable[[HttpRequest, Progress], Awaitable[HttpReply]]

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 from . import _native
-from ._driver import Host, JsonObject, run
+from ._constants import DEFAULT_TIMEOUT
+from ._driver import Host, JsonObject, run, take_reply
 from ._errors import NotSent, require
-from ._native import DEFAULT_TIMEOUT, Peer
+from ._native import Peer
 from ._offer import Verifier
+from ._transport import HttpReply
 
 
 class Trust:
@@ -117,13 +119,10 @@ class Trust:
         `verifier` goes with `"trust": "verifier"`, and with no other policy.
         """
         trust = Trust.__new__(Trust)
-        trust._native = _native.Trust(policy)
+        trust._native = _native.Trust(policy, verifier is not None)
+        if verifier is not None and not callable(verifier):
+            raise NotSent("the verifier must be a function", "invalid_policy")
         trust._verifier = verifier
-        if trust._native.asks_host:
-            if not callable(verifier):
-                raise NotSent("the policy needs a function as its verifier", "invalid_policy")
-        elif verifier is not None:
-            raise NotSent("the policy would never ask its verifier", "invalid_policy")
         return trust
 
 
@@ -162,8 +161,8 @@ class Handshake:
 
     def __init__(self, trust: Trust, max_age: float = DEFAULT_TIMEOUT) -> None:
         require_trust(trust)
-        self._call, (_, request) = _native.Call.handshake(trust._native, max_age)
-        self._path: str = request.url
+        self._call, step = _native.Call.handshake(trust._native, max_age)
+        self._path: str = step.request.url
         self._host = Host(appraise=trust._verifier)
 
     @property
@@ -174,10 +173,11 @@ class Handshake:
     def finish(self, status: int, raw: bytes) -> Peer:
         """Appraise the offer in the reply, once, or raise `NotSent`."""
         try:
-            peer: Peer = run((self._call, self._call.take_reply(status, raw)), self._host)
+            step = take_reply(self._call, HttpReply(status, raw))
         finally:
             # Error reporters print the variables of a traceback's frames.
             del raw
+        peer: Peer = run((self._call, step), self._host).peer.handle
         return peer
 
     def __reduce__(self) -> NoReturn:

@@ -1,8 +1,9 @@
 """What can defeat the contract. An application has no ordinary use for any of it."""
 
 from . import _native
+from ._constants import DEFAULT_TIMEOUT
 from ._driver import JsonObject
-from ._native import DEFAULT_TIMEOUT, Peer, PendingResponse
+from ._native import Peer, PendingResponse
 
 __all__ = ["pending_from_secrets", "vouch_for_peer"]
 

@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from . import _native
+from ._constants import DEFAULT_TIMEOUT, MAX_MESSAGE_BYTES
 from ._errors import CallError, Denied, InvalidJson, InvalidReply, InvalidRequest, NotSent
 
 __all__ = [
@@ -29,7 +30,7 @@ __all__ = [
 ]
 
 PROFILE = _native.PROFILE
-MAX_BYTES = _native.MAX_MESSAGE_BYTES
+MAX_BYTES = MAX_MESSAGE_BYTES
 
 _RESPONSE = "ca2a_runtime.response"
 _BORROWED = ("AuthenticatedPeerError", "ResponseAuthenticationFailed", "VerifiedResponse")
@@ -88,7 +89,7 @@ class PendingResponse:
         peer: Any,
         message: dict[str, Any],
         *,
-        timeout: float = _native.DEFAULT_TIMEOUT,
+        timeout: float = DEFAULT_TIMEOUT,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         elapsed = None if clock is time.monotonic else _stopwatch(clock)

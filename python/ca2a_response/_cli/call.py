@@ -9,12 +9,14 @@ import os
 import ssl
 from argparse import ArgumentParser, Namespace
 
+from .._accepted import Accepted
 from .._chain import Chain
 from .._client import Client
+from .._constants import DEFAULT_TIMEOUT
 from .._driver import OnCancel
 from .._errors import CallError, NotSent
 from .._identity import Identity
-from .._native import DEFAULT_TIMEOUT, Accepted, SigningKey
+from .._native import SigningKey
 from .._offer import Evidence
 from .._trust import Trust
 from . import files
@@ -64,7 +66,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--attest-software", action="store_true", help="attach a software-only caller offer")
 
     add = parser.add_argument_group("the connection").add_argument
-    add("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="default: 30")
+    add(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="default: %(default)g",
+    )
     add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="may be repeated")
     add("--ca-file", metavar="FILE", help="PEM roots to trust instead of the system's")
     add("--proxy", metavar="URL", help="an HTTP proxy")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from .._constants import MAX_MESSAGE_BYTES
 from .._errors import NotSent
-from .._native import MAX_MESSAGE_BYTES
 
 T = TypeVar("T")
 

@@ -10,6 +10,7 @@ import socket
 import sys
 from argparse import ArgumentParser, Namespace
 
+from .._constants import DEFAULT_NAMESPACE
 from .._errors import InvalidConfiguration, NotSent
 from .._native import ChannelKey
 from .._trust import Trust
@@ -40,7 +41,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--previous-channel-key", action="append", default=[], metavar="FILE", help="for rotation")
     add("--challenge-secret", metavar="FILE", help="another `keygen --channel` file, for workers")
     add("--store", metavar="memory|URL", help="memory, or a redis:// URL; needed with a key")
-    add("--namespace", default="default", help="tells apart agents that share a Redis server")
+    add(
+        "--namespace",
+        default=DEFAULT_NAMESPACE,
+        help="tells apart agents that share a Redis server",
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from .. import _native
-from .._driver import require_optional_function
-from .._errors import InvalidConfiguration, NotSent, require
-from .._native import MAX_MESSAGE_BYTES, ChannelKey
+from .._constants import MAX_MESSAGE_BYTES
+from .._errors import InvalidConfiguration, NotSent, require, require_optional_function
+from .._native import ChannelKey
 from .._offer import Attester
+from .._shapes import Shape
 from .._trust import Trust
 from ._host import Host, listed
 from ._store import MemoryStore, Store
@@ -60,26 +61,24 @@ class Callee:
             require_optional_function("the attester", attester)
             require(isinstance(caller_trust, Trust | None), "caller_trust", "a Trust", caller_trust)
             require(store is None or hasattr(store, "execute"), "the store", "a Store", store)
-            settings = {
-                "trusted_issuers": listed("trusted_issuers", trusted_issuers),
-                "capabilities": None
-                if capabilities is None
-                else listed("capabilities", capabilities),
-                "max_depth": max_depth,
-                "attest": attester is not None,
-                "require_caller_attestation": require_caller_attestation,
-                "caller_trust": caller_trust and caller_trust._native,
-                "channel_key": channel_key,
-                "previous_channel_keys": listed("previous_channel_keys", previous_channel_keys),
-                "challenge_secret": challenge_secret,
-                "challenge_lifetime": challenge_lifetime,
-                "store": store._native if isinstance(store, MemoryStore) else store,
-                "store_capacity": store_capacity,
-                "duplicate_wait": duplicate_wait,
-                "read_timeout": read_timeout,
-                "legacy": legacy,
-                "cors_origins": listed("cors_origins", cors_origins),
-            }
+            settings = Shape(
+                trusted_issuers=listed("trusted_issuers", trusted_issuers),
+                capabilities=None if capabilities is None else listed("capabilities", capabilities),
+                max_depth=max_depth,
+                attest=attester is not None,
+                require_caller_attestation=require_caller_attestation,
+                caller_trust=caller_trust and caller_trust._native,
+                channel_key=channel_key,
+                previous_channel_keys=listed("previous_channel_keys", previous_channel_keys),
+                challenge_secret=challenge_secret,
+                challenge_lifetime=challenge_lifetime,
+                store=store._native if isinstance(store, MemoryStore) else store,
+                store_capacity=store_capacity,
+                duplicate_wait=duplicate_wait,
+                read_timeout=read_timeout,
+                legacy=legacy,
+                cors_origins=listed("cors_origins", cors_origins),
+            )
             self._native = _native.Callee(settings)
         except (NotSent, TypeError) as error:
             raise InvalidConfiguration(str(error)) from error
@@ -111,16 +110,24 @@ class Callee:
 
     async def _serve(self, scope: Event, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
-        delivery, step = self._native.receive(
-            scope["method"],
-            scope["path"].removeprefix(scope.get("root_path", "").rstrip("/")),
-            scope["query_string"],
-            headers.get(b"origin"),
-            headers.get(b"content-length"),
+        head = Shape(
+            method=scope["method"],
+            path=scope["path"].removeprefix(scope.get("root_path", "").rstrip("/")),
+            query=_text(scope["query_string"]),
+            origin=_text(headers.get(b"origin")),
+            content_length=_text(headers.get(b"content-length")),
         )
-        status, fields, body = await self._host.drive(delivery, step, partial(_read_body, receive))
-        await send({"type": "http.response.start", "status": status, "headers": fields})
+        delivery, step = self._native.receive(head)
+        response = await self._host.drive(delivery, step, partial(_read_body, receive))
+        fields = [(h.name.encode(), h.value.encode()) for h in response.headers]
+        if body := response.body:
+            fields.append((b"content-length", b"%d" % len(body)))
+        await send({"type": "http.response.start", "status": response.status, "headers": fields})
         await send({"type": "http.response.body", "body": body})
+
+
+def _text(raw: bytes | None) -> str | None:
+    return None if raw is None else raw.decode(errors="replace")
 
 
 async def _read_body(receive: Receive, seconds: float) -> bytes | None:

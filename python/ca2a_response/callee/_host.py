@@ -11,25 +11,26 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from .. import _native
-from .._driver import Step
-from .._offer import Attester, Verifier
+from .._offer import Attester, Binding, Verifier, offer_from
+from .._shapes import Shape
 from ._store import Store
-from ._task import Handler, Policy, Readable, ReadableDenial, Request, Task
+from ._task import Handler, Policy, Readable, ReadableDenial, request_from, task_from
 
 ReadBody: TypeAlias = Callable[[float], Awaitable[bytes | None]]
-Response: TypeAlias = tuple[int, list[tuple[bytes, bytes]], bytes]
+
+FAILED = Shape(kind="Failed")
 
 logger = logging.getLogger(__package__)
 
-# Pools of our own, since slow functions in the loop's would hold up its name lookups. Anyone can
-# ask for a handshake, so the attester gets a pool apart, whose queue its deadline empties.
+# The event loop's own pool also does its name lookups, which slow handlers would hold up. Anyone
+# can ask for a handshake, so the attester has a separate pool and cannot starve the handlers.
 TASK_THREADS = 40
 ATTESTER_THREADS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
-    """The core asks only for what the callee was given."""
+    """The application's functions. The core never asks for one that is None."""
 
     handler: Handler
     policy: Policy | None
@@ -39,48 +40,55 @@ class Host:
     task_pool: Executor = field(default_factory=lambda: ThreadPoolExecutor(TASK_THREADS))
     attester_pool: Executor = field(default_factory=lambda: ThreadPoolExecutor(ATTESTER_THREADS))
 
-    async def drive(self, delivery: _native.Delivery, step: Step, read_body: ReadBody) -> Response:
-        while step[0] != "respond":
+    async def drive(self, delivery: _native.Delivery, step: Shape, read_body: ReadBody) -> Shape:
+        """Return the `Respond` step."""
+        while step.kind != "Respond":
             try:
-                step = await self._carry_out(delivery, step, read_body)
+                step = delivery.advance(await self._answer(step, read_body))
             except BaseException as error:
-                if _stops_us(error):
+                if _ends_the_delivery(error):
                     raise
-                _log_failure(step[0], error)
-                step = delivery.fail()
-        response: Response = step[1]
-        return response
+                _log_failure(step.kind, error)
+                step = delivery.advance(FAILED)
+        return step
 
-    async def _carry_out(self, delivery: _native.Delivery, step: Step, read_body: ReadBody) -> Step:
+    async def _answer(self, step: Shape, read_body: ReadBody) -> Shape:
         try:
-            match step:
-                case "read", seconds:
-                    body = await read_body(seconds)
-                    return delivery.fail() if body is None else delivery.take_body(body)
-                case "handle", fields:
-                    return _accept(
-                        delivery, await _call(self.task_pool, self.handler, Task(**fields))
-                    )
-                case "store", command if self.store is not None:
-                    async with asyncio.timeout(_native.STORE_TIMEOUT):
-                        return delivery.take_stored(await self.store.execute(command))
-                case "sleep", seconds:
-                    await asyncio.sleep(seconds)
-                    return delivery.slept()
-                case "attest", binding:
-                    async with asyncio.timeout(_native.ATTESTER_TIMEOUT):
+            match step.kind:
+                case "ReadBody":
+                    body = await read_body(step.timeout)
+                    return FAILED if body is None else Shape(kind="Body", body=body)
+                case "Handle":
+                    task = task_from(step.task)
+                    return _handled(await _call(self.task_pool, self.handler, task))
+                case "Store" if self.store is not None:
+                    async with asyncio.timeout(step.timeout):
+                        return Shape(kind="Stored", reply=await self.store.execute(step.command))
+                case "Sleep":
+                    await asyncio.sleep(step.time)
+                    return Shape(kind="Slept")
+                case "Attest":
+                    binding = Binding(**vars(step.binding))
+                    async with asyncio.timeout(step.timeout):
                         evidence = await _call(self.attester_pool, self.attester, binding)
-                    return delivery.take_evidence(evidence)
-                case "appraise", offer:
-                    return delivery.take_measurement(
-                        await _call(self.task_pool, self.verifier, offer)
-                    )
-                case "authorize", fields:
-                    allowed = await _call(self.task_pool, self.policy, Request(**fields))
-                    return delivery.take_capabilities(listed("a policy's result", allowed))
+                    return Shape(kind="Evidence", evidence=evidence)
+                case "Appraise":
+                    offer = offer_from(step.offer)
+                    measurement = await _call(self.task_pool, self.verifier, offer)
+                    return Shape(kind="Measurement", measurement=measurement)
+                case "Authorize":
+                    request = request_from(step.request)
+                    allowed = await _call(self.task_pool, self.policy, request)
+                    return Shape(kind="Capabilities", allowed=listed("a policy's result", allowed))
             raise AssertionError("the core asked for an unknown step")
         except ReadableDenial as denial:
-            return delivery.deny(denial.status, denial.code, denial.message, denial.detail)
+            return Shape(
+                kind="Denied",
+                status=denial.status,
+                code=denial.code,
+                message=denial.message,
+                detail=_native.reply_json(denial.detail),
+            )
 
 
 async def _call(pool: Executor, function: Callable[[Any], Any] | None, argument: object) -> Any:
@@ -107,16 +115,16 @@ def _run(function: Callable[[Any], Any], argument: object) -> Any:
         raise RuntimeError("the function raised StopIteration") from error
 
 
-def _accept(delivery: _native.Delivery, result: object) -> Step:
+def _handled(result: object) -> Shape:
     if result is None:
-        return delivery.accept()
+        return Shape(kind="Handled", readable_data=None)
     if not isinstance(result, Readable):
         raise TypeError("a handler returns None or Readable(data)")
-    return delivery.accept_with(result.data)
+    return Shape(kind="Handled", readable_data=_native.reply_json(result.data))
 
 
-def _stops_us(error: BaseException) -> bool:
-    """A handler's own SystemExit, or the cancellation of a task that it awaited, does not."""
+def _ends_the_delivery(error: BaseException) -> bool:
+    """Whether we are being stopped. A handler's own SystemExit or CancelledError is its failure."""
     task = asyncio.current_task()
     cancelled = isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling()
     return bool(cancelled) or isinstance(error, KeyboardInterrupt | GeneratorExit)

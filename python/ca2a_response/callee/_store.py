@@ -4,6 +4,7 @@ import inspect
 from typing import Any, Protocol, final
 
 from .. import _native
+from .._constants import DEFAULT_NAMESPACE, REDIS_SCRIPT
 from .._errors import InvalidConfiguration
 
 
@@ -31,10 +32,10 @@ class RedisStore:
     Agents that share a server need a `namespace` each.
     """
 
-    def __init__(self, client: Any, *, namespace: str = "default") -> None:
+    def __init__(self, client: Any, *, namespace: str = DEFAULT_NAMESPACE) -> None:
         if not inspect.iscoroutinefunction(getattr(client, "execute_command", None)):
             raise InvalidConfiguration("RedisStore needs an asyncio client, from redis.asyncio")
-        self._script = client.register_script(_native.REDIS_SCRIPT)
+        self._script = client.register_script(REDIS_SCRIPT)
         self._keys = _native.redis_keys(namespace)
 
     async def execute(self, command: list[str], /) -> list[str]:

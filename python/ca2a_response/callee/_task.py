@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from .. import _native
 from .._chain import Chain, holding
+from .._shapes import Shape
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +54,17 @@ class Task(Request):
         """The whole A2A message. The holder proof does not cover its `parts`."""
         message: dict[str, Any] = json.loads(self.unverified_message_bytes)
         return message
+
+
+def request_from(request: Shape) -> Request:
+    fields = vars(request)
+    return Request(_chain=fields.pop("chain"), **fields)
+
+
+def task_from(task: Shape) -> Task:
+    fields = vars(task)
+    fields |= vars(fields.pop("request"))
+    return Task(_chain=fields.pop("chain"), **fields)
 
 
 @dataclass(frozen=True)
