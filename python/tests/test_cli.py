@@ -8,6 +8,7 @@ import stat
 import subprocess
 import threading
 import time
+from enum import IntEnum
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,6 +18,19 @@ from support import CANARY, COMMAND, public_data, reference_agent
 
 from ca2a_response import Chain, ChannelKey, SigningKey
 from ca2a_response._cli import main
+
+
+class Exit(IntEnum):
+    """The exit codes that docs/cli.md promises."""
+
+    OK = 0
+    ERROR = 1
+    USAGE = 2
+    DENIED = 3
+    UNAUTHENTICATED = 4
+    LOST = 5
+    NOT_SENT = 6
+    INTERRUPTED = 130
 
 
 @pytest.fixture
@@ -65,7 +79,8 @@ def test_nothing_is_overwritten(run, peer):
     grant = f"delegate --key me.key --subject {peer.root_key} --scope read --out"
     for line in "keygen me.key", "keygen link", f"{grant} me.key":
         result = run(line)
-        assert (result.status, result.out) == (1, "")
+        assert result.status == Exit.ERROR
+        assert result.out == ""
         assert "the file exists" in result.err
     assert Path("me.key").read_text() == peer.holder_seed
     assert not Path("elsewhere").exists()
@@ -83,26 +98,28 @@ def test_a_failed_write_leaves_no_file(run, monkeypatch):
 def test_a_delegated_key_can_call(run, call):
     grant = f"delegate --key me.key --chain chain.json --subject {run('keygen new.pem').out}"
     assert "not in the parent" in run(f"{grant} --scope admin").err
-    assert run(f"{grant} --scope read --id hop --valid-for 2h --out new.json").status == 0
+    assert run(f"{grant} --scope read --id hop --valid-for 2h --out new.json").status == Exit.OK
     leaf = Chain(json.loads(Path("new.json").read_text())["chain"]).leaf
     assert leaf.not_after == pytest.approx(time.time() + 7200, abs=600)
     reply = call("--unattested --key new.pem --chain new.json")
     assert reply.body["record"]["credential_id"] == "hop"
 
 
-def test_times(run, peer):
+def test_delegate_reads_times_and_refuses_ambiguous_ones(run, peer):
     grant = f"delegate --key me.key --subject {peer.root_key} --scope b --scope a"
     leaf = Chain.from_json(
         run(f"{grant} --not-before 1970-01-01T02:00+01:00 --valid-for 1m").out
     ).leaf
-    assert (leaf.scope, leaf.not_before, leaf.not_after) == (("a", "b"), 3600, 3660)
+    assert leaf.scope == ("a", "b")
+    assert leaf.not_before == 3600
+    assert leaf.not_after == 3660
     for ambiguous in "--not-after 2030-01-31", "--not-after 01/02/2030", "--valid-for 5":
-        assert run(f"{grant} {ambiguous}").status == 2
+        assert run(f"{grant} {ambiguous}").status == Exit.USAGE
 
 
 def test_a_call_must_say_whom_it_trusts(run, peer):
     result = run(f"call {peer.reference_url} read --key me.key --chain chain.json")
-    assert result.status == 2
+    assert result.status == Exit.USAGE
     assert "--pin --policy --unattested" in result.err
 
 
@@ -112,7 +129,9 @@ def test_accepted(call, peer):
         f"--pin {'0a' * 32} --pin {peer.channel_key.upper()} --record-id r-1 --attest-software",
         *("--parent-record-hash", "ab", "--message-fields", "fields.json", "--header", "A: b"),
     )
-    assert (reply.exit, reply.outcome, reply.assurance) == (0, "accepted", "pinned")
+    assert reply.exit == Exit.OK
+    assert reply.outcome == "accepted"
+    assert reply.assurance == "pinned"
     record = reply.body["record"]
     assert (record["record_id"], record["parent_record_hash"]) == ("r-1", "ab")
     assert record["caller_attestation"] == "software-only"
@@ -133,15 +152,20 @@ def test_the_payload_arrives_byte_for_byte(call, peer):
 
 def test_denied(call):
     reply = call(capability="write")
-    assert (reply.exit, reply.outcome, reply.execution) == (3, "denied", "unknown")
-    assert (reply.status, reply.code) == (403, "SCOPE_NOT_PERMITTED")
+    assert reply.exit == Exit.DENIED
+    assert reply.outcome == "denied"
+    assert reply.execution == "unknown"
+    assert reply.status == 403
+    assert reply.code == "SCOPE_NOT_PERMITTED"
 
 
 def test_unauthenticated(call, peer):
     with reference_agent(peer.root_key) as (url, node):
         node.handle_authenticated = lambda _: (200, {"accepted": CANARY})
         reply = call(url=url)
-    assert (reply.exit, reply.reason, reply.unverified_status) == (4, "malformed_reply", 200)
+    assert reply.exit == Exit.UNAUTHENTICATED
+    assert reply.reason == "malformed_reply"
+    assert reply.unverified_status == 200
     assert CANARY not in repr(reply)
 
 
@@ -149,14 +173,18 @@ def test_lost(call, peer):
     with reference_agent(peer.root_key) as (url, node):
         node.handle_authenticated = lambda _: 1 / 0
         reply = call(url=url)
-    assert (reply.exit, reply.outcome, reply.execution) == (5, "lost", "unknown")
+    assert reply.exit == Exit.LOST
+    assert reply.outcome == "lost"
+    assert reply.execution == "unknown"
 
 
 def test_not_sent(call):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         reply = call(url=f"http://127.0.0.1:{closed.getsockname()[1]}")
-    assert (reply.exit, reply.reason, reply.execution) == (6, "connection_failed", "not_started")
+    assert reply.exit == Exit.NOT_SENT
+    assert reply.reason == "connection_failed"
+    assert reply.execution == "not_started"
 
 
 @pytest.mark.parametrize(
@@ -176,7 +204,8 @@ def test_not_sent(call):
 def test_bad_input_names_its_cause(call, options, cause):
     Path("large").write_bytes(bytes(2**20 + 1))
     reply = call(f"--unattested {options}")
-    assert (reply.exit, reply.outcome) == (6, "not_sent")
+    assert reply.exit == Exit.NOT_SENT
+    assert reply.outcome == "not_sent"
     assert cause in reply.error
 
 
@@ -189,7 +218,7 @@ def test_files_as_windows_saves_them(call, peer, key, pem):
     }
     for name, text in files.items():
         Path(name).write_text(text + "\n\n", "utf-8-sig", newline="\r\n")
-    assert call("--policy policy.json").exit == 0
+    assert call("--policy policy.json").exit == Exit.OK
 
 
 def test_a_peers_text_cannot_drive_the_terminal(run, peer):
@@ -225,7 +254,8 @@ def test_control_c_prints_the_outcome(run, peer):
         out, err = process.communicate()
         finished.set()
     reply = json.loads(out)
-    assert (process.returncode, err) == (130, b"")
+    assert process.returncode == Exit.INTERRUPTED
+    assert err == b""
     assert (reply["outcome"], reply["reason"]) == ("lost", "cancelled")
 
 
@@ -235,7 +265,8 @@ def test_a_closed_pipe_keeps_the_exit_code(run, peer):
     line = f"call {peer.reference_url} write --key me.key --chain chain.json --unattested"
     with open(writer) as pipe:
         result = subprocess.run([COMMAND, *line.split()], stdout=pipe, stderr=subprocess.PIPE)
-    assert (result.returncode, result.stderr) == (3, b"")
+    assert result.returncode == Exit.DENIED
+    assert result.stderr == b""
 
 
 @pytest.mark.parametrize("platform", ["sev-snp", "tdx"])
@@ -257,7 +288,8 @@ def test_inspect_sev_snp(run):
     folder = public_data() / "sev-snp"
     assert json.loads(inspect("milan", "milan-vcek.pem").out)["product"] == "milan"
     refusal = inspect("milan-debug", "milan-debug-vcek.der")
-    assert (refusal.status, json.loads(refusal.out)["check"]) == (1, "debug")
+    assert refusal.status == Exit.ERROR
+    assert json.loads(refusal.out)["check"] == "debug"
 
 
 def test_inspect_tdx(run):

@@ -50,7 +50,7 @@ def raising(error):
 
 @pytest.fixture
 def hang():
-    """A function that returns only after the test."""
+    """A function that blocks until the test has ended."""
     finished = threading.Event()
     yield lambda _: finished.wait()
     finished.set()
@@ -164,7 +164,8 @@ def test_no_error_holds_a_header(client):
 def test_a_failing_transport(client, action, outcome, reason):
     error = outcome_of(client(transport=on_post(action)).send_task, "read")
     assert (error.outcome, error.reason) == (outcome, reason)
-    assert (error.__cause__, error.__context__) == (None, None)
+    assert error.__cause__ is None
+    assert error.__context__ is None
     assert CANARY not in everything_visible(error)
 
 
@@ -248,7 +249,7 @@ def test_async_functions_serve_the_async_client_alone(peer, key, snp_agent):
     identity, trust = Identity(peer.chain, signer), Trust.verifier(asynchronous(lambda _: "mine"))
     client = AsyncClient(snp_agent, identity, trust=trust, transport=asynchronous(plain_transport))
     attest = asynchronous(lambda _: Evidence.software_only())
-    # A lambda that returns a coroutine does not look async.
+    # A lambda that returns a coroutine is async, though `inspect` cannot tell.
     reply = asyncio.run(client.send_task("read", attester=lambda binding: attest(binding)))
     assert reply.measurement == "mine"
 

@@ -36,7 +36,9 @@ def test_the_reference_admits_an_issued_chain_within_its_scope_and_dates(client,
 
     def call(scope, **dates):
         chain = parent.extend(elsewhere, leaf.public_key, scope, **dates)
-        assert (chain.leaf.depth, chain.leaf.parent_id, chain.leaf.scope) == (1, "first", scope)
+        assert chain.leaf.depth == 1
+        assert chain.leaf.parent_id == "first"
+        assert chain.leaf.scope == scope
         return client(identity=Identity(chain, leaf)).send_task("read")
 
     assert call(("read",), not_before=1, not_after=2**40).body["effective_scope"] == ["read"]

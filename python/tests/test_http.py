@@ -1,4 +1,4 @@
-"""The built-in transport, where the shared scenarios do not reach."""
+"""What the shared scenarios do not cover of the built-in transport."""
 
 import base64
 import gzip
@@ -116,7 +116,7 @@ def test_each_address_of_a_name_is_tried(client, peer, monkeypatch):
         return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (f"127.0.0.{n}", port)) for n in (2, 1)]
 
     names, port = set(), urlsplit(peer.reference_url).port
-    # Bound and not listening, so it refuses.
+    # A socket that is bound but not listening refuses connections.
     with socket.socket() as closed:
         closed.bind(("127.0.0.2", port))
         monkeypatch.setattr(socket, "getaddrinfo", look_up)

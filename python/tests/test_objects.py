@@ -191,7 +191,7 @@ def test_random_objects_match_the_reference_and_come_back_the_same():
     for _ in range(300):
         message = {"value": random_value(rng, 4)}
         assert canonicalize(message) == reference_canonicalize(message)
-        # As text, since True == 1.
+        # Compared as text, because Python's == takes True for 1.
         assert json.dumps(received(message), sort_keys=True) == json.dumps(message, sort_keys=True)
 
 
@@ -200,7 +200,7 @@ def test_other_threads_run_during_a_large_input():
     go, ran = threading.Event(), []
     thread = threading.Thread(target=lambda: ran.append(go.wait()))
     interval = sys.getswitchinterval()
-    # Now the GIL changes hands only when its holder lets go.
+    # With so long an interval, the other thread runs only if the bridge releases the GIL.
     sys.setswitchinterval(1000)
     try:
         thread.start()

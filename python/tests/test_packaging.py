@@ -15,7 +15,7 @@ VERSION = tomllib.loads((REPOSITORY / "Cargo.toml").read_text())["workspace"]["p
 
 
 def maturin(*arguments):
-    """As the Makefile runs it, so that they share their builds."""
+    """Run maturin with the Makefile's settings, so that it reuses what make has compiled."""
     program, environment = Path(sys.prefix, "bin/maturin"), os.environ | {"VIRTUAL_ENV": sys.prefix}
     run(program, *arguments, cwd=REPOSITORY / "python", env=environment)
 

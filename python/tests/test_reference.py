@@ -24,7 +24,7 @@ PRIVATE = X25519PrivateKey.generate()
 PEER = VerifiedPeer(PRIVATE.public_key().public_bytes_raw().hex(), "hardware", "m")
 BODY = {"accepted": True}
 
-# The reference passing the same test shows that the behaviour is its own.
+# Runs a test on our adapter and on the reference, to show that they behave alike.
 both = pytest.mark.parametrize("module", [reference, response], ids=["ours", "theirs"])
 
 
@@ -76,7 +76,8 @@ def test_their_client_calls_their_server(peer, monkeypatch, on_our_core):
             their_call(peer, url, "write")
     assert body["record"]["record_id"] == "r-1"
     assert body["response_authentication"]["peer_assurance"] == "none"
-    assert (caught.value.code, caught.value.http_status) == ("SCOPE_NOT_PERMITTED", 403)
+    assert caught.value.code == "SCOPE_NOT_PERMITTED"
+    assert caught.value.http_status == 403
 
 
 @pytest.mark.parametrize("envelope", [b'{"a":1,"a":2}', b"[]", b'{"profile":"other"}'])
@@ -91,7 +92,7 @@ def test_their_server_still_answers_a_bad_envelope_with_400(peer, envelope):
 
 @pytest.mark.parametrize("callee", [reference, response], ids=["ours", "theirs"])
 @both
-def test_the_halves_work_together(module, callee):
+def test_a_pending_response_and_a_producer_work_together(module, callee):
     for status, body in (200, BODY), (403, {"error": {"code": "NO"}, "more": 1}):
         pending = module.PendingResponse(PEER, {"a": 1})
         reply = reply_to(pending, callee, status, body)

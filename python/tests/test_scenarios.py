@@ -1,4 +1,4 @@
-"""Every HTTP scenario, through `Client` and `AsyncClient`. The fault server judges."""
+"""Every HTTP scenario, through `Client` and `AsyncClient`. The fault server checks each result."""
 
 import asyncio
 import json

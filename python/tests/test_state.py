@@ -1,4 +1,4 @@
-"""One use, one process, and values that cannot be forged or changed."""
+"""State is used once and in one process, and results cannot be forged or changed."""
 
 import copy
 import json
@@ -183,7 +183,9 @@ def test_exceptions_pickle(raiser):
         raiser()
     error = caught.value
     for clone in pickle.loads(pickle.dumps(error)), copy.copy(error):
-        assert (type(clone), str(clone), vars(clone)) == (type(error), str(error), vars(error))
+        assert type(clone) is type(error)
+        assert str(clone) == str(error)
+        assert vars(clone) == vars(error)
     assert type(error).__module__ == "ca2a_response"
 
 
@@ -191,7 +193,9 @@ def test_a_denial_has_the_peers_words_and_no_reason():
     with pytest.raises(Denied) as caught:
         denial()
     denied = caught.value
-    assert (denied.status, denied.code, denied.detail) == (403, "NO", {"why": [1]})
+    assert denied.status == 403
+    assert denied.code == "NO"
+    assert denied.detail == {"why": [1]}
     assert not hasattr(denied, "reason")
 
 

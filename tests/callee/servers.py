@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import redis
@@ -93,9 +94,16 @@ def call(url, trust=None, capability="read", **task):
     return outcome_of(client.send_task, capability, **task)
 
 
+class Denial(NamedTuple):
+    code: str
+    stage: str | None
+    execution: str
+
+
 def verdict(outcome):
+    """A `Denial`, or the name of any other outcome."""
     if outcome.outcome == "denied":
-        return outcome.code, outcome.stage, outcome.execution
+        return Denial(outcome.code, outcome.stage, outcome.execution)
     return outcome.outcome
 
 

@@ -13,7 +13,18 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from fastapi import FastAPI
 from hardware import PROVIDERS
-from servers import TASK, Captured, appraise, call, callee, eventually, request, serving, verdict
+from servers import (
+    TASK,
+    Captured,
+    Denial,
+    appraise,
+    call,
+    callee,
+    eventually,
+    request,
+    serving,
+    verdict,
+)
 
 from ca2a_response import ChannelKey, Denied, Evidence, Peer, PendingResponse, Trust, reference
 from ca2a_response.callee import Callee, InvalidConfiguration, MemoryStore, Readable, ReadableDenial
@@ -76,7 +87,7 @@ def denying(*arguments):
 def test_a_failed_handler_is_an_authenticated_denial_that_leaks_nothing(handler, caplog):
     with caplog.at_level(logging.DEBUG), serving(callee(handler)) as url:
         denied = call(url, payload=SECRET)
-    assert verdict(denied) == ("HANDLER_FAILED", "handler", "unknown")
+    assert verdict(denied) == Denial("HANDLER_FAILED", stage="handler", execution="unknown")
     assert SECRET not in denied.body_bytes + caplog.text.encode()
 
 
@@ -84,8 +95,10 @@ def test_a_handlers_denial_cannot_claim_that_nothing_ran():
     detail = {"ca2a_response_stage": "admission"}
     with serving(callee(denying(422, "SCOPE_NOT_PERMITTED", "no", detail))) as url:
         denied = call(url)
-    assert verdict(denied) == ("SCOPE_NOT_PERMITTED", "handler", "unknown")
-    assert (denied.status, denied.message, denied.detail) == (422, "no", detail)
+    assert verdict(denied) == Denial("SCOPE_NOT_PERMITTED", stage="handler", execution="unknown")
+    assert denied.status == 422
+    assert denied.message == "no"
+    assert denied.detail == detail
 
 
 def test_the_reference_adapter_relays_no_stage():
@@ -95,7 +108,7 @@ def test_the_reference_adapter_relays_no_stage():
     reply = producer.finish(403, {"error": {"code": "X", "ca2a_response_stage": "admission"}})
     with pytest.raises(Denied) as denied:
         pending.verify(403, json.dumps(reply).encode())
-    assert verdict(denied.value) == ("X", None, "unknown")
+    assert verdict(denied.value) == Denial("X", stage=None, execution="unknown")
 
 
 def test_a_policy_sees_the_verified_chain():
@@ -112,7 +125,9 @@ def test_a_policy_sees_the_verified_chain():
         revoked.add("root")
         outcomes.append(call(url, capability="write", record_id="fine"))
     codes = "SCOPE_NOT_PERMITTED", "POLICY_FAILED", "CREDENTIAL_REVOKED"
-    assert [verdict(o) for o in outcomes] == [(c, "admission", "not_started") for c in codes]
+    assert [verdict(o) for o in outcomes] == [
+        Denial(c, stage="admission", execution="not_started") for c in codes
+    ]
     assert len(runs) == 1
 
 
@@ -147,7 +162,9 @@ def test_the_hosts_verifier_judges_a_caller():
             for claim in ("good", "empty", "true", "raises")
         )
     assert good.body["caller_attestation"] == "hardware"
-    assert {verdict(o) for o in bad} == {("ATTESTATION_FAILED", "admission", "not_started")}
+    assert {verdict(o) for o in bad} == {
+        Denial("ATTESTATION_FAILED", stage="admission", execution="not_started")
+    }
 
 
 def test_handshakes_that_wait_for_the_attester_hold_up_no_handler():
@@ -192,7 +209,8 @@ def test_a_resend_waits_for_the_first_reply():
     with serving(app) as url, ThreadPoolExecutor() as threads:
         captured = Captured(appraise(url))
         first, second = threads.map(captured.send, [url, url])
-    assert (first, runs) == (second, [True])
+    assert first == second
+    assert runs == [True], "the handler ran once, and was still running when the copy came"
     assert verdict(captured.outcome(second)) == "accepted"
 
 

@@ -64,7 +64,8 @@ def test_two_servers_share_a_key_and_a_store(tmp_path, redis_server):
 def test_a_mistake_is_named_without_a_traceback(tmp_path, arguments, cause):
     (tmp_path / "key").write_text(ChannelKey.generate().to_pem())
     result = subprocess.run([*SERVE, *arguments], cwd=tmp_path, capture_output=True, text=True)
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
     assert cause in result.stderr
 
 

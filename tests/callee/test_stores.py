@@ -72,7 +72,7 @@ def test_redis_never_returns_to_an_epoch(stores, redis_server):
     _, execute = stores
     _, first, now = execute("epoch", "the same seed")
     assert execute("epoch", "another seed")[1] == first
-    # As if its clock had gone back.
+    # A latest time in the future is what Redis sees once its clock has gone back.
     redis_server.client.hset(RECORDS, "latest_time", int(now) + 1000)
     second = execute("epoch", "the same seed")[1]
     redis_server.client.flushall()

@@ -5,11 +5,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from servers import Captured, RedisServer, Worker, appraise, call, eventually, request, verdict
+from servers import (
+    Captured,
+    Denial,
+    RedisServer,
+    Worker,
+    appraise,
+    call,
+    eventually,
+    request,
+    verdict,
+)
 
-DUPLICATE = ("REQUEST_REPLAYED", "duplicate", "unknown")
-STALE = ("HOLDER_PROOF_INVALID", "authentication", "unknown")
-UNAVAILABLE = ("REPLAY_STORE_UNAVAILABLE", None, "unknown")
+DUPLICATE = Denial("REQUEST_REPLAYED", stage="duplicate", execution="unknown")
+STALE = Denial("HOLDER_PROOF_INVALID", stage="authentication", execution="unknown")
+UNAVAILABLE = Denial("REPLAY_STORE_UNAVAILABLE", stage=None, execution="unknown")
 
 
 @pytest.fixture
@@ -33,7 +43,7 @@ def mid_task(worker):
             worker.runs_file.with_suffix(".go").touch()
 
 
-def test_a_thousand_requests_delivered_four_ways_at_once_run_a_thousand_times(workers):
+def test_each_of_a_thousand_requests_runs_once_though_delivered_four_ways_at_once(workers):
     peer, together = appraise(workers[0].url), threading.Barrier(4)
 
     def at_once(deliver, url):
@@ -51,8 +61,9 @@ def test_a_thousand_requests_delivered_four_ways_at_once_run_a_thousand_times(wo
             assert first == second or {first[0], second[0]} == {200, 409}
             bare_verdict = "accepted" if bare.get("accepted") else bare["error"]["code"]
             verdicts = [verdict(captured.outcome(min(first, second))), verdict(rewrapped)]
-            verdicts.append(DUPLICATE if bare_verdict == DUPLICATE[0] else bare_verdict)
-            assert (verdicts.count("accepted"), verdicts.count(DUPLICATE)) == (1, 2), verdicts
+            verdicts.append(DUPLICATE if bare_verdict == DUPLICATE.code else bare_verdict)
+            assert verdicts.count("accepted") == 1, verdicts
+            assert verdicts.count(DUPLICATE) == 2, verdicts
 
     assert sorted(workers[0].runs(), key=int) == [str(n) for n in range(1000)]
 
@@ -65,7 +76,7 @@ def test_a_resend_to_another_worker_gets_the_first_reply(workers):
     assert workers[0].runs() == ["once"]
 
 
-def test_a_worker_killed_mid_task_leaves_a_duplicate(workers):
+def test_a_task_whose_worker_was_killed_is_not_run_again(workers):
     with mid_task(workers[0]) as (captured, reply):
         workers[0].kill()
         assert isinstance(reply.exception(), ConnectionError)
@@ -91,7 +102,7 @@ def restart(server):
 
 
 def fail_over_and_back(server):
-    """What a promotion does to a server, here one that has lost its latest writes too."""
+    """Make the server a replica and promote it again, then drop writes as a failover can."""
     other = RedisServer(server.directory)
     server.client.replicaof("127.0.0.1", other.port)
     server.client.replicaof("NO", "ONE")

@@ -72,7 +72,7 @@ def compare_reply(rng):
         "kind": "provenance" if status == 200 else "denial",
         "body": {**inputs.members(rng), **inputs.perhaps_edited(rng, shape)},
     }
-    # Edited before the MAC, a peer misbehaves; edited after it, the network does.
+    # An edit before the MAC plays a faulty peer. An edit after it plays an attacker on the path.
     statement = inputs.perhaps_edited(rng, statement)
     reply = theirs(lambda: oracle.with_mac(reference._key, statement)) or {**statement, "mac": PEER}
     raw = inputs.on_the_wire(rng, inputs.perhaps_edited(rng, reply))

@@ -13,7 +13,7 @@ CAPTURED = REPOSITORY.parent / "shared/data"
 
 
 def as_der(files):
-    """A mutation of base64 seldom reaches the X.509 parser."""
+    """Decode PEM blocks, because a mutation of base64 seldom reaches the X.509 parser."""
     block = rb"-----BEGIN [^-]+-----([^-]+)-----END [^-]+-----\n?"
     return re.sub(block, lambda found: b64decode(found[1]), files)
 

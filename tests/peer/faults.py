@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from upstreams import PROVIDERS
 from wire import CANARY
 
-# How long past its deadline a client may stay before it is judged to have none.
+# A client that is still connected this long after its deadline is taken to ignore it.
 PATIENCE_SECONDS = 20
 # Far more than the limit plus every buffer between the two ends.
 ENDLESS_BYTES = 256 * MAX_BYTES

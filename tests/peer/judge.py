@@ -11,7 +11,7 @@ SEALED_PAYLOAD = "https://agentrust-io.com/extensions/ca2a/v0.1/sealed_payload"
 
 
 def implied(run, call, outcome):
-    """What an outcome promises even where the scenario is silent."""
+    """The expectations that follow from the outcome, unless the scenario overrides them."""
     if outcome == "not_sent":
         return {"posts": 0, "execution": "not_started"}
     if outcome in ("lost", "unauthenticated"):

@@ -1,4 +1,4 @@
-"""The fault server must fail a client that misbehaves. The runners show that it passes ours."""
+"""The fault server reports a failure for each way in which a client can misbehave."""
 
 import json
 from urllib.request import ProxyHandler, Request, build_opener

@@ -6,6 +6,7 @@ import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# A marker for unverified text. If it shows in a client's error or log, the client has leaked.
 CANARY = "CANARY-7f3a9c51"
 
 

@@ -1,4 +1,4 @@
-// The callee in one Node process. The core's own tests cover its decisions; these, the wrapper.
+// The callee in one Node process. These test the wrapper; the core's tests cover its decisions.
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
@@ -59,7 +59,8 @@ it("gives a handler the task, and replies with only what it marks as readable", 
       recordHash: body.record.record_hash,
     },
   );
-  assert.deepEqual([task.payload, task.unverifiedMessage.parts], [utf8("secret"), [1]]);
+  assert.deepEqual(task.payload, utf8("secret"));
+  assert.deepEqual(task.unverifiedMessage.parts, [1]);
   assert.equal(task.chain.toJson(), chain.toJson());
   assert.ok(!Buffer.from(bodyBytes).includes("secret"));
 });
@@ -89,7 +90,7 @@ it("survives an async onError that rejects", async () => {
   await assert.rejects(call, { code: "HANDLER_FAILED" });
 });
 
-it("answers even when onError throws, and with no status that would wrap", async () => {
+it("denies even when onError throws, or a denial's status is beyond 16 bits", async () => {
   for (const error of [new Error(), new ReadableDenial(65536 + 403, "NO", "")]) {
     const callee = new Callee(() => Promise.reject(error), { ...SETTINGS, onError: assert.fail });
     assert.equal(
@@ -102,7 +103,9 @@ it("answers even when onError throws, and with no status that would wrap", async
 it("passes on a readable denial", async () => {
   const handler = () => Promise.reject(new ReadableDenial(429, "BUSY", "later", { seconds: 5 }));
   const denied = await failure(() => clientOf(new Callee(handler, SETTINGS)).sendTask("read"));
-  assert.deepEqual([denied.status, denied.message, denied.detail], [429, "later", { seconds: 5 }]);
+  assert.equal(denied.status, 429);
+  assert.equal(denied.message, "later");
+  assert.deepEqual(denied.detail, { seconds: 5 });
   assert.equal(verdict(denied), "BUSY handler unknown");
 });
 
@@ -169,7 +172,9 @@ it("runs copies once, while the first is still running and after", async (t) => 
   const { url } = await serve(t, handler, { duplicateWaitMs: 120_000 });
   const request = await capture(await appraise(url));
   const [first, second] = await Promise.all([request.deliver(url), request.deliver(url)]);
-  assert.deepEqual([second, await request.deliver(url)], [first, first]);
+  const later = await request.deliver(url);
+  assert.deepEqual(second, first);
+  assert.deepEqual(later, first);
   assert.equal(verdict(await request.outcome(first)), "accepted");
   assert.equal(verdict(await request.rewrap(url)), "REQUEST_REPLAYED duplicate unknown");
   assert.equal(runs, 1);
@@ -222,7 +227,8 @@ for (const platform of ["sev-snp", "tdx"]) {
     const send = (attester) => clientOf(callee, { trust }).sendTask("read", { attester });
 
     const { measurement, body } = await send(attesterWith({}));
-    assert.deepEqual([measurement, body.readable_data], Array(2).fill(policy.measurements[0]));
+    assert.equal(measurement, policy.measurements[0]);
+    assert.equal(body.readable_data, policy.measurements[0]);
     for (const bad of [
       attesterWith({ flaw: "swapped_key" }),
       lib.Evidence.softwareOnly,
@@ -245,7 +251,8 @@ it("gives up on an attester that hangs, and tells it so", async (t) => {
   const offer = callee.fetch(new Request("http://agent.invalid/.well-known/ca2a/channel?nonce=n"));
   t.mock.timers.tick(10_000);
   assert.equal((await offer).status, 500);
-  assert.deepEqual([signal.aborted, errors], [true, ["TimeoutError"]]);
+  assert.equal(signal.aborted, true);
+  assert.deepEqual(errors, ["TimeoutError"]);
 });
 
 it("appraises callers with the host's verifier", async () => {
@@ -283,7 +290,7 @@ it("gives the reference client and ours the reference's verdict on each chain", 
   }
 });
 
-it("absorbs Chromium's resend: one execution, and accepted", async (t) => {
+it("runs a task once and accepts it when Chromium resends it", async (t) => {
   const site = await serveSite(inRepository("wasm/test"));
   t.after(site.close);
   const posted = [];

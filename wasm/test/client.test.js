@@ -80,14 +80,14 @@ it("takes a transport's failure as lost unless it says that nothing left", async
   const outcomeOf = (post) =>
     failure(() => clientOver((r) => (r.body ? post() : agent(r))).sendTask("read"));
   const lost = await outcomeOf(() => Promise.reject(new Error("the peer's words")));
-  assert.deepEqual(
-    [lost.name, lost.reason, "cause" in lost],
-    ["LostReply", "connection_lost", false],
-  );
+  assert.equal(lost.name, "LostReply");
+  assert.equal(lost.reason, "connection_lost");
+  assert.ok(!("cause" in lost));
   assert.equal((await outcomeOf(() => ({ status: 200, body: "text" }))).outcome, "lost");
   assert.equal((await outcomeOf(() => undefined)).outcome, "lost");
   const unsent = await outcomeOf(() => Promise.reject(new lib.ConnectFailed()));
-  assert.deepEqual([unsent.outcome, "cause" in unsent], ["not_sent", false]);
+  assert.equal(unsent.outcome, "not_sent");
+  assert.ok(!("cause" in unsent));
 });
 
 it("bounds every function of the host with the deadline", async () => {

@@ -136,7 +136,7 @@ it("runs each task once in workerd, over a Durable Object", async (t) => {
   t.after(worker.close);
   const peer = await appraise(worker.url);
   assert.equal(peer.publicKey, channelKey.publicKey);
-  // Each run puts a fresh ID in its reply, and `fourWays` finds one acceptance alone.
+  // Each run puts a fresh ID in its reply, and `fourWays` checks that only one copy is accepted.
   const urls = [worker.url, worker.url];
   const bodies = await Promise.all(Array.from({ length: 20 }, () => fourWays(peer, urls)));
   assert.equal(new Set(bodies.map((body) => body.readable_data.run)).size, 20);

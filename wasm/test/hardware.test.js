@@ -1,4 +1,4 @@
-// Hardware policies from their terms. The scenarios and the evidence vectors cover the verdicts.
+// Building hardware policies. The scenarios and the evidence vectors cover the verdicts.
 
 import assert from "node:assert/strict";
 import { after, it } from "node:test";
@@ -9,7 +9,7 @@ import { launchPeer } from "./support/peer.js";
 const peer = await launchPeer();
 after(peer.close);
 
-// Made before the larger build is imported, and used after.
+// Made before the hardware entry point is imported, to show that it still works afterwards.
 const identity = new base.Identity(peer.chain, base.SigningKey.parse(peer.holder_seed));
 const earlier = new base.Client(peer.reference_url, identity, { trust: base.Trust.unattested() });
 await earlier.connect();

@@ -1,4 +1,4 @@
-// Keys, chains and policies, as people keep them.
+// Reading and writing keys, chains and policies.
 
 import assert from "node:assert/strict";
 import { createPrivateKey, createPublicKey, generateKeyPairSync, verify } from "node:crypto";

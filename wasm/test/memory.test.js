@@ -54,14 +54,14 @@ function exchanges(count) {
   return failures;
 }
 
-it("stays flat over 100,000 exchanges in one synchronous loop", () => {
+it("does not grow over 100,000 exchanges in one synchronous loop", () => {
   exchanges(1000);
   const before = memory.buffer.byteLength;
   assert.ok(exchanges(100_000) > 80_000);
   assert.equal(memory.buffer.byteLength, before);
 });
 
-it("stays flat over whole calls, each with a client of its own", async () => {
+it("does not grow over whole calls, each with a client of its own", async () => {
   const payload = new Uint8Array(4096);
   const broken = { publicKey: holder.publicKey, sign: () => Promise.reject() };
   const calls = async (count) => {

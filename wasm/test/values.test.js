@@ -99,7 +99,7 @@ it("never says that a task was not sent when the reply is not bytes", () => {
   assert.throws(() => mistyped.verify(200, utf8("{}")), { reason: "already_used" });
 });
 
-it("gives a pending response up once", () => {
+it("uses up a pending response when it is abandoned", () => {
   const { pending } = exchange();
   assert.equal(pending.abandon().outcome, "lost");
   assert.equal(pending.abandon({ nothingSent: true }).reason, "already_used");
@@ -138,14 +138,16 @@ it("quotes a denial's words in a stack trace", async () => {
     detail: [1],
   });
   const denied = await failure(() => pending.verify(status, bytes));
-  assert.deepEqual([denied.name, denied.message, denied.detail], ["Denied", "a\n\u001b[2J", [1]]);
+  assert.equal(denied.name, "Denied");
+  assert.equal(denied.message, "a\n\u001b[2J");
+  assert.deepEqual(denied.detail, [1]);
   assert.equal(denied.body.error.code, "NO");
   for (const shown of [`${denied}`, denied.stack, inspect(denied)]) {
     assert.ok(shown.startsWith("Denied: the peer denied") && !shown.includes("\u001b"), shown);
   }
 });
 
-it("lets nobody else make or copy a proof", () => {
+it("lets no application construct or copy a verified result", () => {
   for (const Proof of [lib.Accepted, lib.Denied, lib.Peer, lib.Responder, lib.Trust]) {
     assert.throws(() => new Proof(Symbol(), { assurance: "hardware" }), /Illegal constructor/);
   }

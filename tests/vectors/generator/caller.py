@@ -60,6 +60,7 @@ def deliver(content, reason=AUTHENTIC, status=200, wait_ms=0, copies=1):
 
 
 def case(name, row, *deliveries, message=MESSAGE, peer=PEER, timeout_ms=300_000, not_sent=None):
+    """`row` is the number of the requirement that the case tests: 12 is RESP-012."""
     raw = message if isinstance(message, bytes) else compact(message)
     now = 0
 

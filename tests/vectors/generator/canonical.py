@@ -1,4 +1,4 @@
-"""Cases for the canonicalizer: each rule of the profile's JSON, from both sides."""
+"""Cases for the canonicalizer: inputs that keep each rule of the profile's JSON, or break it."""
 
 import oracle
 from encoding import pack

@@ -44,7 +44,7 @@ def case(name, row, envelope, *replies, reason=None):
     steps = []
     for step in replies:
         expect = {"reason": step["reason"]}
-        # The reference's producer has no rule of one use.
+        # The reference lets a producer reply twice, so it cannot confirm this refusal.
         if step["reason"] != "already_used":
             made = oracle.confirm(name, lambda s=step: reply_bytes(producer, s), step["reason"])
             expect = made or expect

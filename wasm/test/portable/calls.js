@@ -68,7 +68,7 @@ export async function scenario(lib, { url, runtime }) {
   const client = new lib.Client(plan.url, identity, {
     trust: lib.Trust.fromPolicy(plan.trust),
     headers: plan.headers,
-    // The other runtimes are told of the authority when they start.
+    // The other runtimes are given the test's certificate authority when they start.
     caRoots: runtime === "node" ? plan.ca_pem : undefined,
   });
   let { call, failures } = opened;

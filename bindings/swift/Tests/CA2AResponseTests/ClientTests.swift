@@ -2,7 +2,7 @@ import CA2AResponse
 import Foundation
 import XCTest
 
-/// Waits, deaf to cancellation, until the test opens it.
+/// Waits until the test opens it, and ignores cancellation.
 private final class Gate: Sendable {
     let (arrivals, arrival) = AsyncStream.makeStream(of: Void.self)
     private let opened = DispatchSemaphore(value: 0)
@@ -103,7 +103,7 @@ final class ClientTests: XCTestCase {
         XCTAssertTrue(error.cause is HostError)
     }
 
-    func testAVerifierGoesWithItsPolicyAlone() async throws {
+    func testAVerifierAndTheTrustPolicyMustMatch() async throws {
         let asks = #"{"version":1,"trust":"verifier"}"#.data
         let trust = try Trust.fromPolicy(asks) { _ in "verified" }
         let peer = try await TestPeer().client(trust: trust, transport: tpmOffers).connect()
@@ -154,19 +154,19 @@ final class ClientTests: XCTestCase {
         XCTAssertEqual(lost.reason, .connectionLost)
     }
 
-    func testTheDeadlineDoesNotWaitForADeafTransport() async throws {
+    func testTheDeadlineDoesNotWaitForAStuckTransport() async throws {
         let gate = Gate()
         defer { gate.open() }
-        let deaf = ClosureTransport { _ in
+        let stuck = ClosureTransport { _ in
             await gate.wait()
             throw HostError()
         }
         try await assertNotSent(.timeout) {
-            try await TestPeer().client(transport: deaf).connect(timeout: .milliseconds(200))
+            try await TestPeer().client(transport: stuck).connect(timeout: .milliseconds(200))
         }
     }
 
-    func testCancellingDoesNotWaitForADeafSigner() async throws {
+    func testCancellingDoesNotWaitForAStuckSigner() async throws {
         let (peer, gate) = try (TestPeer(), Gate())
         defer { gate.open() }
         let client = try peer.client(

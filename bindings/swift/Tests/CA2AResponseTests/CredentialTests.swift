@@ -3,7 +3,7 @@ import Foundation
 import XCTest
 
 final class CredentialTests: XCTestCase {
-    func testKeysSurviveTheirFiles() throws {
+    func testKeysReadBackFromTheirFiles() throws {
         let (signing, channel) = try (SigningKey.generate(), ChannelKey.generate())
         XCTAssertEqual(try SigningKey(bytes: signing.toBytes()).publicKey, signing.publicKey)
         XCTAssertEqual(try ChannelKey(bytes: channel.toBytes()).publicKey, channel.publicKey)

@@ -54,7 +54,7 @@ final class ExchangeTests: XCTestCase {
         XCTAssertEqual((unsent as? NotSent)?.reason, .connectionFailed)
     }
 
-    func testSlicesOfDataCrossWhole() throws {
+    func testASliceOfDataIsReadFromItsOwnStart() throws {
         XCTAssertEqual(try canonicalize("xx[ 1 ]xx".data.dropFirst(2).dropLast(2)), "[1]".data)
     }
 
@@ -74,7 +74,7 @@ final class ExchangeTests: XCTestCase {
         }
     }
 
-    func testStatusesDoNotWrap() async throws {
+    func testAStatusOutOfRangeIsNotTruncated() async throws {
         for status in [65536 + 200, -1, .max, .min] {
             let (pending, responder) = try exchange()
             let refusal = try await failure(InvalidReply.self) {

@@ -16,7 +16,10 @@ final class ScenarioTests: XCTestCase {
             // Linux's URLSession crashes on a bare challenge, and on headers that are cut short.
             let crashes = ["status-401", "dripping-headers", "handshake-dripping-headers"]
             // It also reads on, without bound, until its delegate queue gets a turn.
-            let floods = ["endless-body", "gzip-bomb", "handshake-endless", "handshake-gzip-bomb"]
+            let floods = [
+                "endless-body", "deflate-bomb", "gzip-bomb", "handshake-endless",
+                "handshake-gzip-bomb",
+            ]
             try await runScenarios(as: "swift-urlsession", except: crashes + floods) { _ in
                 URLSessionTransport()
             }

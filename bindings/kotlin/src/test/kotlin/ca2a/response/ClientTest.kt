@@ -124,7 +124,7 @@ class ClientTest {
         }
 
     @Test
-    fun `a transport's error is dropped, and is lost unless it knows better`(): Unit =
+    fun `a transport's error is hidden, and the reply is lost unless nothing was sent`(): Unit =
         runBlocking {
             val lost = assertFailsWith<LostReply> { posting { error("peer bytes") }.sendTask("read") }
             assertNull(lost.cause)
@@ -216,7 +216,10 @@ class ClientTest {
             val first = Chain.issue(root, Testbed.key.publicKey, setOf("read", "write"), "first", notBefore = 1)
             val chain = first.extend(signerThat(Testbed.key::sign), holder.publicKey, setOf("read"), notAfter = 4_000_000_000)
             assertEquals(1L, chain.credentials.first().notBefore)
-            with(chain.leaf) { assertEquals(listOf(1L, "first", 4_000_000_000, listOf("read")), listOf(depth, parentId, notAfter, scope)) }
+            assertEquals(1L, chain.leaf.depth)
+            assertEquals("first", chain.leaf.parentId)
+            assertEquals(4_000_000_000, chain.leaf.notAfter)
+            assertEquals(listOf("read"), chain.leaf.scope)
             val identity = Identity(Chain.fromJson(chain.toJson()), holder)
             assertEquals("accepted", Client(Testbed.url, identity, Testbed.trust).sendTask("read").outcome)
         }

@@ -47,7 +47,7 @@ class InputTest {
         }
 
     @Test
-    fun `a JSON object gets the verdict of its bytes`() {
+    fun `a JSON object is accepted or refused as its text would be`() {
         val deep = (1..100_000).fold(JsonObject(emptyMap())) { inner, _ -> JsonObject(mapOf("a" to inner)) }
         for (message in listOf(deep, jsonOf("a" to 1.0), jsonOf("a" to Double.NaN), jsonOf("a" to Long.MAX_VALUE))) {
             assertNotSent("invalid_json") { PendingResponse(peer, message) }
@@ -87,7 +87,7 @@ class InputTest {
     }
 
     @Test
-    fun `keys survive their files, and print no secret`() {
+    fun `keys read back from their files, and print no secret`() {
         val windowsFile = "\ufeff${key.toBytes().toHexString()}\r\n".toByteArray()
         assertEquals(key.publicKey, SigningKey.parse(windowsFile).publicKey)
         assertContentEquals(key.toBytes(), SigningKey.parse(key.toPem().toByteArray()).toBytes())
@@ -98,7 +98,8 @@ class InputTest {
     @Test
     fun `abandoning uses a pending response up`() {
         val pending = PendingResponse(peer, jsonOf())
-        assertEquals(listOf("lost", "unauthenticated"), List(2) { pending.abandon().outcome })
+        assertEquals("lost", pending.abandon().outcome)
+        assertEquals("unauthenticated", pending.abandon().outcome, "it is already used")
         assertEquals("not_sent", PendingResponse(peer, jsonOf()).abandon(nothingSent = true).outcome)
     }
 

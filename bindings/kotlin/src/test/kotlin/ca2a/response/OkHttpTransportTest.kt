@@ -66,11 +66,16 @@ class OkHttpTransportTest {
                     override fun loadForRequest(url: HttpUrl) = listOf(Cookie.parse(url, "a=b")!!)
                 }
             val client = client { authenticator { _, _ -> error("asked") }.cookieJar(jar) }
-            for (code in listOf(302, 307, 401, 408, 503)) {
+            val codes = listOf(302, 307, 401, 408, 503)
+            for (code in codes) {
                 status = code
                 assertEquals(code, assertFailsWith<UnauthenticatedReply> { client.sendTask("read") }.unverifiedStatus)
             }
-            assertEquals(List(5) { null to "identity" }, posts.map { it.getFirst("Cookie") to it.getFirst("Accept-Encoding") })
+            assertEquals(codes.size, posts.size, "one POST for each call")
+            for (headers in posts) {
+                assertEquals(null, headers.getFirst("Cookie"))
+                assertEquals("identity", headers.getFirst("Accept-Encoding"))
+            }
         }
 
     @Test
@@ -102,7 +107,7 @@ class OkHttpTransportTest {
         }
 
     @Test
-    fun `a task that an interceptor hands elsewhere is not called unsent`(): Unit =
+    fun `a task that an interceptor sends another way is not reported as not sent`(): Unit =
         runBlocking {
             val other = OkHttpClient.Builder().proxy(Proxy.NO_PROXY).build()
             val client =
@@ -116,7 +121,7 @@ class OkHttpTransportTest {
         }
 
     @Test
-    fun `a task that was called unsent never leaves`(): Unit =
+    fun `a task that was reported as not sent never leaves later`(): Unit =
         runBlocking {
             val (gate, finished) = Semaphore(0) to CountDownLatch(1)
             val other = OkHttpClient.Builder().proxy(Proxy.NO_PROXY).build()

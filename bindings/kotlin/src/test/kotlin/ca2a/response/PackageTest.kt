@@ -26,7 +26,7 @@ class PackageTest {
         assertContains(repository.resolve("docs/kotlin.md").readText(), "ca2a:ca2a-response:$version")
     }
 
-    /** The compiler then keeps them out of every public signature too. */
+    /** Kotlin allows no internal type in a public signature, so none of them leaks that way either. */
     @Test
     fun `no generated declaration is public`() {
         val topLevel = Regex("""ca2a/response/ffi/([^$]+)\.class""")
@@ -40,7 +40,7 @@ class PackageTest {
     }
 
     @Test
-    fun `Java cannot construct a proof`() {
+    fun `Java cannot construct a verified result`() {
         val proofs = listOf(Accepted::class.java, Denied::class.java, Peer::class.java)
         assertEquals(emptyList(), proofs.flatMap { it.constructors.toList() }.filterNot { it.isSynthetic })
     }
