@@ -24,11 +24,15 @@ DISTS :=
 BENCHES :=
 include $(sort $(wildcard tools/make/*.mk))
 
-.PHONY: test lint dist clean $(LINTS) $(TESTS) $(DISTS) $(BENCHES)
+.PHONY: test check lint dist clean $(LINTS) $(TESTS) $(DISTS) $(BENCHES)
 
-test:
+test: GOALS = lint $(TESTS)
+# What to run before a commit. It needs Rust and Python alone.
+check: GOALS = lint-rust lint-dependencies lint-python test-rust test-testbed test-differential
+
+test check:
 	@rm -rf $(RESULTS) build/conformance
-	@status=0; $(MAKE) --keep-going lint $(TESTS) || status=$$?; \
+	@status=0; $(MAKE) --keep-going $(GOALS) || status=$$?; \
 		$(PYTHON) tools/total.py $(RESULTS) $$status
 
 lint: $(LINTS)
