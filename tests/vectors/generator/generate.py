@@ -7,16 +7,31 @@ from pathlib import Path
 import caller
 import canonical
 import responder
+import sealed_cases
 
-GROUPS = {"canonical": canonical, "caller": caller, "responder": responder}
+GROUPS = {
+    "canonical": lambda: {"cases": list(canonical.cases())},
+    "caller": lambda: {"cases": list(caller.cases())},
+    "responder": lambda: {"cases": list(responder.cases())},
+    "sealed": sealed_cases.sections,
+}
+
+
+def render_section(value):
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(map(json.dumps, value)) + "\n]"
+    return json.dumps(value)
 
 
 def render(group):
-    cases = [{**case, "id": f"{group}/{case['id']}"} for case in GROUPS[group].cases()]
+    sections = {"version": 1, "evidence": "synthetic cryptography", **GROUPS[group]()}
+    cases = sections["cases"] + sections.get("http_cases", [])
+    for case in cases:
+        case["id"] = f"{group}/{case['id']}"
     if len({case["id"] for case in cases}) != len(cases):
         raise AssertionError(f"two {group} cases share an ID")
-    lines = ",\n".join(map(json.dumps, cases))
-    return f'{{"version": 1, "evidence": "synthetic cryptography", "cases": [\n{lines}\n]}}\n'
+    members = (f'"{name}": {render_section(value)}' for name, value in sections.items())
+    return "{" + ", ".join(members) + "}\n"
 
 
 if __name__ == "__main__":
