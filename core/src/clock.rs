@@ -95,6 +95,16 @@ pub(crate) fn check_lifetime(what: &str, lifetime: Duration) -> Result<Duration,
     Ok(lifetime)
 }
 
+/// Refuses a lifetime outside (0, 24] hours, which is what a sealed call may take.
+#[cfg(feature = "sealed")]
+pub(crate) fn check_long_lifetime(what: &str, lifetime: Duration) -> Result<Duration, NotSent> {
+    if lifetime.is_zero() || lifetime > Duration::from_hours(24) {
+        let sentence = format!("{what} must be more than 0 and at most 24 hours");
+        return Err(NotSent::new(Reason::InvalidInput, sentence));
+    }
+    Ok(lifetime)
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Deadline {
     pub(crate) clock: Arc<dyn Clock>,
@@ -109,7 +119,10 @@ impl Deadline {
         lifetime: Duration,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, NotSent> {
-        let lifetime = check_lifetime(what, lifetime)?;
+        Ok(Self::from_now(check_lifetime(what, lifetime)?, clock)?)
+    }
+
+    pub(crate) fn from_now(lifetime: Duration, clock: Arc<dyn Clock>) -> Result<Self, Lapse> {
         let started = clock.now().ok_or(Lapse::ClockFault)?;
         Ok(Self::since(started, lifetime, clock))
     }

@@ -1,4 +1,4 @@
-//! Hex and base64url as the wire has them.
+//! Hex, base64url and HTTP tokens, as the wire has them.
 
 use base64::Engine as _;
 use base64::alphabet::URL_SAFE;
@@ -39,4 +39,10 @@ pub(crate) fn from_lowercase_hex<const N: usize>(text: &str) -> Option<[u8; N]> 
 
 pub(crate) fn without_bom(file: &[u8]) -> &[u8] {
     file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file)
+}
+
+/// Whether `text` can be an HTTP method or a header's name.
+pub(crate) fn is_http_token(text: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    !text.is_empty() && text.bytes().all(is_allowed)
 }

@@ -91,6 +91,8 @@ reasons! {
     WrongKind = "wrong_kind",
     /// The reply's body does not go with its status.
     MalformedBody = "malformed_body",
+    /// The peer's handshake does not offer sealed calls.
+    ProfileNotOffered = "profile_not_offered",
 }
 
 impl fmt::Display for Reason {
@@ -127,6 +129,11 @@ impl NotSent {
     /// For the application's own JSON only: the sentence quotes the path.
     pub(crate) fn invalid_json(what: &str, error: &InvalidJson) -> Self {
         Self::new(error.reason().into(), format!("{what} has {error}"))
+    }
+
+    pub(crate) fn already_ended() -> Self {
+        let sentence = "the handshake or the call has already ended";
+        Self::new(Reason::AlreadyUsed, sentence)
     }
 
     pub(crate) fn check_request_size(bytes: usize) -> Result<(), Self> {
@@ -197,6 +204,10 @@ impl UnauthenticatedReply {
 
     pub(crate) fn already_used() -> Self {
         Self::new(Reason::AlreadyUsed, "the pending response was already used")
+    }
+
+    pub(crate) fn wrong_request() -> Self {
+        Self::new(Reason::WrongRequest, "the reply answers another request")
     }
 
     pub(crate) fn with_status(mut self, status: u16) -> Self {

@@ -49,6 +49,8 @@ mod peer;
 mod process;
 mod response;
 mod seal;
+#[cfg(feature = "sealed")]
+pub mod sealed;
 mod trust;
 
 pub use caller::{

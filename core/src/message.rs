@@ -22,3 +22,7 @@ pub(crate) const HOLDER_PROOF: &str = metadata_key!("holder_proof");
 pub(crate) const SEALED_PAYLOAD: &str = metadata_key!("sealed_payload");
 pub(crate) const CALLER_OFFER: &str = metadata_key!("caller_offer");
 pub(crate) const CALLER_POSSESSION: &str = metadata_key!("caller_possession");
+
+/// The member of a handshake's reply that offers sealed calls, and its one member of its own.
+pub(crate) const SEALED_OFFER: &str = "ca2a_response_sealed_v1";
+pub(crate) const SEALED_OFFER_LIMIT: &str = "max_payload_bytes";

@@ -133,7 +133,8 @@ pub struct Offer {
 }
 
 impl Offer {
-    pub(crate) fn to_json(&self, challenge: Option<&str>) -> String {
+    /// A handshake's reply has `more` members than a caller's offer.
+    pub(crate) fn to_json(&self, more: &[(&str, Option<Field<'_>>)]) -> String {
         let Self { binding, evidence } = self;
         let key = Field::Hex(&binding.public_key.0);
         let role = (binding.role == Role::Caller).then(|| Field::Text(binding.role.as_str()));
@@ -169,7 +170,7 @@ impl Offer {
                 ("channel_public_key", key),
                 ("attestation", Field::Json(&attestation)),
             ],
-            &[("challenge", challenge.map(Field::Text))],
+            more,
         )
     }
 }

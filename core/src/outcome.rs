@@ -5,7 +5,7 @@ use std::fmt;
 use crate::failure::{Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
 use crate::json::{self, Value};
 use crate::keys::ChannelPublicKey;
-use crate::peer::Assurance;
+use crate::peer::{Assurance, Peer};
 
 /// The key in a denial's `error` under which our callee says where the request stopped.
 pub(crate) const STAGE_KEY: &str = "ca2a_response_stage";
@@ -22,6 +22,18 @@ pub struct Authentication {
     pub measurement: Option<String>,
     /// The digest of the request that the reply answers.
     pub request_sha256: [u8; 32],
+}
+
+impl Peer {
+    /// What a verified reply from this peer to that request would establish.
+    pub(crate) fn authentication(&self, request_sha256: [u8; 32]) -> Authentication {
+        Authentication {
+            peer_key: self.key,
+            assurance: self.assurance,
+            measurement: self.measurement.clone(),
+            request_sha256,
+        }
+    }
 }
 
 /// The appraised peer says that it accepted this request. Holding one is proof that the check

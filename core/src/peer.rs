@@ -36,6 +36,9 @@ pub struct Peer {
     pub(crate) assurance: Assurance,
     pub(crate) measurement: Option<String>,
     pub(crate) challenge: Option<String>,
+    /// Present if the handshake offered sealed calls. Nothing vouches for it, so it can only stop
+    /// a call early.
+    pub(crate) max_sealed_payload_bytes: Option<u64>,
     pub(crate) expiry: Option<Deadline>,
 }
 
@@ -48,6 +51,7 @@ impl Peer {
             assurance: Assurance::None,
             measurement: None,
             challenge: None,
+            max_sealed_payload_bytes: None,
             expiry: None,
         }
     }

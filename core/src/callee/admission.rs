@@ -16,7 +16,7 @@ pub(super) struct Admission(Awaiting);
 
 enum Awaiting {
     Measurement,
-    Capabilities(Request),
+    Capabilities(Box<Request>),
 }
 
 /// Where an admission stands after a transition.
@@ -69,7 +69,7 @@ impl Admission {
                 }
             }
             (Awaiting::Capabilities(request), Answer::Capabilities(allowed)) => {
-                check_scope(request, &allowed)
+                check_scope(*request, &allowed)
             }
             (Awaiting::Capabilities(_), answer) => {
                 Decision::Refused(Denial::from_host(answer, Stage::Admission).unwrap_or_else(
@@ -89,7 +89,7 @@ fn apply_policy(
     match &settings.options.policy {
         Policy::Capabilities(allowed) => check_scope(request, allowed),
         Policy::Host => Decision::Ask(
-            Admission(Awaiting::Capabilities(request.clone())),
+            Admission(Awaiting::Capabilities(Box::new(request.clone()))),
             Step::Authorize(request),
         ),
     }
@@ -123,6 +123,22 @@ impl Admitted {
             effective_scope: self.effective_scope,
             payload,
             unverified_message,
+            sealed: false,
+            #[cfg(feature = "sealed")]
+            http: None,
+        }
+    }
+
+    #[cfg(feature = "sealed")]
+    pub(super) fn into_sealed_task(
+        self,
+        payload: Option<Zeroizing<Vec<u8>>>,
+        http: Option<crate::sealed::InnerRequest>,
+    ) -> Task {
+        Task {
+            sealed: true,
+            http: http.map(Box::new),
+            ..self.into_task(payload, "{}".to_owned())
         }
     }
 }

@@ -13,12 +13,39 @@ pub(super) fn verify(chain: &Chain, options: &CalleeOptions, now: u64) -> Result
     {
         return Err(denial::UNTRUSTED_ROOT.because("the chain's root is not a trusted issuer"));
     }
-    hops.iter().enumerate().try_for_each(|(index, hop)| {
-        match first_flaw(hop, &hops[..index], options.max_depth, now) {
-            Some((code, flaw)) => Err(code.because(format!("credential {index} {flaw}"))),
-            None => Ok(()),
-        }
+    check_each(chain, |hop, ancestors| {
+        first_flaw(hop, ancestors, options.max_depth, now)
     })
+}
+
+/// Checks again that every credential of a verified chain holds at `now`.
+#[cfg(feature = "sealed")]
+pub(super) fn verify_validity(chain: &Chain, now: u64) -> Result<(), Denial> {
+    check_each(chain, |hop, _| outside_validity(hop, now))
+}
+
+/// A code, and the end of a sentence that starts with the credential.
+type Flaw = (Code, &'static str);
+
+fn check_each(
+    chain: &Chain,
+    find_flaw: impl Fn(&Credential, &[Credential]) -> Option<Flaw>,
+) -> Result<(), Denial> {
+    let hops = chain.credentials();
+    (hops.iter().enumerate()).try_for_each(|(index, hop)| match find_flaw(hop, &hops[..index]) {
+        Some((code, flaw)) => Err(code.because(format!("credential {index} {flaw}"))),
+        None => Ok(()),
+    })
+}
+
+fn outside_validity(hop: &Credential, now: u64) -> Option<Flaw> {
+    if hop.not_before.is_some_and(|first| now < first) {
+        Some((denial::NOT_YET_VALID, "is not valid yet"))
+    } else if hop.not_after.is_some_and(|last| now > last) {
+        Some((denial::EXPIRED, "has expired"))
+    } else {
+        None
+    }
 }
 
 fn first_flaw(
@@ -26,7 +53,7 @@ fn first_flaw(
     ancestors: &[Credential],
     max_depth: u64,
     now: u64,
-) -> Option<(Code, &'static str)> {
+) -> Option<Flaw> {
     let parent = ancestors.last();
     let follows = hop.depth == ancestors.len() as u64
         && hop.parent_id.as_ref() == parent.map(|parent| &parent.credential_id)
@@ -35,10 +62,8 @@ fn first_flaw(
     Some(
         if !hop.issuer.verifies(hop.body().as_bytes(), &hop.signature) {
             (denial::INVALID_CREDENTIAL, "is not signed by its issuer")
-        } else if hop.not_before.is_some_and(|first| now < first) {
-            (denial::NOT_YET_VALID, "is not valid yet")
-        } else if hop.not_after.is_some_and(|last| now > last) {
-            (denial::EXPIRED, "has expired")
+        } else if let Some(flaw) = outside_validity(hop, now) {
+            flaw
         } else if ancestors
             .iter()
             .any(|earlier| earlier.credential_id == hop.credential_id)

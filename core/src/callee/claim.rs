@@ -2,25 +2,12 @@
 
 use super::authenticated::Authenticated;
 use super::denial::{self, Denial};
-use super::{Answer, Settings, Step, store};
+use super::{Answer, Settings, Step, shares, store};
 use crate::outcome::Stage;
 use crate::response::Reply;
 
-/// Shares halve at each hop. Deeper hops use the last one's, so that none shrinks to nothing.
-const HOPS_WITH_A_SHARE: usize = 9;
-
 /// The step that claims `request`. Copies with the same `fingerprint` can share one reply.
 pub(super) fn step(request: &Authenticated, fingerprint: String, settings: &Settings) -> Step {
-    // A subject can delegate to any number of keys of its own. So a record counts against the
-    // share of every subject in its chain.
-    let mut subjects = Vec::new();
-    let hops = request.intent.chain.credentials();
-    for hop in hops.iter().take(HOPS_WITH_A_SHARE) {
-        let subject = hop.subject.to_string();
-        if !subjects.contains(&subject) {
-            subjects.push(subject);
-        }
-    }
     Step::Store(vec![
         "claim".to_owned(),
         hex::encode(request.id),
@@ -28,7 +15,7 @@ pub(super) fn step(request: &Authenticated, fingerprint: String, settings: &Sett
         request.challenge.epoch.clone(),
         request.challenge.expires.to_string(),
         fingerprint,
-        subjects.join(","),
+        shares::owners(&request.intent.chain),
     ])
 }
 

@@ -7,16 +7,16 @@ use std::{fmt, mem};
 use super::base::Exchange;
 use super::denial;
 use super::handshake::Handshake;
-use super::http::Route;
+use super::http::{ResponseHeaders, Route};
 use super::step::Next;
-use super::{Answer, HttpResponse, RequestHead, Settings, Step};
+use super::{Answer, RequestHead, Settings, Step};
 use crate::response::Reply;
 
 /// One request on its way to a response. Dropping it midway is safe: its task is then never run
 /// again, and its copies are told so.
 pub struct Delivery {
     settings: Arc<Settings>,
-    headers: Vec<(&'static str, String)>,
+    headers: ResponseHeaders,
     state: State,
 }
 
@@ -27,10 +27,15 @@ enum State {
 }
 
 impl Delivery {
-    pub(super) fn start(settings: Arc<Settings>, head: &RequestHead<'_>) -> (Self, Step) {
+    /// `sealed_offer` is the largest payload, if handshakes are to offer sealed calls.
+    pub(super) fn start(
+        settings: Arc<Settings>,
+        head: &RequestHead<'_>,
+        sealed_offer: Option<u64>,
+    ) -> (Self, Step) {
         let next = match head.route(&settings.options) {
             Ok(Route::Handshake { nonce }) => {
-                Handshake::start(nonce, &settings).map(State::Handshake)
+                Handshake::start(nonce, sealed_offer, &settings).map(State::Handshake)
             }
             Ok(Route::Task(route)) => Exchange::start(route, &settings).map(State::Task),
             Ok(Route::Preflight) => Next::Respond(Reply {
@@ -66,29 +71,14 @@ impl Delivery {
         match next {
             Next::Ask(state, step) => {
                 self.state = state;
-                // The memory store does no I/O, so the host need not hear of its commands.
-                match (&step, &self.settings.memory) {
-                    (Step::Store(command), Some(memory)) => {
-                        self.advance(Answer::Stored(memory.execute(command)))
-                    }
-                    _ => step,
+                match self.settings.run_in_memory(&step) {
+                    Some(answer) => self.advance(answer),
+                    None => step,
                 }
             }
-            Next::Respond(reply) => self.respond(reply),
-            Next::Refuse(denial) => {
-                // A body that was not read may still be arriving.
-                self.headers.push(("connection", "close".to_owned()));
-                self.respond(denial.unsigned())
-            }
+            Next::Respond(reply) => Step::Respond(self.headers.respond(reply)),
+            Next::Refuse(denial) => Step::Respond(self.headers.refuse(&denial)),
         }
-    }
-
-    fn respond(&mut self, reply: Reply) -> Step {
-        Step::Respond(HttpResponse {
-            status: reply.status,
-            headers: mem::take(&mut self.headers),
-            body: reply.bytes,
-        })
     }
 }
 

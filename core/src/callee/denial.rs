@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Answer;
+use crate::failure::NotSent;
 use crate::json::{self, Document, Field};
 use crate::outcome::{STAGE_KEY, Stage};
 use crate::response::{ACCEPTED_STATUS, Reply, ReplyBody};
@@ -35,6 +36,42 @@ pub(super) const STORE_UNAVAILABLE: Code = Code("REPLAY_STORE_UNAVAILABLE", 503)
 pub(super) const POLICY_FAILED: Code = Code("POLICY_FAILED", 500);
 pub(super) const HANDLER_FAILED: Code = Code("HANDLER_FAILED", 500);
 pub(super) const INTERNAL_ERROR: Code = Code("INTERNAL_ERROR", 500);
+
+// The sealed profile's.
+#[cfg(feature = "sealed")]
+pub(super) use sealed_codes::*;
+#[cfg(feature = "sealed")]
+mod sealed_codes {
+    use super::Code;
+
+    pub(in crate::callee) const SEALED_CALL_REQUIRED: Code = Code("SEALED_CALL_REQUIRED", 403);
+    pub(in crate::callee) const WRONG_KIND_OF_TASK: Code = Code("WRONG_KIND_OF_TASK", 400);
+    pub(in crate::callee) const PAYLOAD_TOO_LARGE: Code = Code("PAYLOAD_TOO_LARGE", 413);
+    pub(in crate::callee) const BAD_UPLOAD: Code = Code("SEALED_CHANNEL_ERROR", 400);
+    pub(in crate::callee) const CALLEE_BUSY: Code = Code("CALLEE_BUSY", 503);
+}
+
+// Denials that more than one profile gives.
+
+pub(super) fn malformed(member: &str) -> Denial {
+    TRANSPORT_ERROR.because(format!("`{member}` is missing or malformed"))
+}
+
+pub(super) fn not_the_holders_proof() -> Denial {
+    HOLDER_PROOF_INVALID.because("the holder proof is not the leaf subject's, for this request")
+}
+
+pub(super) fn unusable_result() -> Denial {
+    HANDLER_FAILED.because("the handler's result cannot be put in a reply")
+}
+
+pub(super) fn clock_failed() -> Denial {
+    INTERNAL_ERROR.because("the agent's clock failed")
+}
+
+pub(super) fn internal_error(cause: &NotSent) -> Denial {
+    INTERNAL_ERROR.because(cause.to_string())
+}
 
 impl Code {
     pub(super) fn because(self, message: impl Into<Cow<'static, str>>) -> Denial {
@@ -96,10 +133,7 @@ impl Denial {
             &[
                 ("code", Field::Text(&self.code)),
                 ("message", Field::Text(&self.message)),
-                (
-                    "detail",
-                    self.detail.as_deref().map_or(Field::Null, Field::Json),
-                ),
+                ("detail", Field::json_or_null(self.detail.as_deref())),
                 ("http_status", Field::Integer(self.status.into())),
             ],
             &[(STAGE_KEY, stage.map(|stage| Field::Text(stage.as_str())))],

@@ -4,48 +4,78 @@ use super::challenge::Challenge;
 use super::denial::{self, Denial};
 use super::step::Next;
 use super::{Answer, Settings, Step, store};
-use crate::failure::NotSent;
+use crate::json::{self, Field};
+use crate::message::{SEALED_OFFER, SEALED_OFFER_LIMIT};
 use crate::offer::{Binding, Evidence, Offer, Role};
 use crate::response::Reply;
 
-/// What the handshake is waiting for.
-pub(super) enum Handshake {
-    Epoch(Binding),
-    Evidence { binding: Binding, challenge: String },
+pub(super) struct Handshake {
+    binding: Binding,
+    /// The largest payload, if sealed calls are offered.
+    sealed_offer: Option<u64>,
+    awaiting: Awaiting,
+}
+
+enum Awaiting {
+    Epoch,
+    Evidence { challenge: String },
 }
 
 impl Handshake {
-    pub(super) fn start(nonce: String, settings: &Settings) -> Next<Self> {
-        let binding = Binding {
-            role: Role::Callee,
-            public_key: settings.keyring.current(),
-            nonce,
+    pub(super) fn start(
+        nonce: String,
+        sealed_offer: Option<u64>,
+        settings: &Settings,
+    ) -> Next<Self> {
+        let handshake = Self {
+            binding: Binding {
+                role: Role::Callee,
+                public_key: settings.keyring.current(),
+                nonce,
+            },
+            sealed_offer,
+            awaiting: Awaiting::Epoch,
         };
         match store::epoch_command() {
-            Ok(command) => Next::Ask(Self::Epoch(binding), Step::Store(command)),
-            Err(error) => Next::Refuse(internal_error(error)),
+            Ok(command) => Next::Ask(handshake, Step::Store(command)),
+            Err(error) => Next::Refuse(denial::internal_error(&error)),
         }
     }
 
-    pub(super) fn advance(self, answer: Answer<'_>, settings: &Settings) -> Next<Self> {
-        match (self, answer) {
-            (Self::Epoch(binding), answer) => {
-                match issue_challenge(&binding, &answer.into_store_reply(), settings) {
+    pub(super) fn advance(mut self, answer: Answer<'_>, settings: &Settings) -> Next<Self> {
+        match (&self.awaiting, answer) {
+            (Awaiting::Epoch, answer) => {
+                match issue_challenge(&self.binding, &answer.into_store_reply(), settings) {
                     Ok(challenge) if settings.options.attest => {
-                        let step = Step::Attest(binding.clone());
-                        Next::Ask(Self::Evidence { binding, challenge }, step)
+                        let step = Step::Attest(self.binding.clone());
+                        self.awaiting = Awaiting::Evidence { challenge };
+                        Next::Ask(self, step)
                     }
-                    Ok(challenge) => offer(binding, Evidence::software_only(), &challenge),
+                    Ok(challenge) => self.offer(Evidence::software_only(), &challenge),
                     Err(denial) => Next::Refuse(denial),
                 }
             }
-            (Self::Evidence { binding, challenge }, Answer::Evidence(evidence)) => {
-                offer(binding, evidence, &challenge)
+            (Awaiting::Evidence { challenge }, Answer::Evidence(evidence)) => {
+                self.offer(evidence, challenge)
             }
-            (Self::Evidence { .. }, _) => {
+            (Awaiting::Evidence { .. }, _) => {
                 Next::Refuse(denial::INTERNAL_ERROR.because("the agent could not attest its key"))
             }
         }
+    }
+
+    fn offer(&self, evidence: Evidence, challenge: &str) -> Next<Self> {
+        let sealed = (self.sealed_offer)
+            .map(|limit| json::object(&[(SEALED_OFFER_LIMIT, Field::Integer(limit))]));
+        let binding = self.binding.clone();
+        let offer = Offer { binding, evidence }.to_json(&[
+            ("challenge", Some(Field::Text(challenge))),
+            (SEALED_OFFER, sealed.as_deref().map(Field::Json)),
+        ]);
+        Next::Respond(Reply {
+            status: 200,
+            bytes: offer.into_bytes(),
+        })
     }
 }
 
@@ -60,17 +90,6 @@ fn issue_challenge(
         epoch,
         expires: now.saturating_add(lifetime.as_millis().div_ceil(1000) as u64),
     };
-    (challenge.issue(&settings.challenge_secret, &binding.public_key)).map_err(internal_error)
-}
-
-fn offer(binding: Binding, evidence: Evidence, challenge: &str) -> Next<Handshake> {
-    let offer = Offer { binding, evidence }.to_json(Some(challenge));
-    Next::Respond(Reply {
-        status: 200,
-        bytes: offer.into_bytes(),
-    })
-}
-
-fn internal_error(cause: NotSent) -> Denial {
-    denial::INTERNAL_ERROR.because(cause.to_string())
+    (challenge.issue(&settings.challenge_secret, &binding.public_key))
+        .map_err(|error| denial::internal_error(&error))
 }

@@ -6,6 +6,7 @@ use super::CalleeOptions;
 use super::denial::{self, Denial};
 use crate::json::MAX_MESSAGE_BYTES;
 use crate::message::{HANDSHAKE_PATH, LEGACY_TASK_PATH, TASK_PATH};
+use crate::response::Reply;
 
 const MAX_NONCE_CHARS: usize = 256;
 
@@ -39,7 +40,7 @@ pub struct HttpResponse {
     pub status: u16,
     /// Every header but `Content-Length`, with lowercase names.
     pub headers: Vec<(&'static str, String)>,
-    /// JSON, or nothing with status 204.
+    /// JSON, nothing with status 204, or the first bytes of a sealed reply.
     pub body: Vec<u8>,
 }
 
@@ -62,6 +63,10 @@ impl RequestHead<'_> {
             ("POST", TASK_PATH) => self.task(TaskRoute::Authenticated),
             ("POST", LEGACY_TASK_PATH) if options.legacy => self.task(TaskRoute::Legacy),
             ("OPTIONS", HANDSHAKE_PATH | TASK_PATH | LEGACY_TASK_PATH) => Ok(Route::Preflight),
+            #[cfg(feature = "sealed")]
+            ("OPTIONS", crate::sealed::PATH) if options.sealed.calls != super::SealedCalls::Off => {
+                Ok(Route::Preflight)
+            }
             _ => Err(denial::NOT_FOUND.because("this agent serves no such path")),
         }
     }
@@ -86,13 +91,8 @@ impl RequestHead<'_> {
         }
     }
 
-    /// The headers that any response to this request has.
-    pub(super) fn response_headers(&self, options: &CalleeOptions) -> Vec<(&'static str, String)> {
-        let mut headers = vec![
-            ("content-type", "application/json"),
-            ("cache-control", "no-store"),
-            ("x-content-type-options", "nosniff"),
-        ];
+    pub(super) fn response_headers(&self, options: &CalleeOptions) -> ResponseHeaders {
+        let mut headers = Vec::new();
         // The header repeats our own setting, so that no text from the request is echoed.
         let mut origins = options.cors_origins.iter().map(String::as_str);
         if let Some(origin) = origins.find(|origin| *origin == "*" || self.origin == Some(origin)) {
@@ -109,9 +109,43 @@ impl RequestHead<'_> {
                 ]);
             }
         }
-        headers
-            .into_iter()
-            .map(|(name, value)| (name, value.to_owned()))
-            .collect()
+        ResponseHeaders(owned(&headers).collect())
     }
+}
+
+/// The headers that the response to one request has, whatever its body.
+pub(super) struct ResponseHeaders(Vec<(&'static str, String)>);
+
+impl ResponseHeaders {
+    /// All of them, after those that describe the body.
+    pub(super) fn with(&mut self, of_body: &[(&'static str, &str)]) -> Vec<(&'static str, String)> {
+        owned(of_body).chain(self.0.drain(..)).collect()
+    }
+
+    /// For a request whose body may still be arriving.
+    pub(super) fn close_connection(&mut self) {
+        self.0.push(("connection", "close".to_owned()));
+    }
+
+    pub(super) fn respond(&mut self, reply: Reply) -> HttpResponse {
+        HttpResponse {
+            status: reply.status,
+            headers: self.with(&[
+                ("content-type", "application/json"),
+                ("cache-control", "no-store"),
+                ("x-content-type-options", "nosniff"),
+            ]),
+            body: reply.bytes,
+        }
+    }
+
+    /// An unsigned denial, for a request that was not read to its end.
+    pub(super) fn refuse(&mut self, denial: &Denial) -> HttpResponse {
+        self.close_connection();
+        self.respond(denial.unsigned())
+    }
+}
+
+fn owned(headers: &[(&'static str, &str)]) -> impl Iterator<Item = (&'static str, String)> {
+    (headers.iter()).map(|(name, value)| (*name, (*value).to_owned()))
 }

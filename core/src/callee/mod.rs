@@ -3,8 +3,8 @@
 //! The host passes each HTTP request to [`Callee::receive`] and carries out the [`Step`]s of the
 //! [`Delivery`] until one is [`Step::Respond`].
 
-// Every profile shares `handshake`, `claim` and `admission`. The base profile's envelope, and the
-// order in which it uses them, are in `base`.
+// Every profile shares `handshake`, `claim` and `admission`. Each profile's envelope, and the
+// order in which it uses them, are in `base` and `sealed`.
 mod admission;
 mod attestation;
 mod authenticated;
@@ -18,8 +18,13 @@ mod handshake;
 mod http;
 mod keyring;
 mod options;
+#[cfg(feature = "sealed")]
+mod sealed;
+mod shares;
 mod step;
 mod store;
+#[cfg(feature = "sealed")]
+mod streaming;
 mod task;
 
 use std::fmt;
@@ -29,8 +34,12 @@ pub use attestation::{AttestationRequirement, CallerAttestation};
 pub use delivery::Delivery;
 pub use http::{HttpResponse, RequestHead};
 pub use options::{CalleeOptions, InvalidConfiguration, Policy, Store};
+#[cfg(feature = "sealed")]
+pub use sealed::{SealedCalls, SealedOptions, TaskKind};
 pub use step::{ATTESTER_TIMEOUT, Answer, Step};
 pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, STORE_TIMEOUT, redis_keys};
+#[cfg(feature = "sealed")]
+pub use streaming::{StreamingAnswer, StreamingDelivery, StreamingStep};
 pub use task::{Request, Task};
 
 use self::keyring::Keyring;
@@ -48,6 +57,18 @@ struct Settings {
     challenge_secret: Secret,
     /// Absent when the host keeps the records.
     memory: Option<MemoryStore>,
+    #[cfg(feature = "sealed")]
+    payload_budget: sealed::PayloadBudget,
+}
+
+impl Settings {
+    /// The answer to a step for the memory store. That does no I/O, so the host need not hear of it.
+    fn run_in_memory(&self, step: &Step) -> Option<Answer<'static>> {
+        match (step, &self.memory) {
+            (Step::Store(command), Some(memory)) => Some(Answer::Stored(memory.execute(command))),
+            _ => None,
+        }
+    }
 }
 
 impl Callee {
@@ -73,6 +94,8 @@ impl Callee {
             keyring,
             challenge_secret,
             memory,
+            #[cfg(feature = "sealed")]
+            payload_budget: sealed::PayloadBudget::default(),
         })))
     }
 
@@ -92,9 +115,10 @@ impl Callee {
             .rotate(key, options.challenge_lifetime * 2, &options.clock);
     }
 
-    /// Starts on an HTTP request whose body has not been read.
+    /// Starts on an HTTP request whose body has not been read. It neither offers nor serves
+    /// sealed calls, which need `receive_streaming`.
     pub fn receive(&self, head: &RequestHead<'_>) -> (Delivery, Step) {
-        Delivery::start(Arc::clone(&self.0), head)
+        Delivery::start(Arc::clone(&self.0), head, None)
     }
 }
 

@@ -69,6 +69,9 @@ pub struct CalleeOptions {
     pub legacy: bool,
     /// The origins whose pages may call, or `*`: none.
     pub cors_origins: Vec<String>,
+    /// Whether and how sealed calls are served: not at all.
+    #[cfg(feature = "sealed")]
+    pub sealed: super::SealedOptions,
 }
 
 impl CalleeOptions {
@@ -92,6 +95,8 @@ impl CalleeOptions {
             read_timeout: Duration::from_secs(10),
             legacy: false,
             cors_origins: Vec::new(),
+            #[cfg(feature = "sealed")]
+            sealed: super::SealedOptions::default(),
         }
     }
 
@@ -99,6 +104,8 @@ impl CalleeOptions {
         check_lifetime("the challenge lifetime", self.challenge_lifetime)?;
         check_lifetime("the duplicate wait", self.duplicate_wait)?;
         check_lifetime("the read timeout", self.read_timeout)?;
+        #[cfg(feature = "sealed")]
+        self.sealed.check()?;
 
         let has_key = self.channel_key.is_some();
         let is_shared = matches!(self.store, Some(Store::Host));

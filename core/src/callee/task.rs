@@ -4,11 +4,14 @@ use std::fmt;
 
 use zeroize::Zeroizing;
 
-use super::CallerAttestation;
 use super::authenticated::Intent;
+use super::denial::{self, Denial};
+use super::{Answer, CallerAttestation};
 use crate::credential::Chain;
 use crate::crypto;
 use crate::json::{self, Document, Field};
+use crate::outcome::Stage;
+use crate::response::{ACCEPTED_STATUS, ReplyBody};
 
 /// A request whose chain, holder proof and caller attestation have verified, and that is no copy.
 #[derive(Clone, Debug)]
@@ -80,6 +83,12 @@ pub struct Task {
     /// The whole A2A message as canonical JSON. The holder proof does not cover its `parts`, or
     /// anything else that is not in the fields above.
     pub unverified_message: String,
+    /// Whether it came as a sealed call. If so, the holder proof covers the whole chain and the
+    /// payload, there is no message but `{}`, and only the caller can read the reply.
+    pub sealed: bool,
+    /// The HTTP request, for a handler that takes those. Its body is the payload.
+    #[cfg(feature = "sealed")]
+    pub http: Option<Box<crate::sealed::InnerRequest>>,
 }
 
 impl Task {
@@ -110,8 +119,19 @@ pub(super) struct Acceptance {
 }
 
 impl Acceptance {
+    /// The accepting body for the handler's last answer, or else why the task is denied.
+    pub(super) fn reply_body(&self, answer: Answer<'_>) -> Result<ReplyBody<'static>, Denial> {
+        let Answer::Handled { readable_data } = answer else {
+            return Err(Denial::from_host(answer, Stage::Handler)
+                .unwrap_or_else(|| denial::HANDLER_FAILED.because("the handler failed")));
+        };
+        self.body(readable_data)
+            .and_then(|body| ReplyBody::of_canonical(ACCEPTED_STATUS, body.into()).ok())
+            .ok_or_else(denial::unusable_result)
+    }
+
     /// `None` if the handler's data is not the profile's JSON.
-    pub(super) fn body(&self, readable_data: Option<&[u8]>) -> Option<String> {
+    fn body(&self, readable_data: Option<&[u8]>) -> Option<String> {
         let data = readable_data
             .map(|json| Document::parse_at_depth(json, 2))
             .transpose()

@@ -6,18 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::message::{AddressedTask, Destination, MessageDraft};
-use super::preparation::{Preparation, Progress, Signed};
+use super::preparation::{Preparation, Progress, Question, Signed};
 use super::reuse::ReuseGuard;
 use super::task::CheckedTask;
 use super::{Answer, Caller, Completion, Identity, LegacyReply, Step, Task};
 use crate::clock::{Clock, Deadline, MAX_TIMEOUT};
-use crate::failure::{Fault, Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
+use crate::failure::{Fault, Interruption, LostReply, NotSent, UnauthenticatedReply};
 use crate::message::{LEGACY_TASK_PATH, TASK_PATH};
 use crate::outcome::CallError;
 use crate::peer::Peer;
 use crate::process::Process;
 use crate::response::{Occurrence, PendingResponse};
 use crate::trust::Trust;
+
+const JSON: &str = "application/json";
 
 /// A call in progress. The host carries out each [`Step`] and passes the result to
 /// [`advance`](Self::advance), until the step is [`Step::Done`] or an error ends the call.
@@ -115,10 +117,7 @@ impl Call {
                 Err(Fault::Other.lost().into())
             }
             (State::EndedMaybeSent, _) => Err(UnauthenticatedReply::already_used().into()),
-            (State::EndedUnsent, _) => {
-                let sentence = "the handshake or the call has already ended";
-                Err(NotSent::new(Reason::AlreadyUsed, sentence).into())
-            }
+            (State::EndedUnsent, _) => Err(NotSent::already_ended().into()),
         }
     }
 
@@ -166,7 +165,9 @@ impl Call {
 
     fn next_step(&mut self, progress: Progress<MessageDraft>) -> Result<Step, NotSent> {
         let (state, step) = match progress {
-            Progress::Ask(preparation, step) => (State::Preparing(preparation), step),
+            Progress::Ask(preparation, question) => {
+                (State::Preparing(preparation), question.into())
+            }
             Progress::Appraised(peer) => (State::EndedUnsent, Step::Done(Completion::Peer(peer))),
             Progress::Signed(signed) => self.dispatch(signed)?,
         };
@@ -188,7 +189,12 @@ impl Call {
             ),
             Destination::Legacy(caller) => (
                 State::AwaitingLegacyReply,
-                Step::Http(caller.0.requests.post(LEGACY_TASK_PATH, message.into())),
+                Step::Http(
+                    caller
+                        .0
+                        .requests
+                        .post(LEGACY_TASK_PATH, JSON, message.into()),
+                ),
             ),
             Destination::Authenticated(caller) => {
                 let (peer, deadline) = (&signed.parties.peer, self.deadline.clone());
@@ -196,7 +202,7 @@ impl Call {
                     PendingResponse::wrap(peer, &message, &Occurrence::fresh()?, deadline)?;
                 (
                     State::AwaitingReply(Box::new(pending), signed.reuse),
-                    Step::Http(caller.0.requests.post(TASK_PATH, envelope)),
+                    Step::Http(caller.0.requests.post(TASK_PATH, JSON, envelope)),
                 )
             }
         })
@@ -206,5 +212,16 @@ impl Call {
 impl fmt::Debug for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Call").finish_non_exhaustive()
+    }
+}
+
+impl From<Question> for Step {
+    fn from(question: Question) -> Self {
+        match question {
+            Question::Offer(request) => Self::Http(request),
+            Question::Measurement(offer) => Self::Appraise(offer),
+            Question::Evidence(binding) => Self::Attest(binding),
+            Question::Signature(bytes) => Self::Sign(bytes),
+        }
     }
 }

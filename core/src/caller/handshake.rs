@@ -27,6 +27,7 @@ pub(super) struct Handshake {
 pub(super) struct Candidate {
     key: ChannelPublicKey,
     challenge: Option<String>,
+    max_sealed_payload_bytes: Option<u64>,
     expiry: Deadline,
 }
 
@@ -70,6 +71,8 @@ impl Handshake {
         let candidate = Candidate {
             key: offer.binding.public_key,
             challenge,
+            max_sealed_payload_bytes: (document.root().member(message::SEALED_OFFER))
+                .and_then(|offer| offer.member(message::SEALED_OFFER_LIMIT)?.unsigned()),
             expiry: self.expiry,
         };
         Ok((candidate, offer, verdict))
@@ -78,17 +81,13 @@ impl Handshake {
 
 impl Candidate {
     pub(super) fn into_peer(self, assurance: Assurance, measurement: Option<String>) -> Peer {
-        let Self {
-            key,
-            challenge,
-            expiry,
-        } = self;
         Peer {
-            key,
+            key: self.key,
             assurance,
             measurement,
-            challenge,
-            expiry: Some(expiry),
+            challenge: self.challenge,
+            max_sealed_payload_bytes: self.max_sealed_payload_bytes,
+            expiry: Some(self.expiry),
         }
     }
 }

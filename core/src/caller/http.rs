@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::encoding::is_http_token;
 use crate::failure::{NotSent, Reason};
 
 /// Headers that frame a request or its reply, and so are the transport's to set.
@@ -71,7 +72,7 @@ impl RequestBuilder {
         }
     }
 
-    pub(super) fn post(&self, path: &str, body: Vec<u8>) -> HttpRequest {
+    pub(super) fn post(&self, path: &str, content_type: &str, body: Vec<u8>) -> HttpRequest {
         let mut request = HttpRequest {
             method: "POST",
             body: Some(body),
@@ -79,7 +80,7 @@ impl RequestBuilder {
         };
         request
             .headers
-            .push(("Content-Type".into(), "application/json".into()));
+            .push(("Content-Type".into(), content_type.into()));
         request
     }
 }
@@ -131,8 +132,7 @@ fn check_url(url: &str) -> Result<(), &'static str> {
 
 fn check_header(name: &str, value: &str) -> Result<(), NotSent> {
     let refuse = |sentence: String| Err(NotSent::new(Reason::InvalidInput, sentence));
-    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
-    if name.is_empty() || !name.bytes().all(is_token) {
+    if !is_http_token(name) {
         return refuse("a header's name is empty, or has a character that HTTP forbids".into());
     }
     if RESERVED_HEADERS

@@ -80,7 +80,7 @@ impl Draft for MessageDraft {
 
     fn attach_offer(&mut self, offer: &Offer) {
         if let Some(attested) = &mut self.attested {
-            attested.offer = Some(offer.to_json(None));
+            attested.offer = Some(offer.to_json(&[]));
         }
     }
 

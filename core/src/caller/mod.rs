@@ -2,7 +2,7 @@
 //!
 //! Every profile shares `preparation`, which takes a task from the handshake to its signature.
 //! The base profile adds `message`, its request format, and `call`, which sends that and judges
-//! the reply.
+//! the reply. The sealed profile's counterparts are in `sealed`.
 
 mod call;
 mod draft;
@@ -13,6 +13,8 @@ mod legacy;
 mod message;
 mod preparation;
 mod reuse;
+#[cfg(feature = "sealed")]
+pub(crate) mod sealed;
 mod step;
 mod task;
 

@@ -8,7 +8,7 @@ use super::draft::{Draft, Parties};
 use super::handshake::{Candidate, Handshake};
 use super::http::RequestBuilder;
 use super::reuse::ReuseGuard;
-use super::{Answer, Caller, Identity, Step};
+use super::{Answer, Caller, HttpRequest, Identity};
 use crate::clock::Clock;
 use crate::failure::{Fault, NotSent, Reason};
 use crate::offer::{Binding, Offer};
@@ -40,12 +40,19 @@ enum Awaiting<D: Draft> {
 
 /// Where a preparation stands after a transition.
 pub(super) enum Progress<D: Draft> {
-    /// The host must carry out this step.
-    Ask(Box<Preparation<D>>, Step),
+    Ask(Box<Preparation<D>>, Question),
     /// The goal was a peer, and here it is.
     Appraised(Peer),
     /// The task is ready for its profile's envelope.
     Signed(Signed<D>),
+}
+
+/// What the host is asked for. Each profile has a step for each of these.
+pub(super) enum Question {
+    Offer(HttpRequest),
+    Measurement(Offer),
+    Evidence(Binding),
+    Signature(Vec<u8>),
 }
 
 pub(super) struct Signed<D> {
@@ -63,9 +70,9 @@ impl<D: Draft> Preparation<D> {
         clock: Arc<dyn Clock>,
     ) -> Result<Progress<D>, NotSent> {
         let handshake = Handshake::new(trust, max_age, clock)?;
-        let step = Step::Http(RequestBuilder::default().get(&handshake.path()));
+        let question = Question::Offer(RequestBuilder::default().get(&handshake.path()));
         let awaiting = Awaiting::Offer(handshake, Goal::Peer);
-        Ok(Self::ask(awaiting, ReuseGuard::default(), step))
+        Ok(Self::ask(awaiting, ReuseGuard::default(), question))
     }
 
     /// Starts a handshake whose peer `caller` will cache.
@@ -98,9 +105,9 @@ impl<D: Draft> Preparation<D> {
             return Ok(Self::sign(draft, parties, reuse));
         };
         let binding = parties.caller_binding(key);
-        let step = Step::Attest(binding.clone());
+        let question = Question::Evidence(binding.clone());
         let awaiting = Awaiting::Evidence(draft, parties, binding);
-        Ok(Self::ask(awaiting, reuse, step))
+        Ok(Self::ask(awaiting, reuse, question))
     }
 
     pub(super) fn advance(self, answer: Answer<'_>) -> Result<Progress<D>, NotSent> {
@@ -115,7 +122,7 @@ impl<D: Draft> Preparation<D> {
                     } => Self::pursue(goal, candidate.into_peer(assurance, measurement)),
                     Verdict::AskHost => {
                         let awaiting = Awaiting::Measurement(candidate, goal);
-                        Ok(Self::ask(awaiting, reuse, Step::Appraise(offer)))
+                        Ok(Self::ask(awaiting, reuse, Question::Measurement(offer)))
                     }
                 }
             }
@@ -139,10 +146,7 @@ impl<D: Draft> Preparation<D> {
                     reuse,
                 }))
             }
-            _ => Err(NotSent::new(
-                Reason::InvalidInput,
-                "the answer is for another kind of step",
-            )),
+            _ => Err(wrong_answer()),
         }
     }
 
@@ -171,8 +175,8 @@ impl<D: Draft> Preparation<D> {
         let settings = &caller.0;
         let clock = Arc::clone(&settings.clock);
         let handshake = Handshake::new(settings.trust.clone(), settings.peer_max_age, clock)?;
-        let step = Step::Http(settings.requests.get(&handshake.path()));
-        Ok(Self::ask(Awaiting::Offer(handshake, goal), reuse, step))
+        let question = Question::Offer(settings.requests.get(&handshake.path()));
+        Ok(Self::ask(Awaiting::Offer(handshake, goal), reuse, question))
     }
 
     /// Goes on to the goal, now that the peer has passed the trust policy.
@@ -204,12 +208,17 @@ impl<D: Draft> Preparation<D> {
             }),
             None => {
                 let awaiting = Awaiting::Signature(draft, parties);
-                Self::ask(awaiting, reuse, Step::Sign(bytes))
+                Self::ask(awaiting, reuse, Question::Signature(bytes))
             }
         }
     }
 
-    fn ask(awaiting: Awaiting<D>, reuse: ReuseGuard, step: Step) -> Progress<D> {
-        Progress::Ask(Box::new(Self { awaiting, reuse }), step)
+    fn ask(awaiting: Awaiting<D>, reuse: ReuseGuard, question: Question) -> Progress<D> {
+        Progress::Ask(Box::new(Self { awaiting, reuse }), question)
     }
+}
+
+pub(super) fn wrong_answer() -> NotSent {
+    let sentence = "the answer is for another kind of step";
+    NotSent::new(Reason::InvalidInput, sentence)
 }

@@ -64,12 +64,7 @@ pub(super) struct CheckedTask {
 impl CheckedTask {
     pub(super) fn new(task: Task) -> Result<Self, NotSent> {
         let payload = task.payload.map(Zeroizing::new);
-        let record_id = task.record_id.map_or_else(crypto::random_token, Ok)?;
-        if task.capability.is_empty() || record_id.is_empty() {
-            return Err(invalid_input(
-                "the capability and the record ID must not be empty",
-            ));
-        }
+        let record_id = checked_record_id(&task.capability, task.record_id)?;
         let message_fields = check_fields(task.message_fields.as_deref().unwrap_or(b"{}"))?;
 
         // A lower bound, to refuse early. The finished request is measured again.
@@ -113,6 +108,20 @@ impl CheckedTask {
             .unwrap_or_default();
         fields.with_member("metadata", Field::Json(&json::object_with(&theirs, ours)))
     }
+}
+
+/// The record ID, or a fresh one. Neither it nor the capability may be empty.
+pub(super) fn checked_record_id(
+    capability: &str,
+    given: Option<String>,
+) -> Result<String, NotSent> {
+    let record_id = given.map_or_else(crypto::random_token, Ok)?;
+    if capability.is_empty() || record_id.is_empty() {
+        return Err(invalid_input(
+            "the capability and the record ID must not be empty",
+        ));
+    }
+    Ok(record_id)
 }
 
 json::members! {

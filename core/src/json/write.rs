@@ -20,6 +20,11 @@ impl<'a> Field<'a> {
         text.map_or(Self::Null, Self::Text)
     }
 
+    #[cfg(any(feature = "callee", feature = "sealed"))]
+    pub(crate) fn json_or_null(json: Option<&'a str>) -> Self {
+        json.map_or(Self::Null, Self::Json)
+    }
+
     pub(crate) fn hex_or_null(bytes: Option<&'a [u8; 32]>) -> Self {
         bytes.map_or(Self::Null, |bytes| Self::Hex(bytes))
     }

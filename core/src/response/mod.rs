@@ -15,7 +15,9 @@ pub use responder::{InvalidReply, InvalidRequest, Received, Reply, Responder};
 use x25519_dalek::SharedSecret;
 
 use crate::crypto::{self, Mac, Secret};
+use crate::failure::{Reason, UnauthenticatedReply};
 use crate::json::Value;
+use crate::outcome::{Accepted, Authentication, Denied};
 
 /// The name of the exchange on the wire.
 pub const PROFILE: &str = "ca2a-response-mac-v1";
@@ -33,6 +35,34 @@ fn kind_of(status: u16) -> Option<&'static str> {
 
 fn is_acceptance(body: Value<'_>) -> bool {
     body.member("accepted").is_some_and(Value::is_true)
+}
+
+/// One of the two authenticated outcomes.
+pub(crate) type Judgement = Result<Accepted, Box<Denied>>;
+
+/// Refuses a status that no reply has, and gives the kind of any other.
+pub(crate) fn check_status(status: u16) -> Result<&'static str, UnauthenticatedReply> {
+    let cause = "the reply's status is neither 200 nor from 400 to 599";
+    kind_of(status).ok_or_else(|| UnauthenticatedReply::new(Reason::BadStatus, cause))
+}
+
+/// Reads a body that has been authenticated, with a status that has been checked.
+pub(crate) fn judge_body(
+    status: u16,
+    body: Value<'_>,
+    authentication: Authentication,
+) -> Result<Judgement, UnauthenticatedReply> {
+    let judgement = match status {
+        ACCEPTED_STATUS => is_acceptance(body).then(|| {
+            Ok(Accepted {
+                body: body.text().to_owned(),
+                authentication,
+            })
+        }),
+        _ => Denied::read(status, body, authentication).map(|denied| Err(Box::new(denied))),
+    };
+    let cause = "the reply's body does not go with its status";
+    judgement.ok_or_else(|| UnauthenticatedReply::new(Reason::MalformedBody, cause))
 }
 
 /// The MAC key for one request.

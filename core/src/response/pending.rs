@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{ACCEPTED_STATUS, PROFILE, ResponseKey, kind_of};
+use super::{Judgement, PROFILE, ResponseKey, check_status, judge_body};
 use crate::clock::{Clock, Deadline};
 use crate::crypto;
 use crate::failure::{Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
 use crate::json::{self, Document, Field, Value};
 use crate::keys::ChannelKey;
-use crate::outcome::{Accepted, Authentication, CallError, Denied};
+use crate::outcome::{Accepted, Authentication, CallError};
 use crate::peer::Peer;
 use crate::process::Process;
 
@@ -89,12 +89,7 @@ impl PendingResponse {
         ]);
         NotSent::check_request_size(envelope.len())?;
         let key = ResponseKey::derive(&occurrence.recipient.agree(&peer.key)?, &envelope);
-        let authentication = Authentication {
-            peer_key: peer.key,
-            assurance: peer.assurance,
-            measurement: peer.measurement.clone(),
-            request_sha256: key.request_sha256,
-        };
+        let authentication = peer.authentication(key.request_sha256);
         let pending = Self {
             key,
             authentication,
@@ -138,7 +133,7 @@ fn authenticate(
     authentication: Authentication,
     status: u16,
     bytes: &[u8],
-) -> Result<Result<Accepted, Box<Denied>>, UnauthenticatedReply> {
+) -> Result<Judgement, UnauthenticatedReply> {
     let refuse = |reason, cause: &'static str| UnauthenticatedReply::new(reason, cause);
 
     let document = Document::parse(bytes).map_err(UnauthenticatedReply::invalid_json)?;
@@ -155,10 +150,7 @@ fn authenticate(
         ));
     }
     if reply.request_sha256 != hex::encode(key.request_sha256) {
-        return Err(refuse(
-            Reason::WrongRequest,
-            "the reply answers another request",
-        ));
+        return Err(UnauthenticatedReply::wrong_request());
     }
     if reply.status != i64::from(status) {
         return Err(refuse(
@@ -166,12 +158,7 @@ fn authenticate(
             "the reply's status is not its HTTP status",
         ));
     }
-    let kind = kind_of(status).ok_or_else(|| {
-        refuse(
-            Reason::BadStatus,
-            "the reply's status is neither 200 nor from 400 to 599",
-        )
-    })?;
+    let kind = check_status(status)?;
     if !key
         .mac(status, reply.kind, reply.body.text())
         .matches(&reply.mac)
@@ -185,21 +172,7 @@ fn authenticate(
             "the reply's kind does not go with its status",
         ));
     }
-    let outcome = match status {
-        ACCEPTED_STATUS => super::is_acceptance(reply.body).then(|| {
-            Ok(Accepted {
-                body: reply.body.text().to_owned(),
-                authentication,
-            })
-        }),
-        _ => Denied::read(status, reply.body, authentication).map(|denied| Err(Box::new(denied))),
-    };
-    outcome.ok_or_else(|| {
-        refuse(
-            Reason::MalformedBody,
-            "the reply's body does not go with its status",
-        )
-    })
+    judge_body(status, reply.body, authentication)
 }
 
 /// What a reply says, before anything vouches for it. Strings are still escaped.

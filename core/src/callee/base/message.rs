@@ -1,7 +1,7 @@
 //! Reading the cA2A fields of a message. Only their shape is checked here.
 
 use crate::callee::authenticated::Intent;
-use crate::callee::denial::{self, Denial};
+use crate::callee::denial::{self, Denial, malformed};
 use crate::credential::Chain;
 use crate::json::{self, Value};
 use crate::offer::ReceivedOffer;
@@ -78,8 +78,6 @@ impl<'a> Metadata<'a> {
 }
 
 pub(super) fn read(canonical_message: &str) -> Result<(Intent, Message), Denial> {
-    let malformed =
-        |name| denial::TRANSPORT_ERROR.because(format!("`{name}` is missing or malformed"));
     let metadata = Metadata::find(Value::of_canonical(canonical_message));
 
     let chain = Chain::read(

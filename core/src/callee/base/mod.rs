@@ -22,7 +22,7 @@ use super::step::Next;
 use super::task::Acceptance;
 use super::{Answer, Settings, Step, store};
 use crate::outcome::Stage;
-use crate::response::{ACCEPTED_STATUS, Reply, ReplyBody};
+use crate::response::Reply;
 use crate::seal;
 
 /// A resent request looks for the first reply after pauses that double from one to the other.
@@ -97,8 +97,7 @@ fn authenticate(route: TaskRoute, body: &[u8], settings: &Settings) -> Next<Exch
         Err(denial) => return Next::Respond(denial.unsigned()),
     };
     let Some(now) = settings.options.clock.now() else {
-        let denial = denial::INTERNAL_ERROR.because("the agent's clock failed");
-        return Next::Respond(return_path.deny(&denial, None));
+        return Next::Respond(return_path.deny(&denial::clock_failed(), None));
     };
     let verified = message::read(&text).and_then(|(intent, message)| {
         let request = proofs::authenticate(intent, &message, keys, settings, now.unix)?;
@@ -126,6 +125,14 @@ impl Job {
 
     fn after_claim(self: Box<Self>, result: ClaimResult, settings: &Settings) -> Next<Exchange> {
         match result {
+            #[cfg(feature = "sealed")]
+            ClaimResult::Granted(_)
+                if settings.options.sealed.calls == super::SealedCalls::Require =>
+            {
+                let denial =
+                    denial::SEALED_CALL_REQUIRED.because("this agent takes sealed calls alone");
+                self.deny_and_keep(&denial, Stage::Admission, settings)
+            }
             ClaimResult::Granted(grant) => {
                 let offer = proofs::possessed_offer(&self.request, &self.message, settings);
                 let decision = Admission::start(grant, &self.request, offer, settings);
@@ -199,20 +206,9 @@ impl Job {
         answer: Answer<'_>,
         settings: &Settings,
     ) -> Next<Exchange> {
-        let Answer::Handled { readable_data } = answer else {
-            let denial = Denial::from_host(answer, Stage::Handler)
-                .unwrap_or_else(|| denial::HANDLER_FAILED.because("the handler failed"));
-            return self.deny_and_keep(&denial, Stage::Handler, settings);
-        };
-        let body = (acceptance.body(readable_data))
-            .and_then(|body| ReplyBody::of_canonical(ACCEPTED_STATUS, body.into()).ok());
-        match body {
-            Some(body) => keep(&self.request, self.return_path.reply(body), settings),
-            None => {
-                let why = "the handler's result cannot be put in a reply";
-                let denial = denial::HANDLER_FAILED.because(why);
-                self.deny_and_keep(&denial, Stage::Handler, settings)
-            }
+        match acceptance.reply_body(answer) {
+            Ok(body) => keep(&self.request, self.return_path.reply(body), settings),
+            Err(denial) => self.deny_and_keep(&denial, Stage::Handler, settings),
         }
     }
 

@@ -23,20 +23,16 @@ pub(super) fn authenticate(
     settings: &Settings,
     now: Duration,
 ) -> Result<Authenticated, Denial> {
-    let refuse = |why| denial::HOLDER_PROOF_INVALID.because(why);
-
     chain::verify(&intent.chain, &settings.options, now.as_secs())?;
-    let proof =
-        (message.holder_proof.as_ref()).ok_or_else(|| refuse("the message has no holder proof"))?;
+    let proof = (message.holder_proof.as_ref())
+        .ok_or_else(|| denial::HOLDER_PROOF_INVALID.because("the message has no holder proof"))?;
     let (challenge, key) = Challenge::find_key(&proof.challenge, &settings.challenge_secret, keys)?;
 
     let body = transcript(&intent, message, key.public_key(), &proof.challenge).holder_proof_body();
     let holder = intent.chain.leaf().subject;
     let signature = encoding::from_hex(proof.signature.as_bytes());
     if !signature.is_some_and(|signature| holder.verifies(body.as_bytes(), &signature)) {
-        return Err(refuse(
-            "the holder proof is not the leaf subject's, for this request",
-        ));
+        return Err(denial::not_the_holders_proof());
     }
     Ok(Authenticated {
         id: crypto::sha256(body.as_bytes()),

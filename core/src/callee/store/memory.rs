@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use crate::callee::shares::{Usage, halving};
 use crate::clock::Clock;
 use crate::crypto;
 use crate::process::{Process, lock};
@@ -40,13 +41,6 @@ enum Progress {
     Running,
     Answered(String),
     AnsweredButNotKept,
-}
-
-/// The bytes in use, in all and by subject.
-#[derive(Default)]
-struct Usage {
-    total: u64,
-    by_subject: BTreeMap<String, u64>,
 }
 
 impl MemoryStore {
@@ -93,7 +87,7 @@ impl MemoryStore {
                 }
                 records
                     .usage
-                    .reserve(owners, RECORD_BYTES, capacity.parse().ok()?)?;
+                    .reserve(owners, RECORD_BYTES, halving(capacity.parse().ok()?))?;
                 records.insert(id, expires, fingerprint, owners);
                 owned(&["granted"])
             }
@@ -145,9 +139,9 @@ impl Records {
             && matches!(record.progress, Progress::Running)
         {
             // Replies may fill only half of the capacity, so that they never crowd out a claim.
-            let room = self
-                .usage
-                .reserve(&record.owners, reply.len() as u64, capacity / 2);
+            let room =
+                self.usage
+                    .reserve(&record.owners, reply.len() as u64, halving(capacity / 2));
             record.progress = match room {
                 Some(()) => Progress::Answered(reply.to_owned()),
                 None => Progress::AnsweredButNotKept,
@@ -170,36 +164,6 @@ impl Record {
         match &self.progress {
             Progress::Answered(reply) => RECORD_BYTES + reply.len() as u64,
             Progress::Running | Progress::AnsweredButNotKept => RECORD_BYTES,
-        }
-    }
-}
-
-impl Usage {
-    /// The first owner may take half of the capacity, the next half of that, and so on. `None` if
-    /// there is no room.
-    fn reserve(&mut self, owners: &str, bytes: u64, capacity: u64) -> Option<()> {
-        let shares = std::iter::successors(Some(capacity), |share| Some(share / 2));
-        let by_owner = owners
-            .split(',')
-            .map(|owner| self.by_subject.get(owner).unwrap_or(&0));
-        let used = [&self.total].into_iter().chain(by_owner);
-        if used.zip(shares).any(|(used, share)| used + bytes > share) {
-            return None;
-        }
-        self.total += bytes;
-        for owner in owners.split(',') {
-            *self.by_subject.entry(owner.to_owned()).or_default() += bytes;
-        }
-        Some(())
-    }
-
-    fn release(&mut self, owners: &str, bytes: u64) {
-        self.total -= bytes;
-        for owner in owners.split(',') {
-            match self.by_subject.get_mut(owner) {
-                Some(used) if *used > bytes => *used -= bytes,
-                _ => drop(self.by_subject.remove(owner)),
-            }
         }
     }
 }

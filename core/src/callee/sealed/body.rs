@@ -1,0 +1,111 @@
+//! The request's body as it arrives, and the limits on its size and its pace.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::callee::{Settings, StreamingAnswer};
+use crate::clock::Deadline;
+
+/// What the host has delivered of the body.
+pub(super) struct Body {
+    /// The last bytes that arrived, and how many of them have been read.
+    latest: Vec<u8>,
+    position: usize,
+    /// How many bytes have been read in all.
+    read: u64,
+    status: Status,
+    upload_deadline: Option<Deadline>,
+    /// The time for whatever must arrive next.
+    pace_deadline: Option<Deadline>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Open,
+    Ended,
+    /// It broke off or came late, so nothing more is read.
+    Broken,
+}
+
+/// Why there is nothing to read just now.
+pub(super) enum Shortage {
+    /// The host must read more, within this time.
+    NeedMore(Duration),
+    Ended,
+    Broken,
+    OverLimit,
+}
+
+impl Body {
+    pub(super) fn new(settings: &Settings) -> Self {
+        let mut body = Self {
+            latest: Vec::new(),
+            position: 0,
+            read: 0,
+            status: Status::Open,
+            upload_deadline: deadline(settings.options.sealed.upload_timeout, settings),
+            pace_deadline: None,
+        };
+        body.restart_read_timeout(settings);
+        body
+    }
+
+    pub(super) fn restart_read_timeout(&mut self, settings: &Settings) {
+        self.pace_deadline = deadline(settings.options.read_timeout, settings);
+    }
+
+    /// Takes the host's answer to a read.
+    pub(super) fn deliver(&mut self, answer: StreamingAnswer<'_>) {
+        match (answer, self.time_left()) {
+            (StreamingAnswer::Bytes(bytes), Some(_)) => {
+                bytes.clone_into(&mut self.latest);
+                self.position = 0;
+            }
+            (StreamingAnswer::End, Some(_)) => self.status = Status::Ended,
+            _ => self.status = Status::Broken,
+        }
+    }
+
+    /// Lends `take` the unread bytes among the body's first `limit`. What it leaves stays unread.
+    pub(super) fn read<T>(&mut self, limit: u64, take: impl FnOnce(&mut &[u8]) -> T) -> T {
+        let unread = &self.latest[self.position..];
+        let allowed = limit.saturating_sub(self.read).min(unread.len() as u64) as usize;
+        let mut input = &unread[..allowed];
+        let result = take(&mut input);
+        let taken = allowed - input.len();
+        self.position += taken;
+        self.read += taken as u64;
+        result
+    }
+
+    /// Ask when a reader has taken all that [`read`](Self::read) would lend it.
+    pub(super) fn shortage(&mut self) -> Shortage {
+        match self.status {
+            _ if self.position < self.latest.len() => Shortage::OverLimit,
+            Status::Ended => Shortage::Ended,
+            Status::Broken => Shortage::Broken,
+            Status::Open => self
+                .time_left()
+                .map_or(Shortage::Broken, Shortage::NeedMore),
+        }
+    }
+
+    /// Discards what has arrived, and says what comes next.
+    pub(super) fn discard(&mut self, settings: &Settings) -> Shortage {
+        self.read(settings.options.sealed.max_body_bytes(), |input| {
+            *input = &[]
+        });
+        self.restart_read_timeout(settings);
+        self.shortage()
+    }
+
+    fn time_left(&mut self) -> Option<Duration> {
+        let for_the_upload = self.upload_deadline.as_mut()?.check().ok()?;
+        Some(for_the_upload.min(self.pace_deadline.as_mut()?.check().ok()?))
+    }
+}
+
+/// `None` if the clock fails, which counts as a deadline that has passed.
+fn deadline(time: Duration, settings: &Settings) -> Option<Deadline> {
+    Deadline::from_now(time, Arc::clone(&settings.options.clock)).ok()
+}

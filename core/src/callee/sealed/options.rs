@@ -1,0 +1,109 @@
+//! A callee's settings for sealed calls.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::callee::InvalidConfiguration;
+use crate::clock::check_long_lifetime;
+use crate::sealed::DEFAULT_MAX_DATA_BYTES;
+
+/// Whether a callee serves sealed calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SealedCalls {
+    /// It neither offers nor serves them.
+    Off,
+    /// It serves them beside base calls.
+    Allow,
+    /// It denies every other task, with `SEALED_CALL_REQUIRED`.
+    Require,
+}
+
+impl FromStr for SealedCalls {
+    type Err = InvalidConfiguration;
+
+    fn from_str(name: &str) -> Result<Self, InvalidConfiguration> {
+        match name {
+            "off" => Ok(Self::Off),
+            "allow" => Ok(Self::Allow),
+            "require" => Ok(Self::Require),
+            _ => Err(InvalidConfiguration(
+                "sealed is off, allow or require".into(),
+            )),
+        }
+    }
+}
+
+/// Which tasks a handler takes. The other kind is denied with `WRONG_KIND_OF_TASK`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TaskKind {
+    /// A payload alone.
+    Plain,
+    /// An HTTP request. Only sealed calls carry one, so it needs [`SealedCalls::Require`].
+    Http,
+}
+
+/// A callee's settings for sealed calls. Only
+/// [`receive_streaming`](crate::callee::Callee::receive_streaming) serves them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SealedOptions {
+    /// Whether they are served: no.
+    pub calls: SealedCalls,
+    /// Which tasks the handler takes: plain ones.
+    pub task_kind: TaskKind,
+    /// The largest payload, below 4 GiB: [`DEFAULT_MAX_DATA_BYTES`].
+    pub max_payload_bytes: u64,
+    /// The bytes that the payloads of all tasks in progress may take: 256 MiB. Subjects share it as
+    /// they share the store, but each has room for one largest payload.
+    pub payload_budget: u64,
+    /// How long a whole request may take to arrive: 300 seconds. Each chunk of it has the callee's
+    /// `read_timeout`.
+    pub upload_timeout: Duration,
+    /// How long a write may be blocked before the caller counts as gone: 60 seconds.
+    pub write_timeout: Duration,
+}
+
+impl Default for SealedOptions {
+    fn default() -> Self {
+        Self {
+            calls: SealedCalls::Off,
+            task_kind: TaskKind::Plain,
+            max_payload_bytes: DEFAULT_MAX_DATA_BYTES,
+            payload_budget: 256 << 20,
+            upload_timeout: Duration::from_secs(300),
+            write_timeout: Duration::from_secs(60),
+        }
+    }
+}
+
+impl SealedOptions {
+    /// The defaults for a host with little memory, such as a Cloudflare Worker: 16 MiB a payload,
+    /// and 32 MiB in all.
+    pub fn for_small_host() -> Self {
+        Self {
+            max_payload_bytes: 16 << 20,
+            payload_budget: 32 << 20,
+            ..Self::default()
+        }
+    }
+
+    pub(in crate::callee) fn check(&self) -> Result<(), InvalidConfiguration> {
+        check_long_lifetime("the upload timeout", self.upload_timeout)?;
+        check_long_lifetime("the write timeout", self.write_timeout)?;
+        let sentence = if self.max_payload_bytes > u32::MAX.into() {
+            "the largest payload must be below 4 GiB"
+        } else if self.task_kind == TaskKind::Http && self.calls != SealedCalls::Require {
+            "a handler of HTTP requests must require sealed calls"
+        } else {
+            return Ok(());
+        };
+        Err(InvalidConfiguration(sentence.into()))
+    }
+
+    /// The largest payload, with room for its chunks' overhead, the head and padding.
+    pub(super) fn max_body_bytes(&self) -> u64 {
+        self.max_payload_bytes + self.max_payload_bytes / 64 + (1 << 20)
+    }
+}

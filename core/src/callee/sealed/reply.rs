@@ -1,0 +1,147 @@
+//! Writing a sealed reply: the handler's output as it comes, then the verdict.
+
+use std::time::Duration;
+
+use crate::callee::denial::{self, Denial};
+use crate::callee::task::Acceptance;
+use crate::callee::{Answer, StreamingAnswer};
+use crate::crypto;
+use crate::failure::NotSent;
+use crate::outcome::Stage;
+use crate::response::ReplyBody;
+use crate::sealed::chunks::{ChunkWriter, PADDING_UNIT};
+use crate::sealed::cipher::{REPLY_NONCE_BYTES, ReplyCipher, ReplySecret};
+use crate::sealed::records::Kind;
+use crate::sealed::verdict;
+
+/// After this much silence we send padding, so that proxies do not hang up.
+pub(super) const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+/// A long item leaves in writes of this size, so that each has the whole `write_timeout`.
+const WRITE_BYTES: usize = 256 << 10;
+
+pub(super) struct ReplyWriter {
+    pub(super) nonce: [u8; REPLY_NONCE_BYTES],
+    request_sha256: [u8; 32],
+    chunks: ChunkWriter<ReplyCipher>,
+}
+
+/// A record that is on its way out.
+pub(super) struct Outgoing {
+    /// Empty once it has been written.
+    header: Vec<u8>,
+    content: Vec<u8>,
+    written: usize,
+}
+
+impl Outgoing {
+    /// `None` if `content` is too long for its kind of record.
+    fn record(kind: Kind, content: Vec<u8>) -> Option<Self> {
+        Some(Self {
+            header: kind.header(&content)?,
+            content,
+            written: 0,
+        })
+    }
+
+    fn padding() -> Self {
+        Self {
+            header: Vec::new(),
+            content: vec![0; PADDING_UNIT],
+            written: 0,
+        }
+    }
+
+    pub(super) fn is_written(&self) -> bool {
+        self.written == self.content.len()
+    }
+}
+
+impl ReplyWriter {
+    pub(super) fn new(secret: &ReplySecret, request_sha256: [u8; 32]) -> Result<Self, NotSent> {
+        let nonce = *crypto::random()?;
+        Ok(Self {
+            chunks: ChunkWriter::new(secret.cipher(&nonce)),
+            nonce,
+            request_sha256,
+        })
+    }
+
+    /// The next bytes of the body, from `record`.
+    pub(super) fn write_some(&mut self, record: &mut Outgoing) -> Vec<u8> {
+        let mut out = Vec::new();
+        let end = record.content.len().min(record.written + WRITE_BYTES);
+        self.chunks
+            .write(&std::mem::take(&mut record.header), &mut out);
+        self.chunks
+            .write(&record.content[record.written..end], &mut out);
+        record.written = end;
+        if record.is_written() {
+            self.chunks.flush(&mut out);
+        }
+        out
+    }
+
+    /// The last bytes of the body: the verdict and the final chunk.
+    pub(super) fn finish(mut self, body: &ReplyBody<'_>) -> Option<Vec<u8>> {
+        let mut out = Vec::new();
+        let verdict = verdict::write(&self.request_sha256, body).into_bytes();
+        self.chunks
+            .write(&Kind::Verdict.header(&verdict)?, &mut out);
+        self.chunks.write(&verdict, &mut out);
+        self.chunks.finish(&mut out);
+        Some(out)
+    }
+}
+
+/// A handler that has started, so that every denial now has the stage `handler`.
+pub(super) struct Handler {
+    acceptance: Acceptance,
+    /// An HTTP request's response must come before anything else.
+    owes_response: bool,
+}
+
+/// What to send for one result of the handler.
+pub(super) enum ToSend {
+    Record(Outgoing),
+    Verdict(Option<ReplyBody<'static>>),
+}
+
+impl Handler {
+    pub(super) fn new(acceptance: Acceptance, is_http: bool) -> Self {
+        Self {
+            acceptance,
+            owes_response: is_http,
+        }
+    }
+
+    pub(super) fn take(&mut self, answer: StreamingAnswer<'_>) -> ToSend {
+        let record = match answer {
+            StreamingAnswer::Quiet => Some(Outgoing::padding()),
+            StreamingAnswer::Response(response) if self.owes_response => {
+                self.owes_response = false;
+                (response.into_json()).and_then(|json| Outgoing::record(Kind::Http, json.into()))
+            }
+            StreamingAnswer::Item(item) if !self.owes_response => {
+                Outgoing::record(Kind::Data, item)
+            }
+            answer => return ToSend::Verdict(self.verdict(answer.into_common())),
+        };
+        record.map_or_else(
+            || ToSend::Verdict(handler_denial(&denial::unusable_result())),
+            ToSend::Record,
+        )
+    }
+
+    fn verdict(&self, answer: Answer<'_>) -> Option<ReplyBody<'static>> {
+        match self.acceptance.reply_body(answer) {
+            Ok(body) if !self.owes_response => Some(body),
+            Ok(_) => handler_denial(&denial::unusable_result()),
+            Err(denial) => handler_denial(&denial),
+        }
+    }
+}
+
+fn handler_denial(denial: &Denial) -> Option<ReplyBody<'static>> {
+    denial.reply_body(Some(Stage::Handler))
+}

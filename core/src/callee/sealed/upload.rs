@@ -1,0 +1,110 @@
+//! The rest of an admitted request: its payload, its final chunk, and the end of its body.
+
+use std::time::Duration;
+
+use zeroize::Zeroizing;
+
+use super::body::{Body, Shortage};
+use super::budget::Reservation;
+use super::opening::RequestReader;
+use crate::callee::Settings;
+use crate::callee::denial::{self, Denial};
+use crate::credential::Chain;
+use crate::crypto;
+use crate::sealed::records::{Event, Kind};
+
+pub(super) struct Upload {
+    records: RequestReader,
+    /// What the head promised, until the payload has arrived.
+    expected_sha256: Option<[u8; 32]>,
+    pub(super) reservation: Option<Reservation>,
+    pub(super) payload: Option<Zeroizing<Vec<u8>>>,
+    has_final_chunk: bool,
+}
+
+impl Upload {
+    pub(super) fn new(records: RequestReader, payload_sha256: Option<[u8; 32]>) -> Self {
+        Self {
+            records,
+            expected_sha256: payload_sha256,
+            reservation: None,
+            payload: None,
+            has_final_chunk: false,
+        }
+    }
+
+    /// Reads what has arrived, and gives the time for the next read. `None` once the request is
+    /// whole, and its body has ended with nothing after it.
+    pub(super) fn read(
+        &mut self,
+        body: &mut Body,
+        chain: &Chain,
+        settings: &Settings,
+    ) -> Result<Option<Duration>, Denial> {
+        let limit = settings.options.sealed.max_body_bytes();
+        while let Some(event) =
+            (body.read(limit, |input| self.records.next(input))).map_err(|_| damaged())?
+        {
+            match event {
+                Event::ChunkOpened => body.restart_read_timeout(settings),
+                Event::Begin(kind, length) => self.reserve(kind, length as u64, chain, settings)?,
+                Event::Record(_, payload) => self.take_payload(payload.into())?,
+                Event::End if self.expected_sha256.is_none() => {
+                    body.restart_read_timeout(settings);
+                    self.has_final_chunk = true;
+                }
+                Event::End => return Err(not_the_heads()),
+            }
+        }
+        match body.shortage() {
+            Shortage::NeedMore(time) => Ok(Some(time)),
+            Shortage::Ended if self.has_final_chunk => Ok(None),
+            Shortage::Ended | Shortage::Broken => {
+                Err(denial::BAD_UPLOAD.because("the request did not arrive whole in time"))
+            }
+            Shortage::OverLimit => Err(too_large()),
+        }
+    }
+
+    fn reserve(
+        &mut self,
+        kind: Kind,
+        bytes: u64,
+        chain: &Chain,
+        settings: &Settings,
+    ) -> Result<(), Denial> {
+        let options = &settings.options.sealed;
+        if kind != Kind::Data || self.expected_sha256.is_none() {
+            return Err(not_the_heads());
+        }
+        if bytes > options.max_payload_bytes {
+            return Err(too_large());
+        }
+        let reservation =
+            (settings.payload_budget.reserve(chain, bytes, options)).ok_or_else(|| {
+                denial::CALLEE_BUSY.because("the agent has no room for the payload now")
+            })?;
+        self.reservation = Some(reservation);
+        Ok(())
+    }
+
+    fn take_payload(&mut self, payload: Zeroizing<Vec<u8>>) -> Result<(), Denial> {
+        if self.expected_sha256.take() != Some(crypto::sha256(&payload)) {
+            return Err(not_the_heads());
+        }
+        self.payload = Some(payload);
+        Ok(())
+    }
+}
+
+fn damaged() -> Denial {
+    denial::BAD_UPLOAD.because("the request is damaged after its proof")
+}
+
+fn not_the_heads() -> Denial {
+    denial::BAD_UPLOAD.because("what follows the proof is not the payload that the head names")
+}
+
+fn too_large() -> Denial {
+    denial::PAYLOAD_TOO_LARGE.because("the payload is larger than this agent takes")
+}

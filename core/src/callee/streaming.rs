@@ -1,0 +1,147 @@
+//! A delivery for a host that can read and write bodies piece by piece, as sealed calls need.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::sealed::SealedDelivery;
+use super::{Answer, Callee, Delivery, HttpResponse, RequestHead, SealedCalls, Step, Task};
+use crate::sealed::{InnerResponse, PATH};
+
+/// What the host does next. If it cannot, or not in time, it answers [`Answer::Failed`].
+#[non_exhaustive]
+pub enum StreamingStep {
+    /// A step that [`Delivery`] has too. [`Step::Respond`] ends the delivery.
+    Common(Step),
+    /// Read the next bytes of the request's body within this time, and answer with
+    /// [`StreamingAnswer::Bytes`] or [`StreamingAnswer::End`].
+    Read(Duration),
+    /// Send this status, these headers and these first bytes of the body now, within this time
+    /// and with no `Content-Length`. Answer with [`StreamingAnswer::Done`].
+    Begin(HttpResponse, Duration),
+    /// Start the handler on this sealed task without waiting for it, and answer with
+    /// [`StreamingAnswer::Done`].
+    Start(Task),
+    /// Wait this long for the handler's next result, which is [`StreamingAnswer::Response`],
+    /// [`StreamingAnswer::Item`], [`Answer::Handled`] or [`Answer::ReadableDenial`]. If it has none
+    /// by then, leave it running and answer with [`StreamingAnswer::Quiet`].
+    Poll(Duration),
+    /// Send these bytes of the body now. Answer with [`StreamingAnswer::Done`] once the connection
+    /// has room for more, which must be within this time.
+    Write(Vec<u8>, Duration),
+    /// End the body, and close a handler that is still streaming. The delivery is over.
+    Finish,
+    /// The caller has left. Drop the connection, and close a handler that streams. Let any other
+    /// handler run to its end, since the network can choose this moment. The delivery is over.
+    Abort,
+}
+
+/// The result of a [`StreamingStep`].
+#[non_exhaustive]
+pub enum StreamingAnswer<'a> {
+    /// An answer that [`Delivery`] takes too. In a sealed call, only the caller can read what
+    /// [`Answer::Handled`] and [`Answer::ReadableDenial`] hold.
+    Common(Answer<'a>),
+    /// The next bytes of the request's body, however many or few.
+    Bytes(&'a [u8]),
+    /// The request's body has ended.
+    End,
+    /// The step was carried out.
+    Done,
+    /// The handler's response to an HTTP request. It comes before any item.
+    Response(InnerResponse),
+    /// One item of the handler's output, which only the caller can read. For a task that is not
+    /// sealed, it counts as [`Answer::Failed`].
+    Item(Vec<u8>),
+    /// The handler is still running, and has nothing yet.
+    Quiet,
+    /// The caller's connection has closed.
+    CallerLeft,
+}
+
+impl<'a> StreamingAnswer<'a> {
+    /// Any answer of the wrong kind is a failure.
+    pub(super) fn into_common(self) -> Answer<'a> {
+        match self {
+            Self::Common(answer) => answer,
+            _ => Answer::Failed,
+        }
+    }
+}
+
+impl<'a> From<Answer<'a>> for StreamingAnswer<'a> {
+    fn from(answer: Answer<'a>) -> Self {
+        Self::Common(answer)
+    }
+}
+
+/// One request on its way to a response, on any route. Dropping it midway is safe: its task is
+/// then never run again, and its copies are told so.
+pub struct StreamingDelivery(Profile);
+
+enum Profile {
+    Base(Box<Delivery>),
+    Sealed(Box<SealedDelivery>),
+}
+
+impl Callee {
+    /// As [`receive`](Self::receive), but it also offers and serves [sealed](crate::sealed) calls,
+    /// if the options say so.
+    pub fn receive_streaming(&self, head: &RequestHead<'_>) -> (StreamingDelivery, StreamingStep) {
+        let (settings, sealed) = (Arc::clone(&self.0), &self.0.options.sealed);
+        let is_served = sealed.calls != SealedCalls::Off;
+        let (profile, step) = if is_served && (head.method, head.path) == ("POST", PATH) {
+            let (delivery, step) = SealedDelivery::start(settings, head);
+            (Profile::Sealed(Box::new(delivery)), step)
+        } else {
+            let sealed_offer = is_served.then_some(sealed.max_payload_bytes);
+            let (delivery, step) = Delivery::start(settings, head, sealed_offer);
+            (
+                Profile::Base(Box::new(delivery)),
+                StreamingStep::Common(step),
+            )
+        };
+        (StreamingDelivery(profile), step)
+    }
+}
+
+impl StreamingDelivery {
+    /// Takes the result of the current step, and returns the next. An answer of the wrong kind
+    /// counts as [`Answer::Failed`].
+    pub fn advance(&mut self, answer: StreamingAnswer<'_>) -> StreamingStep {
+        match &mut self.0 {
+            Profile::Base(delivery) => {
+                StreamingStep::Common(delivery.advance(answer.into_common()))
+            }
+            Profile::Sealed(delivery) => delivery.advance(answer),
+        }
+    }
+}
+
+impl fmt::Debug for StreamingDelivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StreamingDelivery").finish_non_exhaustive()
+    }
+}
+
+// A sealed task is private, and a body's bytes are unverified.
+impl fmt::Debug for StreamingStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Common(step) => return step.fmt(f),
+            Self::Read(_) => "Read",
+            Self::Begin(..) => "Begin",
+            Self::Start(_) => "Start",
+            Self::Poll(_) => "Poll",
+            Self::Write(..) => "Write",
+            Self::Finish => "Finish",
+            Self::Abort => "Abort",
+        })
+    }
+}
+
+impl fmt::Debug for StreamingAnswer<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StreamingAnswer").finish_non_exhaustive()
+    }
+}

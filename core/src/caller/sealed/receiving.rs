@@ -1,0 +1,183 @@
+//! A sealed call from the reply's headers on: when to read, when to hand output over, and how the
+//! call ends.
+
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::reply::{self, Allowance, Arrival, Output, ReplyReader};
+use super::request::Expectation;
+use super::{Answer, Options, SealedAccepted, Step};
+use crate::clock::{Deadline, Lapse};
+use crate::failure::{Fault, LostReply, Reason, UnauthenticatedReply};
+use crate::outcome::CallError;
+use crate::response::{ACCEPTED_STATUS, Judgement};
+use crate::sealed::CONTENT_TYPE;
+use crate::sealed::chunks::BadChunk;
+use crate::sealed::records::Flaw;
+
+/// When the application gets the output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Release {
+    AtTheEnd,
+    AsItComes,
+}
+
+pub(super) struct Receiving {
+    phase: Phase,
+    release: Release,
+    output: Output,
+    idle_timeout: Duration,
+    /// What is left of that for the next chunk. It runs only while the host reads.
+    idle_left: Duration,
+    /// Present while the host reads.
+    read_deadline: Option<Deadline>,
+}
+
+enum Phase {
+    Reading(Box<ReplyReader>),
+    /// The verdict counts, unless more bytes follow.
+    Judged(Judgement),
+    /// Nothing more is read. A stream still hands over the output that came before.
+    Over(Result<Judgement, CallError>),
+}
+
+/// The next step, and the state that awaits its answer unless the call is over.
+pub(super) type Transition = Result<(Option<Receiving>, Step), CallError>;
+
+impl Receiving {
+    pub(super) fn start(
+        status: u16,
+        content_type: Option<&str>,
+        expectation: Expectation,
+        release: Release,
+        options: &Options,
+    ) -> Result<Self, UnauthenticatedReply> {
+        check_headers(status, content_type).map_err(|refusal| refusal.with_status(status))?;
+        let allowance = match release {
+            Release::AtTheEnd => Allowance::InAll(options.max_output_bytes),
+            Release::AsItComes => Allowance::EachItem(options.max_output_bytes),
+        };
+        Ok(Self {
+            phase: Phase::Reading(Box::new(ReplyReader::new(expectation, allowance))),
+            release,
+            output: Output::default(),
+            idle_timeout: options.idle_timeout,
+            idle_left: options.idle_timeout,
+            read_deadline: None,
+        })
+    }
+
+    /// The time that the host has for its read, if it is reading.
+    pub(super) fn remaining(&mut self) -> Option<Duration> {
+        Some(self.read_deadline.as_mut()?.check().unwrap_or_default())
+    }
+
+    pub(super) fn advance(mut self, answer: Answer<'_>, deadline: &mut Deadline) -> Transition {
+        match (self.read_deadline.take(), answer) {
+            (Some(read_deadline), Answer::Bytes(bytes)) => {
+                self.take_bytes(bytes, read_deadline, deadline);
+            }
+            (None, Answer::Taken) => {}
+            (Some(mut read_deadline), Answer::End) => {
+                let lapse = deadline.check().and(read_deadline.check()).err();
+                self.stop_reading(lapse.map_or(Fault::Other.lost(), Into::into));
+            }
+            _ => return Err(Fault::Other.lost().into()),
+        }
+        self.next_step(deadline)
+    }
+
+    pub(super) fn abandon(mut self, fault: Fault, deadline: &mut Deadline) -> Transition {
+        // Only a failed read can leave a verdict standing. After any other step, the application
+        // may not have had all of the output.
+        if self.read_deadline.take().is_none() || fault == Fault::Cancelled {
+            return Err(fault.lost().into());
+        }
+        self.stop_reading(fault.lost());
+        self.next_step(deadline)
+    }
+
+    pub(super) fn next_step(mut self, deadline: &mut Deadline) -> Transition {
+        if self.release == Release::AsItComes {
+            if let Some(response) = self.output.response.take() {
+                return Ok((Some(self), Step::Response(response)));
+            }
+            if !self.output.items.is_empty() {
+                let items = mem::take(&mut self.output.items);
+                return Ok((Some(self), Step::Items(items)));
+            }
+        }
+        if let Phase::Over(end) = self.phase {
+            let accepted = SealedAccepted {
+                accepted: end?.map_err(CallError::Denied)?,
+                response: self.output.response,
+                items: self.output.items,
+            };
+            return Ok((None, Step::Done(accepted)));
+        }
+        let clock = Arc::clone(&deadline.clock);
+        match (deadline.check()).and_then(|_| Deadline::from_now(self.idle_left, clock)) {
+            Ok(read_deadline) => {
+                self.read_deadline = Some(read_deadline);
+                Ok((Some(self), Step::Read))
+            }
+            Err(lapse) => {
+                self.stop_reading(lapse.into());
+                self.next_step(deadline)
+            }
+        }
+    }
+
+    fn take_bytes(&mut self, mut bytes: &[u8], mut idle: Deadline, deadline: &mut Deadline) {
+        match deadline.check().and_then(|_| idle.check()) {
+            Ok(idle_left) => self.idle_left = idle_left,
+            Err(lapse) => return self.stop_reading(lapse.into()),
+        }
+        if let Phase::Reading(reader) = &mut self.phase {
+            match reader.read(&mut bytes, &mut self.output) {
+                Ok(Arrival::NoWholeChunk) => {}
+                Ok(Arrival::Chunks) => self.idle_left = self.idle_timeout,
+                Ok(Arrival::Verdict(judgement)) => self.take_verdict(judgement, deadline.check()),
+                Err(refusal) => self.refuse(refusal),
+            }
+        }
+        if matches!(self.phase, Phase::Judged(_)) && !bytes.is_empty() {
+            self.refuse(reply::refusal(Flaw::Chunk(BadChunk::BytesAfterFinal)));
+        }
+    }
+
+    fn take_verdict(&mut self, judgement: Judgement, in_time: Result<Duration, Lapse>) {
+        self.idle_left = self.idle_timeout;
+        match in_time {
+            Ok(_) => self.phase = Phase::Judged(judgement),
+            Err(lapse) => self.stop_reading(lapse.into()),
+        }
+    }
+
+    fn refuse(&mut self, refusal: UnauthenticatedReply) {
+        self.phase = Phase::Over(Err(refusal.with_status(ACCEPTED_STATUS).into()));
+    }
+
+    /// The body has ended, broken or stalled. That is `lost`, unless the verdict counts already.
+    fn stop_reading(&mut self, lost: LostReply) {
+        if let Phase::Judged(judgement) =
+            mem::replace(&mut self.phase, Phase::Over(Err(lost.into())))
+        {
+            self.phase = Phase::Over(Ok(judgement));
+        }
+    }
+}
+
+fn check_headers(status: u16, content_type: Option<&str>) -> Result<(), UnauthenticatedReply> {
+    if status != ACCEPTED_STATUS {
+        let cause = "the reply's HTTP status is not 200, which every sealed reply has";
+        return Err(UnauthenticatedReply::new(Reason::BadStatus, cause));
+    }
+    let media_type = content_type.and_then(|header| header.split(';').next());
+    if !media_type.is_some_and(|name| name.trim_ascii().eq_ignore_ascii_case(CONTENT_TYPE)) {
+        let cause = "the reply's content type is not that of a sealed reply";
+        return Err(UnauthenticatedReply::new(Reason::UnknownProfile, cause));
+    }
+    Ok(())
+}

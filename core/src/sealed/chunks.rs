@@ -1,0 +1,169 @@
+//! A message's chunks: `{ length ‖ ciphertext }`, then `0 ‖ tag`. A length is a QUIC varint.
+
+use super::cipher::{Open, Seal};
+
+const MAX_PLAINTEXT_BYTES: usize = 16_384;
+const TAG_BYTES: usize = 16;
+/// Only the final chunk has this associated data, so no other can pass for the end.
+const FINAL_AAD: &[u8] = b"final";
+/// Every chunk that we send holds a multiple of this, which hides the length of a short item.
+pub(crate) const PADDING_UNIT: usize = 256;
+
+/// Moves bytes from `input` to `buffer` until that holds `wanted`, and says whether it does.
+pub(crate) fn fill(buffer: &mut Vec<u8>, wanted: usize, input: &mut &[u8]) -> bool {
+    let missing = wanted.saturating_sub(buffer.len());
+    let (taken, rest) = input.split_at(missing.min(input.len()));
+    // Room follows what has arrived, and never passes what is wanted.
+    if buffer.capacity() - buffer.len() < taken.len() {
+        buffer.reserve_exact(buffer.len().max(taken.len()).min(missing));
+    }
+    buffer.extend_from_slice(taken);
+    *input = rest;
+    buffer.len() >= wanted
+}
+
+/// Cuts plaintext into sealed chunks.
+pub(crate) struct ChunkWriter<C> {
+    cipher: C,
+    /// Plaintext that does not fill a chunk yet.
+    unsealed: Vec<u8>,
+}
+
+impl<C: Seal> ChunkWriter<C> {
+    pub(crate) fn new(cipher: C) -> Self {
+        let unsealed = Vec::new();
+        Self { cipher, unsealed }
+    }
+
+    /// Appends to `out` every chunk that `plaintext` fills.
+    pub(crate) fn write(&mut self, mut plaintext: &[u8], out: &mut Vec<u8>) {
+        while fill(&mut self.unsealed, MAX_PLAINTEXT_BYTES, &mut plaintext) {
+            self.seal_chunk(out);
+        }
+    }
+
+    /// Pads and seals what is left. Call it only between records, where zeros are padding.
+    pub(crate) fn flush(&mut self, out: &mut Vec<u8>) {
+        if !self.unsealed.is_empty() {
+            let padded = self.unsealed.len().next_multiple_of(PADDING_UNIT);
+            self.unsealed.resize(padded, 0);
+            self.seal_chunk(out);
+        }
+    }
+
+    pub(crate) fn finish(mut self, out: &mut Vec<u8>) {
+        self.flush(out);
+        out.push(0);
+        out.extend(self.cipher.seal(&[], FINAL_AAD));
+    }
+
+    fn seal_chunk(&mut self, out: &mut Vec<u8>) {
+        let ciphertext = self.cipher.seal(&self.unsealed, &[]);
+        self.unsealed.clear();
+        // A padded chunk is too long for a one-byte varint.
+        match ciphertext.len() {
+            length @ ..0x4000 => out.extend((0x4000 | length as u16).to_be_bytes()),
+            length => out.extend((0x8000_0000 | length as u32).to_be_bytes()),
+        }
+        out.extend(ciphertext);
+    }
+}
+
+/// The most bytes that [`ChunkWriter`] makes of so much plaintext, the final chunk included.
+pub(crate) fn sealed_size(plaintext_bytes: usize) -> usize {
+    let chunks = plaintext_bytes.div_ceil(MAX_PLAINTEXT_BYTES) + 1;
+    plaintext_bytes + PADDING_UNIT + chunks * (size_of::<u32>() + TAG_BYTES)
+}
+
+pub(crate) enum Chunk {
+    Plaintext(Vec<u8>),
+    Final,
+}
+
+/// Why a message's chunks are refused.
+#[derive(Clone, Copy)]
+pub(crate) enum BadChunk {
+    Length,
+    Tag,
+    BytesAfterFinal,
+}
+
+/// Opens chunks from bytes that arrive in pieces of any size.
+pub(crate) struct ChunkReader<C> {
+    pub(crate) cipher: C,
+    expecting: Expecting,
+    /// What has arrived of that.
+    partial: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+enum Expecting {
+    Length,
+    Ciphertext(usize),
+    FinalTag,
+    Nothing,
+}
+
+impl<C: Open> ChunkReader<C> {
+    pub(crate) fn new(cipher: C) -> Self {
+        Self {
+            cipher,
+            expecting: Expecting::Length,
+            partial: Vec::new(),
+        }
+    }
+
+    /// Takes bytes from `input` until a chunk opens. `None` means that they ran out first.
+    pub(crate) fn next(&mut self, input: &mut &[u8]) -> Result<Option<Chunk>, BadChunk> {
+        loop {
+            match self.expecting {
+                Expecting::Length => {
+                    let Some(length) = self.read_varint(input) else {
+                        return Ok(None);
+                    };
+                    self.expecting = judge_length(length)?;
+                }
+                Expecting::Ciphertext(length) if fill(&mut self.partial, length, input) => {
+                    self.expecting = Expecting::Length;
+                    return Ok(Some(Chunk::Plaintext(self.open(&[])?)));
+                }
+                Expecting::FinalTag if fill(&mut self.partial, TAG_BYTES, input) => {
+                    self.expecting = Expecting::Nothing;
+                    self.open(FINAL_AAD)?;
+                    return Ok(Some(Chunk::Final));
+                }
+                Expecting::Nothing if !input.is_empty() => return Err(BadChunk::BytesAfterFinal),
+                Expecting::Ciphertext(_) | Expecting::FinalTag | Expecting::Nothing => {
+                    return Ok(None);
+                }
+            }
+        }
+    }
+
+    /// The top two bits of the first byte say whether it has 1, 2, 4 or 8 bytes.
+    fn read_varint(&mut self, input: &mut &[u8]) -> Option<u64> {
+        let first = *self.partial.first().or(input.first())?;
+        fill(&mut self.partial, 1 << (first >> 6), input).then(|| {
+            let rest = self.partial.drain(..).skip(1);
+            rest.fold(u64::from(first & 0x3f), |sum, byte| {
+                sum << 8 | u64::from(byte)
+            })
+        })
+    }
+
+    fn open(&mut self, aad: &[u8]) -> Result<Vec<u8>, BadChunk> {
+        let plaintext = self.cipher.open(&self.partial, aad);
+        self.partial.clear();
+        plaintext.ok_or(BadChunk::Tag)
+    }
+}
+
+fn judge_length(length: u64) -> Result<Expecting, BadChunk> {
+    const SHORTEST: usize = 1 + TAG_BYTES;
+    const LONGEST: usize = MAX_PLAINTEXT_BYTES + TAG_BYTES;
+    match length.try_into() {
+        Ok(0) => Ok(Expecting::FinalTag),
+        Ok(length @ SHORTEST..=LONGEST) => Ok(Expecting::Ciphertext(length)),
+        _ => Err(BadChunk::Length),
+    }
+}

@@ -1,0 +1,33 @@
+//! Sealed calls: a second profile, for results that are private, large or streamed.
+//!
+//! Only the appraised key can read the request, and only the sender can read the reply. Each item
+//! of output is authenticated before the application sees it, and so is the end of the reply. The
+//! profile is this project's own, not cA2A's: both ends opt in, and neither falls back.
+//!
+//! A caller starts with [`Caller::send_sealed_task`](crate::Caller::send_sealed_task) or
+//! [`Caller::stream_sealed_task`](crate::Caller::stream_sealed_task), and carries out the [`Step`]s
+//! of the [`Call`]. A callee sets its `sealed` option, and uses `Callee::receive_streaming`.
+
+// The wire, from the outside in: keys, chunks, records, and the JSON in three kinds of record.
+pub(crate) mod chunks;
+pub(crate) mod cipher;
+pub(crate) mod records;
+
+pub(crate) mod head;
+pub(crate) mod http;
+pub(crate) mod verdict;
+
+pub use http::{InnerRequest, InnerResponse};
+
+pub use crate::caller::sealed::{Answer, Call, Options, SealedAccepted, Step, Task};
+
+/// The name of the profile.
+pub const PROFILE: &str = "ca2a-response-sealed-v1";
+
+/// The media type of both bodies.
+pub const CONTENT_TYPE: &str = "application/vnd.ca2a-response.sealed";
+
+/// The largest payload or item that a receiver takes unless told otherwise: 64 MiB.
+pub const DEFAULT_MAX_DATA_BYTES: u64 = 64 << 20;
+
+pub(crate) const PATH: &str = "/ca2a-response/sealed/v1";
