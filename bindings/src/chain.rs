@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use ca2a_response::{Chain, Credential, Delegation, Identity, UnsignedCredential};
 
+use crate::error::Result;
 use crate::keys::FfiSigningKey;
-use crate::{Result, unix_seconds};
+use crate::time::unix_seconds;
 
 #[derive(Debug, uniffi::Object)]
 pub struct FfiChain(Chain);
@@ -108,7 +109,7 @@ pub struct FfiIdentity(pub(crate) Identity);
 
 #[uniffi::export]
 impl FfiIdentity {
-    /// The core signs by itself.
+    /// The core holds the key, so a call has no `Sign` step.
     #[uniffi::constructor]
     fn with_key(chain: &FfiChain, key: &FfiSigningKey) -> Result<Self> {
         Ok(Self(Identity::new(chain.0.clone(), key.0.clone())?))

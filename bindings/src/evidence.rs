@@ -2,7 +2,8 @@
 
 use ca2a_response::evidence::{verify_sev_snp, verify_tdx};
 
-use crate::{Result, unix_seconds};
+use crate::error::Result;
+use crate::time::unix_seconds;
 
 #[derive(Debug, uniffi::Record)]
 pub struct FfiClaims {

@@ -2,49 +2,13 @@
 
 use std::sync::Arc;
 
-use ca2a_response::bridge::{self, Once};
-use ca2a_response::{
-    Accepted, Authentication, PendingResponse, Reply, Responder, SystemClock, danger,
-};
+use ca2a_response::bridge::Once;
+use ca2a_response::bridge::shapes::{AcceptedFields, BridgeError, InterruptionFields};
+use ca2a_response::bridge::values::{PeerHandle, Status, Timespan};
+use ca2a_response::{PendingResponse, Reply, Responder, SystemClock, danger};
 
-use crate::call::FfiFault;
+use crate::error::Result;
 use crate::keys::FfiChannelKey;
-use crate::peer::FfiPeerHandle;
-use crate::{FfiError, Result};
-
-#[derive(Debug, uniffi::Record)]
-pub struct FfiAuthentication {
-    peer_key: String,
-    assurance: String,
-    measurement: Option<String>,
-    request_sha256: String,
-}
-
-impl From<&Authentication> for FfiAuthentication {
-    fn from(authentication: &Authentication) -> Self {
-        Self {
-            peer_key: authentication.peer_key.to_string(),
-            assurance: authentication.assurance.as_str().into(),
-            measurement: authentication.measurement.clone(),
-            request_sha256: hex::encode(authentication.request_sha256),
-        }
-    }
-}
-
-#[derive(Debug, uniffi::Record)]
-pub struct FfiAccepted {
-    body: Vec<u8>,
-    authentication: FfiAuthentication,
-}
-
-impl From<Accepted> for FfiAccepted {
-    fn from(accepted: Accepted) -> Self {
-        Self {
-            authentication: accepted.authentication().into(),
-            body: accepted.into_body().into_bytes(),
-        }
-    }
-}
 
 #[derive(Debug, uniffi::Record)]
 pub struct FfiPending {
@@ -64,9 +28,8 @@ impl From<(Vec<u8>, PendingResponse)> for FfiPending {
 }
 
 #[uniffi::export]
-fn ffi_pending(peer: &FfiPeerHandle, message: &[u8], timeout: f64) -> Result<FfiPending> {
-    let timeout = bridge::seconds(timeout);
-    Ok(PendingResponse::new(&peer.0, message, timeout, SystemClock::shared())?.into())
+fn ffi_pending(peer: &PeerHandle, message: &[u8], timeout: Timespan) -> Result<FfiPending> {
+    Ok(PendingResponse::new(&peer.0, message, timeout.0, SystemClock::shared())?.into())
 }
 
 #[uniffi::export]
@@ -75,14 +38,14 @@ fn ffi_pending_from_secrets(
     message: Vec<u8>,
     caller_secret: Vec<u8>,
     session: Vec<u8>,
-    timeout: f64,
+    timeout: Timespan,
 ) -> Result<FfiPending> {
     let pending = danger::pending_from_secrets(
         peer_key.parse()?,
         &message,
         &caller_secret,
         &session,
-        bridge::seconds(timeout),
+        timeout.0,
         SystemClock::shared(),
     )?;
     Ok(pending.into())
@@ -93,13 +56,13 @@ pub struct FfiPendingHandle(Once<PendingResponse>);
 
 #[uniffi::export]
 impl FfiPendingHandle {
-    fn verify(&self, status: i64, reply: &[u8]) -> Result<FfiAccepted> {
-        Ok(self.0.verify(bridge::status(status), reply)?.into())
+    fn verify(&self, status: Status, reply: &[u8]) -> Result<AcceptedFields> {
+        Ok(self.0.verify(status.0, reply)?.into())
     }
 
-    /// Returns the outcome. `maybe_sent` is false only if the host knows that no byte left.
-    fn abandon(&self, fault: FfiFault, maybe_sent: bool) -> FfiError {
-        self.0.abandon(fault.interruption(maybe_sent)).into()
+    /// Gives up on the reply, and returns the outcome.
+    fn abandon(&self, interruption: InterruptionFields) -> BridgeError {
+        self.0.abandon(interruption.into()).into()
     }
 }
 
@@ -131,8 +94,8 @@ impl FfiResponderHandle {
         Ok(self.0.accept(body)?.into())
     }
 
-    fn deny(&self, status: i64, error: &[u8]) -> Result<FfiReply> {
-        Ok(self.0.deny(bridge::status(status), error)?.into())
+    fn deny(&self, status: Status, error: &[u8]) -> Result<FfiReply> {
+        Ok(self.0.deny(status.0, error)?.into())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ca2a_response::{ChannelKey, SigningKey};
 
-use crate::Result;
+use crate::error::Result;
 
 macro_rules! secret_key {
     ($name:ident($key:ident)) => {

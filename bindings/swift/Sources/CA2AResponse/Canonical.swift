@@ -3,7 +3,7 @@ import Foundation
 
 /// The canonical form of any JSON value that the profile allows. Throws ``InvalidJSON``.
 public func canonicalize(_ json: Data) throws -> Data {
-    try bridged { try ffiCanonicalize(raw: json.bounded) }
+    try bridged { try ffiCanonicalize(raw: json.cappedForBridge) }
 }
 
 /// The bytes are not JSON that the profile allows.

@@ -47,7 +47,7 @@ public struct Chain: Sendable {
 
     /// Takes a chain file's contents, or a bare array of credentials.
     public init(json: Data) throws {
-        try self.init(handle: bridged { try .fromJson(json: json.bounded) })
+        try self.init(handle: bridged { try .fromJson(json: json.cappedForBridge) })
     }
 
     /// A chain file's contents.
@@ -58,7 +58,9 @@ public struct Chain: Sendable {
         signer: any Signer, subject: String, scope: [String], credentialID: String? = nil,
         notBefore: Date? = nil, notAfter: Date? = nil
     ) async throws -> Chain {
-        let delegation = try FfiDelegation(subject, scope, credentialID, notBefore, notAfter)
+        let delegation = try FfiDelegation(
+            subject: subject, scope: scope, credentialID: credentialID, notBefore: notBefore,
+            notAfter: notAfter)
         return try await sign(delegation, after: nil, with: signer)
     }
 
@@ -68,7 +70,9 @@ public struct Chain: Sendable {
         signer: any Signer, subject: String, scope: [String], credentialID: String? = nil,
         notBefore: Date? = nil, notAfter: Date? = nil
     ) async throws -> Chain {
-        let delegation = try FfiDelegation(subject, scope, credentialID, notBefore, notAfter)
+        let delegation = try FfiDelegation(
+            subject: subject, scope: scope, credentialID: credentialID, notBefore: notBefore,
+            notAfter: notAfter)
         return try await Self.sign(delegation, after: handle, with: signer)
     }
 
@@ -76,7 +80,7 @@ public struct Chain: Sendable {
         _ delegation: FfiDelegation, after parent: FfiChain?, with signer: any Signer
     ) async throws -> Chain {
         let issuer = signer.publicKey
-        try checkCanCross([issuer])
+        try checkFitsBridge([issuer])
         let unsigned = try bridged {
             try FfiUnsignedCredential(parent: parent, issuer: issuer, delegation: delegation)
         }
@@ -88,16 +92,16 @@ public struct Chain: Sendable {
             throw NotSent(
                 reason: .signerFailed, description: "the signer gave no signature", cause: error)
         }
-        return try Chain(handle: bridged { try unsigned.finish(signature: signature.bounded) })
+        return try Chain(
+            handle: bridged { try unsigned.finish(signature: signature.cappedForBridge) })
     }
 }
 
 extension FfiDelegation {
     fileprivate init(
-        _ subject: String, _ scope: [String], _ credentialID: String?, _ notBefore: Date?,
-        _ notAfter: Date?
+        subject: String, scope: [String], credentialID: String?, notBefore: Date?, notAfter: Date?
     ) throws {
-        try checkCanCross([subject, credentialID] + scope)
+        try checkFitsBridge([subject, credentialID] + scope)
         self.init(
             subject: subject, scope: scope, credentialId: credentialID,
             notBefore: notBefore?.unixSeconds, notAfter: notAfter?.unixSeconds)

@@ -39,7 +39,7 @@ extension Evidence {
         try bridged {
             try Claims(
                 ffiVerifySevSnp(
-                    report: report.bounded, certificates: certificates.bounded,
+                    report: report.cappedForBridge, certificates: certificates.cappedForBridge,
                     at: time.unixSeconds))
         }
     }
@@ -51,7 +51,8 @@ extension Evidence {
         try bridged {
             try Claims(
                 ffiVerifyTdx(
-                    quote: quote.bounded, collateral: collateral.bounded, at: time.unixSeconds))
+                    quote: quote.cappedForBridge, collateral: collateral.cappedForBridge,
+                    at: time.unixSeconds))
         }
     }
 }

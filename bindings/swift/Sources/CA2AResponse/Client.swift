@@ -24,14 +24,14 @@ public final class Client: Sendable, Redacted {
     ///   - peerMaxAge: How long an appraisal is reused after ``connect(timeout:onCancel:)``.
     public init(
         url: String, identity: Identity, trust: Trust, headers: [String: String] = [:],
-        transport: any Transport = DefaultTransport(), peerMaxAge: Duration = .seconds(30)
+        transport: any Transport = DefaultTransport(), peerMaxAge: Duration = defaultTimeout
     ) throws {
-        try checkCanCross([url] + headers.flatMap { [$0.key, $0.value] })
+        try checkFitsBridge([url] + headers.flatMap { [$0.key, $0.value] })
+        let client = ClientFields(
+            url: url, headers: headers.map { HeaderFields(name: $0.key, value: $0.value) },
+            peerMaxAge: peerMaxAge.inSeconds)
         caller = try bridged {
-            try FfiCaller(
-                url: url, identity: identity.handle, trust: trust.handle,
-                headers: headers.map { FfiHeader(name: $0.key, value: $0.value) },
-                peerMaxAge: peerMaxAge.inSeconds)
+            try FfiCaller(client: client, identity: identity.handle, trust: trust.handle)
         }
         driver = Driver(transport: transport, verifier: trust.hostVerifier, signer: identity.signer)
         description = "Client(\(url))"
@@ -41,12 +41,10 @@ public final class Client: Sendable, Redacted {
     /// them is not accepted.
     @discardableResult
     public func connect(
-        timeout: Duration = .seconds(30), onCancel: CancelHandler? = nil
+        timeout: Duration = defaultTimeout, onCancel: CancelHandler? = nil
     ) async throws -> Peer {
-        let completion = try await run(attester: nil, onCancel: onCancel) {
-            try caller.connect(timeout: timeout.inSeconds)
-        }
-        return try Peer(completion)
+        let goal = CallGoal.connect(options: CallFields(timeout: timeout.inSeconds))
+        return try await Peer(run(goal, attester: nil, onCancel: onCancel))
     }
 
     /// Sends a task and authenticates the reply.
@@ -67,13 +65,13 @@ public final class Client: Sendable, Redacted {
     public func sendTask(
         _ capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
-        timeout: Duration = .seconds(30), onCancel: CancelHandler? = nil
+        timeout: Duration = defaultTimeout, onCancel: CancelHandler? = nil
     ) async throws -> Accepted {
-        let task = try FfiTask(
-            capability, payload, recordID, parentRecordHash, messageFields, attester)
-        let completion = try await run(attester: attester, onCancel: onCancel) {
-            try caller.sendTask(task: task, timeout: timeout.inSeconds)
-        }
+        let task = try TaskFields(
+            capability: capability, payload: payload, recordID: recordID,
+            parentRecordHash: parentRecordHash, messageFields: messageFields, attester: attester)
+        let goal = CallGoal.send(task: task, options: CallFields(timeout: timeout.inSeconds))
+        let completion = try await run(goal, attester: attester, onCancel: onCancel)
         guard case .accepted(let accepted) = completion else { throw BridgeMismatch() }
         return Accepted(accepted)
     }
@@ -82,23 +80,24 @@ public final class Client: Sendable, Redacted {
     public func sendLegacyTask(
         _ capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
-        timeout: Duration = .seconds(30), onCancel: CancelHandler? = nil
+        timeout: Duration = defaultTimeout, onCancel: CancelHandler? = nil
     ) async throws -> LegacyReply {
-        let task = try FfiTask(
-            capability, payload, recordID, parentRecordHash, messageFields, attester)
-        let completion = try await run(attester: attester, onCancel: onCancel) {
-            try caller.sendLegacyTask(task: task, timeout: timeout.inSeconds)
-        }
+        let task = try TaskFields(
+            capability: capability, payload: payload, recordID: recordID,
+            parentRecordHash: parentRecordHash, messageFields: messageFields, attester: attester)
+        let goal = CallGoal.sendLegacy(task: task, options: CallFields(timeout: timeout.inSeconds))
+        let completion = try await run(goal, attester: attester, onCancel: onCancel)
         guard case .legacy(let status, let body) = completion else { throw BridgeMismatch() }
         return LegacyReply(unverifiedStatus: Int(status), unverifiedBodyBytes: body)
     }
 
     private func run(
-        attester: Attester?, onCancel: CancelHandler?, start: () throws -> FfiStart
-    ) async throws -> FfiCompletion {
+        _ goal: CallGoal, attester: Attester?, onCancel: CancelHandler?
+    ) async throws -> CallCompletion {
         var driver = self.driver
         driver.attester = attester
         driver.onCancel = onCancel
-        return try await driver.run(bridged(start))
+        let started = try bridged { try caller.start(goal: goal) }
+        return try await driver.run(started.call, from: started.firstStep)
     }
 }

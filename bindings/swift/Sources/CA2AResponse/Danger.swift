@@ -7,9 +7,9 @@ public enum Danger {
     /// appraised by other means. Building a task needs the `challenge` of that handshake.
     public static func vouchForPeer(
         publicKey: String, measurement: String, challenge: String? = nil,
-        maxAge: Duration = .seconds(30)
+        maxAge: Duration = defaultTimeout
     ) throws -> Peer {
-        try checkCanCross([publicKey, measurement, challenge])
+        try checkFitsBridge([publicKey, measurement, challenge])
         let peer = try bridged {
             try ffiVouchForPeer(
                 publicKey: publicKey, measurement: measurement, challenge: challenge,
@@ -22,13 +22,14 @@ public enum Danger {
     /// forge the reply, so the assurance is always `none`.
     public static func pendingFromSecrets(
         peerKey: String, message: Data, callerSecret: Data, session: Data,
-        timeout: Duration = .seconds(30)
+        timeout: Duration = defaultTimeout
     ) throws -> PendingResponse {
-        try checkCanCross([peerKey])
+        try checkFitsBridge([peerKey])
         let pending = try bridged {
             try ffiPendingFromSecrets(
-                peerKey: peerKey, message: message.bounded, callerSecret: callerSecret.bounded,
-                session: session.bounded, timeout: timeout.inSeconds)
+                peerKey: peerKey, message: message.cappedForBridge,
+                callerSecret: callerSecret.cappedForBridge,
+                session: session.cappedForBridge, timeout: timeout.inSeconds)
         }
         return PendingResponse(pending)
     }

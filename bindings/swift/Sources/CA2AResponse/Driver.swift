@@ -9,62 +9,57 @@ struct Driver: Sendable {
     var attester: Attester?
     var onCancel: CancelHandler?
 
-    /// Gives one step's result to the call, which returns the next step.
-    private typealias Answer = @Sendable (FfiCall) throws -> FfiStep
-
-    private struct NoAnswer: Error {
-        var interruption = Interruption.maybeSent(.other)
+    /// Why a step gave no answer. The defaults claim nothing.
+    private struct StepFailure: Error {
+        var interruption = InterruptionFields(fault: nil, maybeSent: true)
         var cause: (any Error)?
     }
 
-    private static let readLimit = Int(clamping: ffiMaxMessageBytes()) + 1
+    private typealias StepResult = Result<CallAnswer, StepFailure>
 
-    func run(_ start: FfiStart) async throws -> FfiCompletion {
-        let call = start.call
-        var step = start.step
+    func run(_ call: FfiCall, from first: CallStep) async throws -> CallCompletion {
+        var step = first
         while true {
             if case .done(let completion) = step { return completion }
-            switch await attempt(step, within: .seconds(call.remaining())) {
+            switch await perform(step, within: .seconds(call.remaining())) {
             case .success(let answer):
-                step = try bridged { try answer(call) }
+                step = try bridged { try call.advance(answer: answer) }
             case .failure(let failure):
                 throw abandon(call, after: failure)
             }
         }
     }
 
-    private func abandon(_ call: FfiCall, after failure: NoAnswer) -> any Error {
+    private func abandon(_ call: FfiCall, after failure: StepFailure) -> any Error {
         guard Task.isCancelled else {
-            return failure.interruption.outcome(from: call.abandon, cause: failure.cause)
+            return call.abandon(interruption: failure.interruption).outcome(cause: failure.cause)
         }
         // Whatever a cancelled step failed with, the cancellation is the reason.
-        let cancellation: Interruption =
-            switch failure.interruption {
-            case .beforeSending: .beforeSending(.cancelled)
-            case .maybeSent: .maybeSent(.cancelled)
-            }
-        let outcome = cancellation.outcome(from: call.abandon)
+        let cancellation = InterruptionFields(
+            fault: .cancelled, maybeSent: failure.interruption.maybeSent)
+        let outcome = call.abandon(interruption: cancellation).outcome()
         onCancel?(outcome)
         return CancellationError()
     }
 
     /// The tasks are unstructured because a task group would wait for a step that ignores
     /// cancellation.
-    private func attempt(_ step: FfiStep, within time: Duration) async -> Result<Answer, NoAnswer> {
+    private func perform(_ step: CallStep, within time: Duration) async -> StepResult {
         guard !Task.isCancelled else {
-            return .failure(NoAnswer(interruption: .beforeSending(.cancelled)))
+            return .failure(StepFailure(interruption: .init(fault: .cancelled, maybeSent: false)))
         }
-        let (results, result) = AsyncStream.makeStream(of: Result<Answer, NoAnswer>.self)
+        let (results, result) = AsyncStream.makeStream(of: StepResult.self)
         let work = Task {
             do {
                 result.yield(.success(try await perform(step)))
             } catch {
-                result.yield(.failure(error as? NoAnswer ?? NoAnswer(cause: error)))
+                result.yield(.failure(error as? StepFailure ?? StepFailure(cause: error)))
             }
         }
         let timer = Task {
             try await Task.sleep(for: time)
-            result.yield(.failure(NoAnswer(interruption: .maybeSent(.timeout))))
+            result.yield(
+                .failure(StepFailure(interruption: .init(fault: .timeout, maybeSent: true))))
         }
         defer {
             work.cancel()
@@ -74,44 +69,44 @@ struct Driver: Sendable {
         for await first in results {
             return first
         }
-        return .failure(NoAnswer(interruption: .maybeSent(.cancelled)))
+        return .failure(StepFailure(interruption: .init(fault: .cancelled, maybeSent: true)))
     }
 
-    private func perform(_ step: FfiStep) async throws -> Answer {
+    private func perform(_ step: CallStep) async throws -> CallAnswer {
         switch step {
         case .http(let request):
             let reply = try await send(request)
-            return { try $0.answerHttp(status: Int64(reply.status), body: reply.body.bounded) }
-        case .appraise(let binding, let evidence):
-            guard let verifier else { throw NoAnswer() }
-            let offer = try Offer(binding: Offer.Binding(binding), evidence: Evidence(evidence))
-            let measurement = try await verifier(offer)
-            try checkCanCross([measurement])
-            return { try $0.answerAppraise(measurement: measurement) }
+            return .reply(status: Int64(reply.status), body: reply.body.cappedForBridge)
+        case .appraise(let offer):
+            guard let verifier else { throw StepFailure() }
+            let measurement = try await verifier(
+                Offer(binding: Offer.Binding(offer.binding), evidence: Evidence(offer.evidence)))
+            try checkFitsBridge([measurement])
+            return .measurement(measurement: measurement)
         case .attest(let binding):
-            guard let attester else { throw NoAnswer() }
-            let evidence = try await FfiEvidence(attester(Offer.Binding(binding)))
-            return { try $0.answerAttest(evidence: evidence) }
+            guard let attester else { throw StepFailure() }
+            return try await .evidence(evidence: EvidenceFields(attester(Offer.Binding(binding))))
         case .sign(let bytes):
-            guard let signer else { throw NoAnswer() }
-            let signature = try await signer.sign(bytes)
-            return { try $0.answerSign(signature: signature.bounded) }
+            guard let signer else { throw StepFailure() }
+            return try await .signature(signature: signer.sign(bytes).cappedForBridge)
         case .done:
-            return { _ in step }
+            throw BridgeMismatch()
         }
     }
 
-    private func send(_ request: FfiRequest) async throws -> TransportReply {
-        guard let transport else { throw NoAnswer() }
+    private func send(_ request: RequestFields) async throws -> TransportReply {
+        guard let transport else { throw StepFailure() }
         do {
             return try await transport.send(
                 TransportRequest(
                     method: request.method, url: request.url,
-                    headers: request.headers.map { ($0.name, $0.value) }, body: request.body,
-                    readLimit: Self.readLimit))
+                    headers: request.headers.map { (name: $0.name, value: $0.value) },
+                    body: request.body, readLimit: Int(clamping: request.readLimit)))
+        } catch let interruption as Interruption {
+            throw StepFailure(interruption: InterruptionFields(interruption))
         } catch {
-            // Never a cause: a transport's error may quote the peer.
-            throw NoAnswer(interruption: error as? Interruption ?? .maybeSent(.other))
+            // A transport's error is never the cause, because it may quote the peer.
+            throw StepFailure()
         }
     }
 }

@@ -17,29 +17,31 @@ public final class PendingResponse: Sendable {
     }
 
     /// `message` is a JSON object. `timeout` is at most 300 seconds.
-    public convenience init(peer: Peer, message: Data, timeout: Duration = .seconds(30)) throws {
+    public convenience init(peer: Peer, message: Data, timeout: Duration = defaultTimeout) throws {
         let pending = try bridged {
-            try ffiPending(peer: peer.handle, message: message.bounded, timeout: timeout.inSeconds)
+            try ffiPending(
+                peer: peer.handle, message: message.cappedForBridge, timeout: timeout.inSeconds)
         }
         self.init(pending)
     }
 
     /// Authenticates the HTTP reply, or throws a ``CallError``. Even a failure uses this up.
     public func verify(status: Int, body: Data) throws -> Accepted {
-        Accepted(try bridged { try handle.verify(status: Int64(status), reply: body.bounded) })
+        Accepted(
+            try bridged { try handle.verify(status: Int64(status), reply: body.cappedForBridge) })
     }
 
     /// Gives up on the reply, and returns the outcome: lost, unless nothing was sent.
     @discardableResult
     public func abandon(_ interruption: Interruption = .maybeSent(.other)) -> any CallError {
-        interruption.outcome(from: handle.abandon)
+        handle.abandon(interruption: InterruptionFields(interruption)).outcome()
     }
 }
 
 extension ChannelKey {
     /// Opens a request's envelope. Throws ``InvalidRequest``.
     public func receive(_ request: Data) throws -> Responder {
-        Responder(try bridged { try handle.receive(request: request.bounded) })
+        Responder(try bridged { try handle.receive(request: request.cappedForBridge) })
     }
 }
 
@@ -67,12 +69,12 @@ public final class Responder: Sendable, Redacted {
 
     /// `body` is a JSON object with `"accepted": true`. Throws ``InvalidReply``.
     public func accept(_ body: Data) throws -> Reply {
-        Reply(try bridged { try handle.accept(body: body.bounded) })
+        Reply(try bridged { try handle.accept(body: body.cappedForBridge) })
     }
 
     /// `status` is from 400 to 599, and `error` is a JSON object. Throws ``InvalidReply``.
     public func deny(status: Int, error: Data) throws -> Reply {
-        Reply(try bridged { try handle.deny(status: Int64(status), error: error.bounded) })
+        Reply(try bridged { try handle.deny(status: Int64(status), error: error.cappedForBridge) })
     }
 }
 

@@ -17,7 +17,7 @@ public struct Identity: Sendable, Redacted {
                 return try .withKey(chain: chain.handle, key: key.handle)
             }
             let publicKey = signer.publicKey
-            try checkCanCross([publicKey])
+            try checkFitsBridge([publicKey])
             return try .withHostSigner(chain: chain.handle, publicKey: publicKey)
         }
     }
@@ -31,26 +31,28 @@ public struct Identity: Sendable, Redacted {
         for peer: Peer, capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil
     ) async throws -> Data {
-        let task = try FfiTask(
-            capability, payload, recordID, parentRecordHash, messageFields, attester)
-        let start = try bridged {
+        let task = try TaskFields(
+            capability: capability, payload: payload, recordID: recordID,
+            parentRecordHash: parentRecordHash, messageFields: messageFields, attester: attester)
+        let started = try bridged {
             try ffiBuildMessage(identity: handle, peer: peer.handle, task: task)
         }
         let driver = Driver(signer: signer, attester: attester)
-        guard case .message(let bytes) = try await driver.run(start) else { throw BridgeMismatch() }
+        let completion = try await driver.run(started.call, from: started.firstStep)
+        guard case .message(let bytes) = completion else { throw BridgeMismatch() }
         return bytes
     }
 }
 
-extension FfiTask {
+extension TaskFields {
     init(
-        _ capability: String, _ payload: Data?, _ recordID: String?, _ parentRecordHash: String?,
-        _ messageFields: Data?, _ attester: Attester?
+        capability: String, payload: Data?, recordID: String?, parentRecordHash: String?,
+        messageFields: Data?, attester: Attester?
     ) throws {
-        try checkCanCross([capability, recordID, parentRecordHash])
+        try checkFitsBridge([capability, recordID, parentRecordHash])
         self.init(
-            capability: capability, payload: payload?.bounded, recordId: recordID,
-            parentRecordHash: parentRecordHash, messageFields: messageFields?.bounded,
+            capability: capability, payload: payload?.cappedForBridge, recordId: recordID,
+            parentRecordHash: parentRecordHash, messageFields: messageFields?.cappedForBridge,
             attestCaller: attester != nil)
     }
 }

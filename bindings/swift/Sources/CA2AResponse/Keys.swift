@@ -23,12 +23,12 @@ public struct SigningKey: Signer, Redacted {
 
     /// Takes the 32-byte seed.
     public init(bytes: Data) throws {
-        try self.init { try .fromBytes(secret: bytes.bounded) }
+        try self.init { try .fromBytes(secret: bytes.cappedForBridge) }
     }
 
     /// Takes a key file's contents: hex, or PKCS#8 PEM.
     public init(parsing file: Data) throws {
-        try self.init { try .parse(file: file.bounded) }
+        try self.init { try .parse(file: file.cappedForBridge) }
     }
 
     /// A fresh random key.
@@ -43,7 +43,7 @@ public struct SigningKey: Signer, Redacted {
     public func toPEM() -> String { handle.toPem() }
 
     public func sign(_ message: Data) throws -> Data {
-        try message.checkCanCross()
+        try message.checkFitsBridge()
         return handle.sign(message: message)
     }
 }
@@ -62,12 +62,12 @@ public struct ChannelKey: Sendable, Redacted {
 
     /// Takes the 32-byte secret.
     public init(bytes: Data) throws {
-        try self.init { try .fromBytes(secret: bytes.bounded) }
+        try self.init { try .fromBytes(secret: bytes.cappedForBridge) }
     }
 
     /// Takes a key file's contents: hex, or PKCS#8 PEM.
     public init(parsing file: Data) throws {
-        try self.init { try .parse(file: file.bounded) }
+        try self.init { try .parse(file: file.cappedForBridge) }
     }
 
     /// A fresh random key.

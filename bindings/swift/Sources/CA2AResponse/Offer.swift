@@ -24,7 +24,7 @@ public struct Offer: Sendable {
         public let publicKey: String
         public let nonce: String
 
-        init(_ binding: FfiBinding) throws {
+        init(_ binding: BindingFields) throws {
             guard let role = Role(rawValue: binding.role) else { throw BridgeMismatch() }
             self.role = role
             publicKey = binding.publicKey
@@ -34,8 +34,8 @@ public struct Offer: Sendable {
         /// The digest that `sev-snp`, `tdx` or `tpm` hardware signs; nil for any other platform.
         /// SEV-SNP and TDX pad it with zeros to 64 bytes.
         public func digest(platform: String) -> Data? {
-            guard (try? checkCanCross([platform])) != nil else { return nil }
-            let binding = FfiBinding(role: role.rawValue, publicKey: publicKey, nonce: nonce)
+            guard (try? checkFitsBridge([platform])) != nil else { return nil }
+            let binding = BindingFields(role: role.rawValue, publicKey: publicKey, nonce: nonce)
             return ffiBindingDigest(binding: binding, platform: platform)
         }
     }
@@ -75,7 +75,7 @@ public struct Evidence: Sendable, Redacted {
         self.attestationKeyChainPEM = attestationKeyChainPEM
     }
 
-    init(_ evidence: FfiEvidence) {
+    init(_ evidence: EvidenceFields) {
         self.init(
             platform: evidence.platform, claimedMeasurement: evidence.claimedMeasurement,
             rawEvidence: evidence.rawEvidence, quoteSignature: evidence.quoteSignature,
@@ -84,14 +84,14 @@ public struct Evidence: Sendable, Redacted {
     }
 }
 
-extension FfiEvidence {
+extension EvidenceFields {
     init(_ evidence: Evidence) throws {
-        try checkCanCross([evidence.platform, evidence.claimedMeasurement])
+        try checkFitsBridge([evidence.platform, evidence.claimedMeasurement])
         self.init(
             platform: evidence.platform, claimedMeasurement: evidence.claimedMeasurement,
-            rawEvidence: evidence.rawEvidence?.bounded,
-            quoteSignature: evidence.quoteSignature?.bounded,
-            attestationKeyPem: evidence.attestationKeyPEM?.bounded,
-            attestationKeyChainPem: evidence.attestationKeyChainPEM?.bounded)
+            rawEvidence: evidence.rawEvidence?.cappedForBridge,
+            quoteSignature: evidence.quoteSignature?.cappedForBridge,
+            attestationKeyPem: evidence.attestationKeyPEM?.cappedForBridge,
+            attestationKeyChainPem: evidence.attestationKeyChainPEM?.cappedForBridge)
     }
 }

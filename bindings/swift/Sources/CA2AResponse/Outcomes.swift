@@ -47,7 +47,7 @@ public struct Accepted: AuthenticatedReply, Hashable {
     public let requestSHA256: String
     public var outcome: Outcome { .accepted }
 
-    init(_ accepted: FfiAccepted) {
+    init(_ accepted: AcceptedFields) {
         bodyBytes = accepted.body
         assurance = Assurance(name: accepted.authentication.assurance)
         measurement = accepted.authentication.measurement
@@ -103,18 +103,18 @@ public struct Denied: CallError, AuthenticatedReply {
     public let description: String
     public var outcome: Outcome { .denied }
 
-    init(_ denial: FfiDenial, description: String) {
+    init(_ denial: DeniedFields, description: String) {
         status = Int(denial.status)
         code = denial.code
         message = denial.message
-        detailBytes = denial.detailJson
+        detailBytes = denial.detail
         stage = denial.stage.flatMap(Stage.init)
         bodyBytes = denial.body
         assurance = Assurance(name: denial.authentication.assurance)
         measurement = denial.authentication.measurement
         peerKey = denial.authentication.peerKey
         requestSHA256 = denial.authentication.requestSha256
-        execution = denial.notStarted ? .notStarted : .unknown
+        execution = Execution(rawValue: denial.execution) ?? .unknown
         self.description = description
     }
 

@@ -17,21 +17,21 @@ public enum Assurance: String, Sendable {
 
 /// A channel key that passed the caller's trust policy. Holding one is proof that the check ran.
 public struct Peer: Sendable {
-    let handle: FfiPeerHandle
+    let handle: PeerHandle
     /// The key that replies must come from, in hex.
     public let publicKey: String
     public let assurance: Assurance
     /// The verified measurement, with `hardware` assurance.
     public let measurement: String?
 
-    init(_ peer: FfiPeer) {
+    init(_ peer: PeerFields) {
         handle = peer.handle
         publicKey = peer.publicKey
         assurance = Assurance(name: peer.assurance)
         measurement = peer.measurement
     }
 
-    init(_ completion: FfiCompletion) throws {
+    init(_ completion: CallCompletion) throws {
         guard case .peer(let peer) = completion else { throw BridgeMismatch() }
         self.init(peer)
     }
@@ -39,7 +39,7 @@ public struct Peer: Sendable {
     /// A hex key from anywhere, with assurance `none`. It has no challenge, so it serves for a
     /// ``PendingResponse`` alone.
     public static func unattested(_ publicKey: String) throws -> Peer {
-        try checkCanCross([publicKey])
+        try checkFitsBridge([publicKey])
         return Peer(try bridged { try ffiUnattestedPeer(publicKey: publicKey) })
     }
 }
@@ -52,17 +52,20 @@ public final class Handshake: Sendable {
     private let verifier: Verifier?
 
     /// The peer expires `maxAge` from now.
-    public init(trust: Trust, maxAge: Duration = .seconds(30)) throws {
-        let start = try bridged { try ffiHandshake(trust: trust.handle, maxAge: maxAge.inSeconds) }
-        guard case .http(let request) = start.step else { throw BridgeMismatch() }
+    public init(trust: Trust, maxAge: Duration = defaultTimeout) throws {
+        let started = try bridged {
+            try ffiHandshake(trust: trust.handle, maxAge: maxAge.inSeconds)
+        }
+        guard case .http(let request) = started.firstStep else { throw BridgeMismatch() }
         path = request.url
-        call = start.call
+        call = started.call
         verifier = trust.hostVerifier
     }
 
     /// Appraises the reply, once.
     public func finish(status: Int, body: Data) async throws -> Peer {
-        let step = try bridged { try call.answerHttp(status: Int64(status), body: body.bounded) }
-        return try await Peer(Driver(verifier: verifier).run(FfiStart(call: call, step: step)))
+        let reply = CallAnswer.reply(status: Int64(status), body: body.cappedForBridge)
+        let step = try bridged { try call.advance(answer: reply) }
+        return try await Peer(Driver(verifier: verifier).run(call, from: step))
     }
 }

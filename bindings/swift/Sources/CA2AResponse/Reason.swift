@@ -44,7 +44,7 @@ extension Reason {
     public static let malformedBody = Reason(rawValue: "malformed_body")
 }
 
-// Those that only `InvalidJSON` has.
+// The reasons that only `InvalidJSON` has.
 extension Reason {
     public static let tooDeep = Reason(rawValue: "too_deep")
     public static let invalidUTF8 = Reason(rawValue: "invalid_utf8")
@@ -55,7 +55,7 @@ extension Reason {
     public static let duplicateKey = Reason(rawValue: "duplicate_key")
 }
 
-// Those that only `InvalidRequest` has.
+// The reasons that only `InvalidRequest` has.
 extension Reason {
     public static let malformedRequest = Reason(rawValue: "malformed_request")
     public static let wrongPeer = Reason(rawValue: "wrong_peer")

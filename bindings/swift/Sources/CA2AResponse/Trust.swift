@@ -71,24 +71,22 @@ public struct Trust: Sendable {
 
     /// Takes a policy file's contents. `verifier` goes with `"trust": "verifier"`, and no other.
     public static func fromPolicy(_ json: Data, verifier: Verifier? = nil) throws -> Trust {
-        let handle = try bridged { try FfiTrust.fromPolicy(json: json.bounded) }
-        guard handle.asksHost() == (verifier != nil) else {
-            let flaw = verifier == nil ? "needs a verifier" : "would never ask its verifier"
-            throw NotSent(reason: .invalidPolicy, description: "the policy \(flaw)")
+        let handle = try bridged {
+            try FfiTrust.fromPolicy(json: json.cappedForBridge, hasVerifier: verifier != nil)
         }
         return Trust(handle: handle, hostVerifier: verifier)
     }
 
     private static func policy(_ kind: String, _ terms: [String: (any Encodable)?]) throws -> Trust
     {
-        var policy = terms.compactMapValues { $0.map(Term.init) }
-        policy["version"] = Term(value: 1)
-        policy["trust"] = Term(value: kind)
+        var policy = terms.compactMapValues { $0.map(AnyEncodable.init) }
+        policy["version"] = AnyEncodable(value: 1)
+        policy["trust"] = AnyEncodable(value: kind)
         return try fromPolicy(JSONEncoder().encode(policy))
     }
 }
 
-private struct Term: Encodable {
+private struct AnyEncodable: Encodable {
     let value: any Encodable
 
     func encode(to encoder: any Encoder) throws {

@@ -45,7 +45,7 @@
         private let request: TransportRequest
         private let settings: CurlTransport
         private var body = Data()
-        /// libcurl takes a connection that closes among the headers for an empty reply.
+        /// Tracked because libcurl reports success if the connection closes among the headers.
         private var headersHaveEnded = false
 
         init(_ request: TransportRequest, settings: CurlTransport) {
@@ -75,7 +75,8 @@
             if (code == CURLE_OK && headersHaveEnded) || body.count == request.readLimit {
                 return TransportReply(status: ca2a_curl_status(curl), body: body)
             }
-            // A renegotiation that fails after the request has the code of a first handshake.
+            // The code alone cannot say that nothing left: a TLS renegotiation can fail after the
+            // request was sent, with the same code as a first handshake.
             throw Interruption(code, anythingSent: ca2a_curl_request_bytes(curl) != 0)
         }
 
@@ -93,9 +94,9 @@
                 ca2a_curl_set_pointer(curl, CURLOPT_HTTPHEADER, headers),
                 ca2a_curl_set_pointer(curl, CURLOPT_PROXY, settings.proxy ?? ""),
                 ca2a_curl_set_pointer(curl, CURLOPT_NOPROXY, ""),
-                // Decodes a reply that was compressed regardless.
+                // Decodes every coding that libcurl knows, since a proxy may compress regardless.
                 ca2a_curl_set_pointer(curl, CURLOPT_ACCEPT_ENCODING, ""),
-                // libcurl sends a refused HTTP/2 stream again.
+                // HTTP/1.1 only, because libcurl sends a refused HTTP/2 stream again.
                 ca2a_curl_set_long(curl, CURLOPT_HTTP_VERSION, Int(CURL_HTTP_VERSION_1_1)),
                 ca2a_curl_set_long(curl, CURLOPT_NOSIGNAL, 1),
             ]
@@ -115,27 +116,28 @@
             return [
                 ca2a_curl_set_pointer(curl, CURLOPT_HEADERDATA, context),
                 ca2a_curl_set_sink(curl, CURLOPT_HEADERFUNCTION) { line, _, count, context in
-                    Transfer.of(context)?.note(headerLine: .init(start: line, count: count))
+                    Transfer.from(context)?.noteHeaderLine(.init(start: line, count: count))
                     return count
                 },
                 ca2a_curl_set_pointer(curl, CURLOPT_WRITEDATA, context),
                 ca2a_curl_set_sink(curl, CURLOPT_WRITEFUNCTION) { bytes, _, count, context in
-                    Transfer.of(context)?.take(.init(start: bytes, count: count)) ?? 0
+                    Transfer.from(context)?.appendToBody(.init(start: bytes, count: count)) ?? 0
                 },
                 ca2a_curl_set_long(curl, CURLOPT_NOPROGRESS, 0),
                 ca2a_curl_set_pointer(curl, CURLOPT_XFERINFODATA, context),
                 ca2a_curl_set_progress(curl) { context, _, _, _, _ in
-                    Transfer.of(context)?.isCancelled.load(ordering: .relaxed) == false ? 0 : 1
+                    Transfer.from(context)?.isCancelled.load(ordering: .relaxed) == false ? 0 : 1
                 },
             ]
         }
 
-        private static func of(_ context: UnsafeMutableRawPointer?) -> Transfer? {
+        private static func from(_ context: UnsafeMutableRawPointer?) -> Transfer? {
             context.map { Unmanaged<Transfer>.fromOpaque($0).takeUnretainedValue() }
         }
 
-        /// A proxy's or an interim reply has headers of its own, and trailers come this way too.
-        private func note(headerLine line: UnsafeRawBufferPointer) {
+        /// Each status line starts a new set of headers: a proxy's or an interim reply may come
+        /// first. Trailers arrive here too, and change nothing.
+        private func noteHeaderLine(_ line: UnsafeRawBufferPointer) {
             if line.starts(with: "HTTP/".utf8) {
                 headersHaveEnded = false
             } else if line.elementsEqual("\r\n".utf8) || line.elementsEqual("\n".utf8) {
@@ -144,7 +146,7 @@
         }
 
         /// Returning any other count than was given ends the transfer.
-        private func take(_ bytes: UnsafeRawBufferPointer) -> Int {
+        private func appendToBody(_ bytes: UnsafeRawBufferPointer) -> Int {
             body.append(contentsOf: bytes.prefix(request.readLimit - body.count))
             return body.count < request.readLimit ? bytes.count : 0
         }

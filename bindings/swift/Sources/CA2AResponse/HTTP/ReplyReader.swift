@@ -54,7 +54,7 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
         completionHandler: @escaping @Sendable (URLRequest?) -> Void
     ) {
         #if canImport(FoundationNetworking)
-            // Answering for a cancelled task is a fatal error there.
+            // FoundationNetworking traps if the handler is called for a cancelled task.
             guard !isStopped else { return }
         #endif
         completionHandler(nil)
@@ -67,7 +67,8 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
             -> Void
     ) {
         #if canImport(FoundationNetworking)
-            // This is a 401 whose body has arrived. Any answer would hang, cancel or send again.
+            // On Linux this is a 401 whose body has already arrived. Calling the handler would
+            // hang, cancel the task or send the request again.
             deliver(task.response)
             stop(task)
         #else
@@ -75,14 +76,14 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
             case NSURLAuthenticationMethodServerTrust, NSURLAuthenticationMethodClientCertificate:
                 completionHandler(.performDefaultHandling, nil)
             default:
-                // An HTTP challenge follows the request, and any other answer may send it again.
+                // The request has left by now, and any answer but cancelling may send it again.
                 result.yield(.failure(.maybeSent(.other)))
                 completionHandler(.cancelAuthenticationChallenge, nil)
             }
         #endif
     }
 
-    /// libcurl asks for this, off the delegate queue, before it sends a request again.
+    /// Refuses a second send, for which libcurl needs a new body. This runs off the delegate queue.
     func urlSession(
         _ session: URLSession, task: URLSessionTask,
         needNewBodyStream completionHandler: @escaping @Sendable (InputStream?) -> Void

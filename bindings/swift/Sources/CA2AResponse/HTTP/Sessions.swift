@@ -9,11 +9,11 @@ import Foundation
     struct Sessions: Sendable {
         private static let shared: URLSession = {
             let configuration = URLSessionConfiguration.ephemeral
-            configuration.forgetEverything()
+            configuration.disableStorage()
             // No limit, so that a stalled call holds up no other.
             configuration.httpMaximumConnectionsPerHost = 0
             return URLSession(
-                configuration: configuration, delegate: Forwarder(), delegateQueue: nil)
+                configuration: configuration, delegate: TaskEventForwarder(), delegateQueue: nil)
         }()
 
         func open() -> URLSession { Self.shared }
@@ -22,7 +22,7 @@ import Foundation
     }
 
     /// FoundationNetworking 6.0 gives these two events to the session's delegate alone.
-    private final class Forwarder: NSObject, URLSessionDataDelegate {
+    private final class TaskEventForwarder: NSObject, URLSessionDataDelegate {
         func urlSession(_ session: URLSession, dataTask: URLSessionDataTask, didReceive data: Data)
         {
             (dataTask.delegate as? ReplyReader)?.urlSession(
@@ -48,15 +48,15 @@ import Foundation
             let configuration = URLSessionConfiguration.ephemeral
             configuration.connectionProxyDictionary = [:]
             configure(configuration)
-            configuration.forgetEverything()
-            let delegate = rootCertificates.map { OwnRoots(certificates: $0) }
+            configuration.disableStorage()
+            let delegate = rootCertificates.map { RootCertificateDelegate(certificates: $0) }
             return URLSession(configuration: configuration, delegate: delegate, delegateQueue: nil)
         }
 
         func close(_ session: URLSession) { session.invalidateAndCancel() }
     }
 
-    private final class OwnRoots: NSObject, URLSessionDelegate {
+    private final class RootCertificateDelegate: NSObject, URLSessionDelegate {
         private let certificates: [Data]
 
         init(certificates: [Data]) {
@@ -82,7 +82,7 @@ import Foundation
 #endif
 
 extension URLSessionConfiguration {
-    fileprivate func forgetEverything() {
+    fileprivate func disableStorage() {
         urlCache = nil
         httpCookieStorage = nil
         urlCredentialStorage = nil

@@ -1,3 +1,4 @@
+internal import CA2AResponseBridge
 import Foundation
 
 /// Carries one HTTP request and its reply.
@@ -75,5 +76,27 @@ public enum Interruption: Error, Hashable, Sendable {
         case cancelled
         /// Anything else, such as a reset or a truncated reply.
         case other
+    }
+}
+
+extension InterruptionFields {
+    init(_ interruption: Interruption) {
+        switch interruption {
+        case .beforeSending(let fault): self.init(fault: FaultName(fault), maybeSent: false)
+        case .maybeSent(let fault): self.init(fault: FaultName(fault), maybeSent: true)
+        }
+    }
+}
+
+extension FaultName {
+    fileprivate init(_ fault: Interruption.Fault) {
+        self =
+            switch fault {
+            case .connect: .connect
+            case .tls: .tls
+            case .timeout: .timeout
+            case .cancelled: .cancelled
+            case .other: .other
+            }
     }
 }

@@ -1,6 +1,7 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiException
+import ca2a.response.ffi.BridgeException
+import ca2a.response.ffi.ffiConstants
 import com.sun.jna.Native
 import com.sun.jna.Pointer
 import java.nio.ByteBuffer
@@ -8,7 +9,7 @@ import kotlin.time.Duration
 import kotlin.time.Duration.Companion.seconds
 import kotlin.time.DurationUnit
 
-internal val DEFAULT_TIMEOUT: Duration = 30.seconds
+internal val DEFAULT_TIMEOUT: Duration = ffiConstants().defaultTimeout.seconds
 
 internal fun Duration.toSeconds(): Double = toDouble(DurationUnit.SECONDS)
 
@@ -16,12 +17,12 @@ internal fun Duration.toSeconds(): Double = toDouble(DurationUnit.SECONDS)
 internal inline fun <T> bridged(block: () -> T): T =
     try {
         block()
-    } catch (error: FfiException) {
+    } catch (error: BridgeException) {
         throw error.toPublic()
     }
 
-/** Lends the core a native copy that it reads in place, and wipes it: it may hold a key. */
-internal inline fun <T> ByteArray.lend(block: (ByteBuffer) -> T): T {
+/** As [bridged], with a native copy for the core to read in place. The copy may hold a key, so it is wiped. */
+internal inline fun <T> ByteArray.withNativeCopy(block: (ByteBuffer) -> T): T {
     // Direct buffers and JNA's Memory would each cost a cleaner.
     val capacity = size + 1L
     val address = Native.malloc(capacity)
@@ -36,35 +37,45 @@ internal inline fun <T> ByteArray.lend(block: (ByteBuffer) -> T): T {
     }
 }
 
-internal fun FfiException.toPublic(cause: Throwable? = null): Exception =
+internal fun BridgeException.toPublic(cause: Throwable? = null): Exception =
     when (this) {
-        is FfiException.Denied -> Denied(denial, sentence)
-        is FfiException.UnauthenticatedReply -> UnauthenticatedReply(reason, unverifiedStatus?.toInt(), sentence)
-        is FfiException.LostReply -> LostReply(reason, sentence)
-        is FfiException.NotSent -> NotSent(reason, sentence, cause)
-        is FfiException.InvalidJson -> InvalidJson(reason, path, sentence)
-        is FfiException.InvalidRequest -> InvalidRequest(reason, sentence)
-        is FfiException.InvalidReply -> InvalidReply(reason, sentence)
-        is FfiException.InvalidEvidence -> InvalidEvidence(check, sentence)
+        is BridgeException.Denied -> {
+            Denied(denial, sentence)
+        }
+
+        is BridgeException.UnauthenticatedReply -> {
+            UnauthenticatedReply(reason = reason, unverifiedStatus = unverifiedStatus?.toInt(), sentence = sentence)
+        }
+
+        is BridgeException.LostReply -> {
+            LostReply(reason = reason, sentence = sentence)
+        }
+
+        is BridgeException.NotSent -> {
+            NotSent(reason = reason, sentence = sentence, cause = cause)
+        }
+
+        is BridgeException.InvalidJson -> {
+            InvalidJson(reason = reason, path = path, sentence = sentence)
+        }
+
+        is BridgeException.InvalidRequest -> {
+            InvalidRequest(reason = reason, sentence = sentence)
+        }
+
+        is BridgeException.InvalidReply -> {
+            InvalidReply(reason = reason, sentence = sentence)
+        }
+
+        is BridgeException.InvalidEvidence -> {
+            InvalidEvidence(check = check, sentence = sentence)
+        }
+
+        // Only a callee has a configuration, and this SDK has no callee.
+        is BridgeException.InvalidConfiguration -> {
+            IllegalStateException(sentence)
+        }
     }
 
-/** What `abandon` returns is always an outcome. */
-internal fun FfiException.toOutcome(cause: Throwable? = null): CallError = toPublic(cause) as CallError
-
-/** Refuses a lone surrogate, which UTF-8 cannot hold. */
-internal fun String.wellFormed(
-    what: String,
-    reason: String = "invalid_input",
-): String {
-    if (indices.any(::isLoneSurrogateAt)) throw NotSent(reason, "$what has a lone surrogate")
-    return this
-}
-
-internal fun String.wellFormedKey(): String = wellFormed("the key", "invalid_key")
-
-internal fun String.isLoneSurrogateAt(index: Int): Boolean =
-    when {
-        this[index].isHighSurrogate() -> getOrNull(index + 1)?.isLowSurrogate() != true
-        this[index].isLowSurrogate() -> getOrNull(index - 1)?.isHighSurrogate() != true
-        else -> false
-    }
+/** For what `abandon` returns, which is always one of a call's outcomes. */
+internal fun BridgeException.toOutcome(cause: Throwable? = null): CallError = toPublic(cause) as CallError

@@ -45,16 +45,19 @@ public class Chain private constructor(
         credentialId: String? = null,
         notBefore: Long? = null,
         notAfter: Long? = null,
-    ): Chain = Chain(signHop(handle, signer, delegation(subject, scope, credentialId, notBefore, notAfter)))
+    ): Chain {
+        val hop = delegation(subject = subject, scope = scope, credentialId = credentialId, notBefore = notBefore, notAfter = notAfter)
+        return Chain(signHop(parent = handle, signer, hop))
+    }
 
     override fun toString(): String = "Chain($credentials)"
 
     public companion object {
         /** Reads the contents of a chain file. */
-        public fun fromJson(json: ByteArray): Chain = Chain(json.lend(FfiChain::fromJson))
+        public fun fromJson(json: ByteArray): Chain = Chain(json.withNativeCopy(FfiChain::fromJson))
 
         /** Reads the text of a chain file. */
-        public fun fromJson(json: String): Chain = fromJson(json.wellFormed("the chain", "invalid_chain").toByteArray())
+        public fun fromJson(json: String): Chain = fromJson(json.requireUnicode("the chain", HostReason.INVALID_CHAIN).toByteArray())
 
         /** Starts a chain in which [signer] grants [scope] to the key [subject]. Times are Unix seconds. */
         public suspend fun issue(
@@ -64,7 +67,10 @@ public class Chain private constructor(
             credentialId: String? = null,
             notBefore: Long? = null,
             notAfter: Long? = null,
-        ): Chain = Chain(signHop(null, signer, delegation(subject, scope, credentialId, notBefore, notAfter)))
+        ): Chain {
+            val hop = delegation(subject = subject, scope = scope, credentialId = credentialId, notBefore = notBefore, notAfter = notAfter)
+            return Chain(signHop(parent = null, signer, hop))
+        }
     }
 }
 
@@ -76,11 +82,11 @@ private fun delegation(
     notAfter: Long?,
 ): FfiDelegation =
     FfiDelegation(
-        subject.wellFormedKey(),
-        scope.map { it.wellFormed("a capability") },
-        credentialId?.wellFormed("the credential ID"),
-        notBefore,
-        notAfter,
+        subject = subject.requireUnicodeKey(),
+        scope = scope.map { it.requireUnicode("a capability") },
+        credentialId = credentialId?.requireUnicode("the credential ID"),
+        notBefore = notBefore,
+        notAfter = notAfter,
     )
 
 private suspend fun signHop(
@@ -88,14 +94,14 @@ private suspend fun signHop(
     signer: Signer,
     delegation: FfiDelegation,
 ): FfiChain {
-    val issuer = signer.publicKey.wellFormedKey()
+    val issuer = signer.publicKey.requireUnicodeKey()
     return bridged { FfiUnsignedCredential(parent, issuer, delegation) }.use { hop ->
         val signature =
             try {
                 signer.sign(hop.signingBytes())
             } catch (error: Exception) {
                 currentCoroutineContext().ensureActive()
-                throw NotSent("signer_failed", "the signer gave no signature", error)
+                throw HostReason.SIGNER_FAILED.notSent("the signer gave no signature", error)
             }
         bridged { hop.finish(signature) }
     }

@@ -1,8 +1,11 @@
 package ca2a.response
 
+import ca2a.response.ffi.CallCompletion
+import ca2a.response.ffi.CallFields
+import ca2a.response.ffi.CallGoal
+import ca2a.response.ffi.ClientFields
 import ca2a.response.ffi.FfiCaller
-import ca2a.response.ffi.FfiCompletion
-import ca2a.response.ffi.FfiHeader
+import ca2a.response.ffi.HeaderFields
 import kotlinx.serialization.json.JsonObject
 import kotlin.time.Duration
 
@@ -24,13 +27,13 @@ public class Client(
 ) {
     private val caller: FfiCaller =
         bridged {
-            FfiCaller(
-                url.wellFormed("the URL", "invalid_url"),
-                identity.handle,
-                trust.handle,
-                headers.map { (name, value) -> FfiHeader(name.wellFormed("a header"), value.wellFormed("a header")) },
-                peerMaxAge.toSeconds(),
-            )
+            val client =
+                ClientFields(
+                    url = url.requireUnicode("the URL", HostReason.INVALID_URL),
+                    headers = headers.map { it.toHeaderFields() },
+                    peerMaxAge = peerMaxAge.toSeconds(),
+                )
+            FfiCaller(client, identity.handle, trust.handle)
         }
 
     /**
@@ -40,8 +43,8 @@ public class Client(
      * @throws NotSent unless the agent passes the trust policy in time.
      */
     public suspend fun connect(timeout: Duration = DEFAULT_TIMEOUT): Peer {
-        val done = host(attester = null, onCancel = null).call { caller.connect(timeout.toSeconds()) }
-        return Peer((done as FfiCompletion.Peer).peer)
+        val done = runCall(CallGoal.Connect(callFields(timeout)))
+        return Peer((done as CallCompletion.Peer).peer)
     }
 
     /**
@@ -67,9 +70,17 @@ public class Client(
         timeout: Duration = DEFAULT_TIMEOUT,
         onCancel: ((CallError) -> Unit)? = null,
     ): Accepted {
-        val task = task(capability, payload, recordId, parentRecordHash, messageFields, attester)
-        val done = host(attester, onCancel).call { caller.sendTask(task, timeout.toSeconds()) }
-        return Accepted((done as FfiCompletion.Accepted).accepted)
+        val task =
+            taskFields(
+                capability = capability,
+                payload = payload,
+                recordId = recordId,
+                parentRecordHash = parentRecordHash,
+                messageFields = messageFields,
+                attester = attester,
+            )
+        val done = runCall(CallGoal.Send(task, callFields(timeout)), attester, onCancel)
+        return Accepted((done as CallCompletion.Accepted).accepted)
     }
 
     /** As [sendTask], but to the legacy endpoint, whose reply **anyone on the path can forge**. */
@@ -83,14 +94,27 @@ public class Client(
         timeout: Duration = DEFAULT_TIMEOUT,
         onCancel: ((CallError) -> Unit)? = null,
     ): LegacyReply {
-        val task = task(capability, payload, recordId, parentRecordHash, messageFields, attester)
-        val done = host(attester, onCancel).call { caller.sendLegacyTask(task, timeout.toSeconds()) }
-        val (status, body) = done as FfiCompletion.Legacy
-        return LegacyReply(status.toInt(), body)
+        val task =
+            taskFields(
+                capability = capability,
+                payload = payload,
+                recordId = recordId,
+                parentRecordHash = parentRecordHash,
+                messageFields = messageFields,
+                attester = attester,
+            )
+        val done = runCall(CallGoal.SendLegacy(task, callFields(timeout)), attester, onCancel) as CallCompletion.Legacy
+        return LegacyReply(unverifiedStatus = done.status.toInt(), unverifiedBodyBytes = done.body)
     }
 
-    private fun host(
-        attester: Attester?,
-        onCancel: ((CallError) -> Unit)?,
-    ): Host = Host(transport, trust.verifier, attester, identity.signer, onCancel)
+    private suspend fun runCall(
+        goal: CallGoal,
+        attester: Attester? = null,
+        onCancel: ((CallError) -> Unit)? = null,
+    ): CallCompletion = Driver(transport, trust.verifier, attester, identity.signer, onCancel).drive { caller.start(goal) }
 }
+
+private fun callFields(timeout: Duration): CallFields = CallFields(timeout = timeout.toSeconds())
+
+private fun Map.Entry<String, String>.toHeaderFields(): HeaderFields =
+    HeaderFields(name = key.requireUnicode("a header"), value = value.requireUnicode("a header"))

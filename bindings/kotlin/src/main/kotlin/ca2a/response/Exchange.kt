@@ -1,11 +1,11 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiFault
 import ca2a.response.ffi.FfiPending
 import ca2a.response.ffi.FfiPendingHandle
 import ca2a.response.ffi.FfiReply
 import ca2a.response.ffi.FfiResponder
 import ca2a.response.ffi.FfiResponderHandle
+import ca2a.response.ffi.InterruptionFields
 import ca2a.response.ffi.ffiPending
 import kotlinx.serialization.json.JsonObject
 import kotlin.time.Duration
@@ -16,7 +16,7 @@ public class PendingResponse internal constructor(
 ) {
     /** Wraps [message], a JSON object, for [peer]. The reply must be verified within [timeout]. */
     public constructor(peer: Peer, message: ByteArray, timeout: Duration = DEFAULT_TIMEOUT) :
-        this(message.lend { ffiPending(peer.handle, it, timeout.toSeconds()) })
+        this(message.withNativeCopy { ffiPending(peer.handle, it, timeout.toSeconds()) })
 
     /** Wraps [message] for [peer]. The reply must be verified within [timeout]. */
     public constructor(peer: Peer, message: JsonObject, timeout: Duration = DEFAULT_TIMEOUT) :
@@ -38,13 +38,11 @@ public class PendingResponse internal constructor(
     public fun verify(
         status: Int,
         raw: ByteArray,
-    ): Accepted = Accepted(raw.lend { handle.verify(status.toLong(), it) })
+    ): Accepted = Accepted(raw.withNativeCopy { handle.verify(status.toLong(), it) })
 
     /** Gives up on the reply. The outcome is [LostReply], or [NotSent] if you know that [nothingSent]. */
-    public fun abandon(nothingSent: Boolean = false): CallError {
-        val fault = if (nothingSent) FfiFault.CONNECT else FfiFault.OTHER
-        return handle.abandon(fault, !nothingSent).toOutcome()
-    }
+    public fun abandon(nothingSent: Boolean = false): CallError =
+        handle.abandon(InterruptionFields(fault = null, maybeSent = !nothingSent)).toOutcome()
 
     override fun toString(): String = "PendingResponse(requestSha256=$requestSha256)"
 }
@@ -65,7 +63,7 @@ public class Responder internal constructor(
     public val requestSha256: String = responder.requestSha256
 
     /** Answers with [body], a JSON object with `"accepted": true`. Anyone on the path can read it. */
-    public fun accept(body: ByteArray): Reply = Reply(body.lend(handle::accept))
+    public fun accept(body: ByteArray): Reply = Reply(body.withNativeCopy(handle::accept))
 
     /** Answers with [body], which has `"accepted": true`. Anyone on the path can read it. */
     public fun accept(body: JsonObject): Reply = accept(body.encodeJson())
@@ -74,7 +72,7 @@ public class Responder internal constructor(
     public fun deny(
         status: Int,
         error: ByteArray,
-    ): Reply = Reply(error.lend { handle.deny(status.toLong(), it) })
+    ): Reply = Reply(error.withNativeCopy { handle.deny(status.toLong(), it) })
 
     /** Refuses with a [status] from 400 to 599, and [error]. */
     public fun deny(

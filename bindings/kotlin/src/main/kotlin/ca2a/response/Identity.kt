@@ -1,8 +1,8 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiCompletion
+import ca2a.response.ffi.CallCompletion
 import ca2a.response.ffi.FfiIdentity
-import ca2a.response.ffi.FfiTask
+import ca2a.response.ffi.TaskFields
 import ca2a.response.ffi.ffiBuildMessage
 import kotlinx.serialization.json.JsonObject
 
@@ -20,7 +20,7 @@ public class Identity(
             if (signer is SigningKey) {
                 FfiIdentity.withKey(chain.handle, signer.handle)
             } else {
-                FfiIdentity.withHostSigner(chain.handle, signer.publicKey.wellFormedKey())
+                FfiIdentity.withHostSigner(chain.handle, signer.publicKey.requireUnicodeKey())
             }
         }
 
@@ -37,27 +37,35 @@ public class Identity(
         messageFields: JsonObject? = null,
         attester: Attester? = null,
     ): ByteArray {
-        val task = task(capability, payload, recordId, parentRecordHash, messageFields, attester)
-        val done = Host(signer = signer, attester = attester).call { ffiBuildMessage(handle, peer.handle, task) }
-        return (done as FfiCompletion.Message).bytes
+        val task =
+            taskFields(
+                capability = capability,
+                payload = payload,
+                recordId = recordId,
+                parentRecordHash = parentRecordHash,
+                messageFields = messageFields,
+                attester = attester,
+            )
+        val done = Driver(signer = signer, attester = attester).drive { ffiBuildMessage(handle, peer.handle, task) }
+        return (done as CallCompletion.Message).bytes
     }
 
     override fun toString(): String = "Identity(subject=${chain.leaf.subject})"
 }
 
-internal fun task(
+internal fun taskFields(
     capability: String,
     payload: ByteArray?,
     recordId: String?,
     parentRecordHash: String?,
     messageFields: JsonObject?,
     attester: Attester?,
-): FfiTask =
-    FfiTask(
-        capability.wellFormed("the capability"),
-        payload,
-        recordId?.wellFormed("the record ID"),
-        parentRecordHash?.wellFormed("the parent record hash"),
-        messageFields?.encodeJson(),
+): TaskFields =
+    TaskFields(
+        capability = capability.requireUnicode("the capability"),
+        payload = payload,
+        recordId = recordId?.requireUnicode("the record ID"),
+        parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
+        messageFields = messageFields?.encodeJson(),
         attestCaller = attester != null,
     )

@@ -8,7 +8,7 @@ import kotlinx.serialization.json.JsonNull
 import kotlinx.serialization.json.JsonObject
 import kotlinx.serialization.json.jsonObject
 
-/** Past the profile's limit of 64, and well within any thread's stack. */
+/** Printing recurses, so deeper values are cut off. What is left is still past the limit of 64, and the core refuses it. */
 private const val PRINTED_DEPTH = 70
 
 /**
@@ -16,15 +16,15 @@ private const val PRINTED_DEPTH = 70
  *
  * @throws InvalidJson if the profile does not allow it.
  */
-public fun canonicalize(raw: ByteArray): ByteArray = raw.lend(::ffiCanonicalize)
+public fun canonicalize(raw: ByteArray): ByteArray = raw.withNativeCopy(::ffiCanonicalize)
 
 internal fun ByteArray.decodeJson(): JsonElement = Json.parseToJsonElement(decodeToString())
 
 internal fun ByteArray.decodeJsonObject(): JsonObject = decodeJson().jsonObject
 
-/** Keeps every fault for the core to name: a lone surrogate becomes its escape, never `?`. */
+/** Leaves it to the core to refuse bad JSON. So a lone surrogate is written as its escape, where UTF-8 would make it `?`. */
 internal fun JsonElement.encodeJson(): ByteArray {
-    val text = cutBelow(PRINTED_DEPTH).toString()
+    val text = truncatedAtDepth(PRINTED_DEPTH).toString()
     val escaped =
         buildString(text.length) {
             text.forEachIndexed { index, char ->
@@ -34,10 +34,10 @@ internal fun JsonElement.encodeJson(): ByteArray {
     return escaped.toByteArray()
 }
 
-private fun JsonElement.cutBelow(depth: Int): JsonElement =
+private fun JsonElement.truncatedAtDepth(depth: Int): JsonElement =
     when {
         depth == 0 -> JsonNull
-        this is JsonObject -> JsonObject(mapValues { it.value.cutBelow(depth - 1) })
-        this is JsonArray -> JsonArray(map { it.cutBelow(depth - 1) })
+        this is JsonObject -> JsonObject(mapValues { it.value.truncatedAtDepth(depth - 1) })
+        this is JsonArray -> JsonArray(map { it.truncatedAtDepth(depth - 1) })
         else -> this
     }

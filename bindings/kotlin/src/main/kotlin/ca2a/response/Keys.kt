@@ -18,7 +18,7 @@ public class SigningKey private constructor(
 ) : Signer {
     override val publicKey: String = handle.publicKey()
 
-    override suspend fun sign(message: ByteArray): ByteArray = message.lend(handle::sign)
+    override suspend fun sign(message: ByteArray): ByteArray = message.withNativeCopy(handle::sign)
 
     /** The secret 32-byte seed. */
     public fun toBytes(): ByteArray = handle.toBytes()
@@ -33,10 +33,10 @@ public class SigningKey private constructor(
         public fun generate(): SigningKey = SigningKey(bridged { FfiSigningKey.generate() })
 
         /** The key with this 32-byte seed. */
-        public fun fromBytes(seed: ByteArray): SigningKey = SigningKey(seed.lend(FfiSigningKey::fromBytes))
+        public fun fromBytes(seed: ByteArray): SigningKey = SigningKey(seed.withNativeCopy(FfiSigningKey::fromBytes))
 
         /** Reads the contents of a key file: hex, or PKCS#8 PEM. */
-        public fun parse(file: ByteArray): SigningKey = SigningKey(file.lend(FfiSigningKey::parse))
+        public fun parse(file: ByteArray): SigningKey = SigningKey(file.withNativeCopy(FfiSigningKey::parse))
     }
 }
 
@@ -52,7 +52,7 @@ public class ChannelKey private constructor(
      *
      * @throws InvalidRequest if it is not an envelope for this key.
      */
-    public fun receive(request: ByteArray): Responder = Responder(request.lend(handle::receive))
+    public fun receive(request: ByteArray): Responder = Responder(request.withNativeCopy(handle::receive))
 
     /** The 32 secret bytes. */
     public fun toBytes(): ByteArray = handle.toBytes()
@@ -67,9 +67,9 @@ public class ChannelKey private constructor(
         public fun generate(): ChannelKey = ChannelKey(bridged { FfiChannelKey.generate() })
 
         /** The key with these 32 secret bytes. */
-        public fun fromBytes(secret: ByteArray): ChannelKey = ChannelKey(secret.lend(FfiChannelKey::fromBytes))
+        public fun fromBytes(secret: ByteArray): ChannelKey = ChannelKey(secret.withNativeCopy(FfiChannelKey::fromBytes))
 
         /** Reads the contents of a key file: hex, or PKCS#8 PEM. */
-        public fun parse(file: ByteArray): ChannelKey = ChannelKey(file.lend(FfiChannelKey::parse))
+        public fun parse(file: ByteArray): ChannelKey = ChannelKey(file.withNativeCopy(FfiChannelKey::parse))
     }
 }

@@ -1,7 +1,7 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiBinding
-import ca2a.response.ffi.FfiEvidence
+import ca2a.response.ffi.BindingFields
+import ca2a.response.ffi.EvidenceFields
 import ca2a.response.ffi.ffiBindingDigest
 import ca2a.response.ffi.ffiSoftwareOnlyEvidence
 
@@ -30,7 +30,7 @@ public class Offer internal constructor(
 
 /** What hardware evidence must vouch for: this key, in this role, after this nonce was chosen. */
 public class Binding internal constructor(
-    private val fields: FfiBinding,
+    private val fields: BindingFields,
 ) {
     /** The end that holds the key: `callee` or `caller`. */
     public val role: String get() = fields.role
@@ -43,8 +43,8 @@ public class Binding internal constructor(
 
     /** The 32 bytes that `sev-snp`, `tdx` or `tpm` hardware signs. SEV-SNP and TDX pad them with zeros to 64. */
     public fun digest(platform: String): ByteArray =
-        ffiBindingDigest(fields, platform.wellFormed("the platform"))
-            ?: throw NotSent("invalid_input", "the platform must be sev-snp, tdx or tpm")
+        ffiBindingDigest(fields, platform.requireUnicode("the platform"))
+            ?: throw HostReason.INVALID_INPUT.notSent("the platform must be sev-snp, tdx or tpm")
 }
 
 /** What a workload says about itself. Nothing in it is verified. */
@@ -62,14 +62,14 @@ public class Evidence(
     /** That key's certificates. */
     public val attestationKeyChainPem: ByteArray? = null,
 ) {
-    internal val fields: FfiEvidence =
-        FfiEvidence(
-            platform.wellFormed("the platform"),
-            claimedMeasurement.wellFormed("the claimed measurement"),
-            rawEvidence,
-            quoteSignature,
-            attestationKeyPem,
-            attestationKeyChainPem,
+    internal val fields: EvidenceFields =
+        EvidenceFields(
+            platform = platform.requireUnicode("the platform"),
+            claimedMeasurement = claimedMeasurement.requireUnicode("the claimed measurement"),
+            rawEvidence = rawEvidence,
+            quoteSignature = quoteSignature,
+            attestationKeyPem = attestationKeyPem,
+            attestationKeyChainPem = attestationKeyChainPem,
         )
 
     public companion object {
@@ -78,5 +78,12 @@ public class Evidence(
     }
 }
 
-internal fun FfiEvidence.toPublic(): Evidence =
-    Evidence(platform, claimedMeasurement, rawEvidence, quoteSignature, attestationKeyPem, attestationKeyChainPem)
+internal fun EvidenceFields.toPublic(): Evidence =
+    Evidence(
+        platform = platform,
+        claimedMeasurement = claimedMeasurement,
+        rawEvidence = rawEvidence,
+        quoteSignature = quoteSignature,
+        attestationKeyPem = attestationKeyPem,
+        attestationKeyChainPem = attestationKeyChainPem,
+    )

@@ -1,6 +1,8 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiFault
+import ca2a.response.ffi.ContentCoding
+import ca2a.response.ffi.FaultName
+import ca2a.response.ffi.ffiContentCoding
 import kotlinx.coroutines.async
 import kotlinx.coroutines.coroutineScope
 import kotlinx.coroutines.currentCoroutineContext
@@ -18,6 +20,7 @@ import okhttp3.Response
 import okio.BufferedSink
 import okio.buffer
 import okio.gzip
+import okio.inflate
 import java.io.IOException
 import java.net.Proxy
 import java.security.KeyStore
@@ -62,7 +65,7 @@ public class OkHttpTransport(
             .proxyAuthenticator(Authenticator.NONE)
             .cookieJar(CookieJar.NO_COOKIES)
             .cache(null)
-            // A task written to a connection that the peer had closed could only be called lost.
+            // No idle connections: if the peer had closed one, a task written to it would be reported lost.
             .connectionPool(ConnectionPool(0, 1, TimeUnit.SECONDS))
             // The call's one deadline replaces these.
             .callTimeout(0, TimeUnit.SECONDS)
@@ -71,28 +74,22 @@ public class OkHttpTransport(
             .writeTimeout(0, TimeUnit.SECONDS)
             .build()
 
-    override suspend fun send(request: TransportRequest): TransportReply = send(request, Departure())
+    override suspend fun send(request: TransportRequest): TransportReply = send(request, SendGate())
 
     internal suspend fun send(
         request: TransportRequest,
-        departure: Departure,
+        gate: SendGate,
     ): TransportReply =
-        runCatching { exchange(request, departure) }.getOrElse { error ->
+        runCatching { exchange(request, gate) }.getOrElse { error ->
             currentCoroutineContext().ensureActive()
-            val nothingSent = !departure.close()
-            val fault =
-                when {
-                    !nothingSent -> FfiFault.OTHER
-                    error is SSLException -> FfiFault.TLS
-                    else -> FfiFault.CONNECT
-                }
-            // Not chained: OkHttp's errors quote the peer.
-            throw TransportFailure(nothingSent, fault)
+            val nothingSent = !gate.closeAndCheckPassed()
+            // OkHttp's error is not the cause, because it may quote the peer.
+            throw TransportFailure(nothingSent, FaultName.TLS.takeIf { nothingSent && error is SSLException })
         }
 
     private suspend fun exchange(
         request: TransportRequest,
-        departure: Departure,
+        gate: SendGate,
     ): TransportReply {
         val wire =
             Request
@@ -100,17 +97,17 @@ public class OkHttpTransport(
                 .url(request.url)
                 .headers(request.headers.toHeaders())
                 .header("Accept-Encoding", "identity")
-                .method(request.method, request.body?.let { OneShotBody(it, departure) })
+                .method(request.method, request.body?.let { OneShotBody(it, gate) })
                 .build()
         val call =
             client
                 .newBuilder()
-                .addNetworkInterceptor(SendOnce(departure))
+                .addNetworkInterceptor(SendOnce(gate))
                 .build()
                 .newCall(wire)
         return coroutineScope {
             // Not `enqueue`, whose threads keep a JVM alive and crash an app on an unchecked error.
-            val reply = async(blockingThreads) { call.execute().use { it.read(request.readLimit.toLong()) } }
+            val reply = async(blockingThreads) { call.execute().use { it.readUpTo(request.readLimit.toLong()) } }
             try {
                 reply.await()
             } finally {
@@ -124,26 +121,26 @@ public class OkHttpTransport(
     }
 }
 
-/** The last stop before the socket, where even an application's retrying interceptor is held to one try. */
+/** Lets a request through once. It runs after the application's interceptors, so none of them can retry. */
 private class SendOnce(
-    private val departure: Departure,
+    private val gate: SendGate,
 ) : Interceptor {
     private val used = AtomicBoolean()
 
     override fun intercept(chain: Interceptor.Chain): Response {
         if (used.getAndSet(true)) throw IOException("a cA2A request is sent only once")
-        departure.begin()
+        gate.pass()
         val response = chain.proceed(chain.request())
-        // No setting keeps OkHttp from acting on this header.
+        // OkHttp parses this header to plan a retry, even with retries off, and can throw on it.
         return response.newBuilder().removeHeader("Retry-After").build()
     }
 }
 
 private class OneShotBody(
     private val bytes: ByteArray,
-    private val departure: Departure,
+    private val gate: SendGate,
 ) : RequestBody() {
-    /** It is among the request's headers. */
+    /** The request's own headers carry the `Content-Type`. */
     override fun contentType(): MediaType? = null
 
     override fun contentLength(): Long = bytes.size.toLong()
@@ -152,14 +149,19 @@ private class OneShotBody(
 
     override fun writeTo(sink: BufferedSink) {
         // An interceptor may hand the request to another HTTP stack, past SendOnce.
-        departure.begin()
+        gate.pass()
         sink.write(bytes)
     }
 }
 
-private fun Response.read(limit: Long): TransportReply {
-    val isGzip = header("Content-Encoding").equals("gzip", ignoreCase = true)
-    val source = if (isGzip) body.source().gzip().buffer() else body.source()
+/** [limit] counts decoded bytes, so that a small compressed body cannot fill the memory. */
+private fun Response.readUpTo(limit: Long): TransportReply {
+    val source =
+        when (ffiContentCoding(headers("Content-Encoding").joinToString(","))) {
+            ContentCoding.IDENTITY -> body.source()
+            ContentCoding.GZIP -> body.source().gzip().buffer()
+            ContentCoding.DEFLATE -> body.source().inflate().buffer()
+        }
     return source.use { TransportReply(code, if (it.request(limit)) it.readByteArray(limit) else it.readByteArray()) }
 }
 
@@ -170,7 +172,7 @@ private fun OkHttpClient.Builder.trustOnly(caRoots: ByteArray) {
         } catch (_: CertificateException) {
             emptyList()
         }
-    if (certificates.isEmpty()) throw NotSent("invalid_input", "the CA roots are not PEM or DER certificates")
+    if (certificates.isEmpty()) throw HostReason.INVALID_INPUT.notSent("the CA roots are not PEM or DER certificates")
 
     val store = KeyStore.getInstance(KeyStore.getDefaultType()).apply { load(null, null) }
     certificates.forEachIndexed { index, certificate -> store.setCertificateEntry("root-$index", certificate) }

@@ -1,7 +1,7 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiAccepted
-import ca2a.response.ffi.FfiDenial
+import ca2a.response.ffi.AcceptedFields
+import ca2a.response.ffi.DeniedFields
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonObject
 
@@ -57,7 +57,7 @@ internal inline fun <reified T : Enum<T>> String.toEnum(): T = enumValueOf<T>(up
 
 /** The appraised peer says that it accepted this request. Holding one is proof that the check ran. */
 public class Accepted private constructor(
-    accepted: FfiAccepted,
+    accepted: AcceptedFields,
 ) {
     /** Always `accepted`. */
     public val outcome: String get() = "accepted"
@@ -85,7 +85,7 @@ public class Accepted private constructor(
     internal companion object {
         // Java could call an internal constructor, but not a synthetic function.
         @JvmSynthetic
-        internal operator fun invoke(accepted: FfiAccepted): Accepted = Accepted(accepted)
+        internal operator fun invoke(accepted: AcceptedFields): Accepted = Accepted(accepted)
     }
 }
 
@@ -114,9 +114,9 @@ public sealed class CallError(
 
 /** The appraised peer refused this request. That alone does not mean that nothing ran: see [execution]. */
 public class Denied private constructor(
-    denial: FfiDenial,
+    denial: DeniedFields,
     private val sentence: String,
-) : CallError("denied", if (denial.notStarted) Execution.NOT_STARTED else Execution.UNKNOWN, sentence) {
+) : CallError(outcome = "denied", execution = denial.execution.toEnum(), sentence = sentence) {
     /** The authenticated status, from 400 to 599. */
     public val status: Int = denial.status.toInt()
 
@@ -126,7 +126,7 @@ public class Denied private constructor(
     /** The peer's message as it wrote it, if it gave a string. [toString] shows it quoted. */
     override val message: String? = denial.message
 
-    private val detailJson: ByteArray? = denial.detailJson
+    private val detailJson: ByteArray? = denial.detail
 
     /** The peer's detail, unless it is absent or null. */
     public val detail: JsonElement? get() = detailJson?.decodeJson()
@@ -157,7 +157,7 @@ public class Denied private constructor(
     internal companion object {
         @JvmSynthetic
         internal operator fun invoke(
-            denial: FfiDenial,
+            denial: DeniedFields,
             sentence: String,
         ): Denied = Denied(denial, sentence)
     }
@@ -170,14 +170,14 @@ public class UnauthenticatedReply internal constructor(
     /** The outer HTTP status, which anyone on the path could have set. */
     public val unverifiedStatus: Int?,
     sentence: String,
-) : CallError("unauthenticated", Execution.UNKNOWN, sentence)
+) : CallError(outcome = "unauthenticated", execution = Execution.UNKNOWN, sentence = sentence)
 
 /** The task was submitted, and no whole reply arrived in time. It may have run. */
 public class LostReply internal constructor(
     /** The stable code of what ended the wait. */
     public val reason: String,
     sentence: String,
-) : CallError("lost", Execution.UNKNOWN, sentence)
+) : CallError(outcome = "lost", execution = Execution.UNKNOWN, sentence = sentence)
 
 /**
  * No byte of the task left, so it is safe to try again. Bad input anywhere ends here too.
@@ -188,4 +188,4 @@ public class NotSent internal constructor(
     public val reason: String,
     sentence: String,
     cause: Throwable? = null,
-) : CallError("not_sent", Execution.NOT_STARTED, sentence, cause)
+) : CallError(outcome = "not_sent", execution = Execution.NOT_STARTED, sentence = sentence, cause = cause)

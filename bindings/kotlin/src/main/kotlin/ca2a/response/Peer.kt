@@ -1,20 +1,21 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiCompletion
-import ca2a.response.ffi.FfiPeer
-import ca2a.response.ffi.FfiPeerHandle
-import ca2a.response.ffi.FfiStart
-import ca2a.response.ffi.FfiStep
+import ca2a.response.ffi.CallAnswer
+import ca2a.response.ffi.CallCompletion
+import ca2a.response.ffi.CallStep
+import ca2a.response.ffi.FfiStartedCall
+import ca2a.response.ffi.PeerFields
+import ca2a.response.ffi.PeerHandle
 import ca2a.response.ffi.ffiHandshake
 import ca2a.response.ffi.ffiUnattestedPeer
 import kotlin.time.Duration
 
 /** A channel key that passed the caller's trust policy. Holding one is proof that the check ran. */
 public class Peer private constructor(
-    peer: FfiPeer,
+    peer: PeerFields,
 ) {
     @get:JvmSynthetic
-    internal val handle: FfiPeerHandle = peer.handle
+    internal val handle: PeerHandle = peer.handle
 
     /** The key that replies must come from, in hex. */
     public val publicKey: String = peer.publicKey
@@ -29,10 +30,10 @@ public class Peer private constructor(
 
     public companion object {
         /** A hex key from anywhere, with [Assurance.NONE]. It serves for a [PendingResponse] alone. */
-        public fun unattested(publicKey: String): Peer = Peer(bridged { ffiUnattestedPeer(publicKey.wellFormedKey()) })
+        public fun unattested(publicKey: String): Peer = Peer(bridged { ffiUnattestedPeer(publicKey.requireUnicodeKey()) })
 
         @JvmSynthetic
-        internal operator fun invoke(peer: FfiPeer): Peer = Peer(peer)
+        internal operator fun invoke(peer: PeerFields): Peer = Peer(peer)
     }
 }
 
@@ -41,10 +42,10 @@ public class Handshake(
     private val trust: Trust,
     maxAge: Duration = DEFAULT_TIMEOUT,
 ) {
-    private val start: FfiStart = bridged { ffiHandshake(trust.handle, maxAge.toSeconds()) }
+    private val started: FfiStartedCall = bridged { ffiHandshake(trust.handle, maxAge.toSeconds()) }
 
     /** What to `GET`, after the agent's base URL. */
-    public val path: String = (start.step as FfiStep.Http).request.url
+    public val path: String = (started.firstStep as CallStep.Http).request.url
 
     /**
      * Appraises the answer to [path], once.
@@ -55,7 +56,7 @@ public class Handshake(
         status: Int,
         raw: ByteArray,
     ): Peer {
-        val step = raw.lend { start.call.answerHttp(status.toLong(), it) }
-        return Peer((Host(verifier = trust.verifier).drive(start.call, step) as FfiCompletion.Peer).peer)
+        val step = bridged { started.call.advance(CallAnswer.Reply(status.toLong(), raw)) }
+        return Peer((Driver(verifier = trust.verifier).driveFrom(step, started.call) as CallCompletion.Peer).peer)
     }
 }

@@ -1,8 +1,7 @@
 package ca2a.response
 
-import ca2a.response.ffi.FfiFault
-import ca2a.response.ffi.FfiRequest
-import ca2a.response.ffi.ffiMaxMessageBytes
+import ca2a.response.ffi.FaultName
+import ca2a.response.ffi.RequestFields
 import java.io.IOException
 
 /** How a [Client] makes HTTP requests. */
@@ -17,7 +16,7 @@ public fun interface Transport {
 
 /** One HTTP request for a [Transport] to make. */
 public class TransportRequest internal constructor(
-    request: FfiRequest,
+    request: RequestFields,
 ) {
     /** `GET` or `POST`. */
     public val method: String = request.method
@@ -32,7 +31,7 @@ public class TransportRequest internal constructor(
     public val body: ByteArray? = request.body
 
     /** Once this many decompressed bytes have arrived, stop reading and return them. */
-    public val readLimit: Int = ffiMaxMessageBytes().toInt() + 1
+    public val readLimit: Int = request.readLimit.toInt()
 
     override fun toString(): String = "TransportRequest($method $url)"
 }
@@ -47,27 +46,8 @@ public class TransportReply(
 public class TransportFailure internal constructor(
     /** True only if it is certain that no byte of the request left. */
     public val nothingSent: Boolean,
-    internal val fault: FfiFault,
+    /** Null if no more is known than [nothingSent]. */
+    internal val fault: FaultName?,
 ) : IOException(if (nothingSent) "the request was not sent" else "no whole reply arrived") {
-    public constructor(nothingSent: Boolean) : this(nothingSent, if (nothingSent) FfiFault.CONNECT else FfiFault.OTHER)
-}
-
-/** Settles the race between sending a request and giving up on it, so that `not_sent` is always true. */
-internal class Departure {
-    private var begun = false
-    private var closed = false
-
-    /** Comes before the first byte leaves. */
-    @Synchronized
-    fun begin() {
-        if (closed) throw IOException("the call is over")
-        begun = true
-    }
-
-    /** Keeps the request from starting to leave, and says whether it already has. */
-    @Synchronized
-    fun close(): Boolean {
-        closed = true
-        return begun
-    }
+    public constructor(nothingSent: Boolean) : this(nothingSent, fault = null)
 }

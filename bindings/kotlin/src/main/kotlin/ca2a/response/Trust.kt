@@ -21,7 +21,7 @@ public class Trust private constructor(
         public fun unattested(): Trust = Trust(FfiTrust.unattested())
 
         /** Accepts these hex keys alone, with [Assurance.PINNED]. List several while a key is rotated. */
-        public fun pinnedKey(vararg keys: String): Trust = ofTerms("pinned_key") { putList("keys", keys.map(String::wellFormedKey)) }
+        public fun pinnedKey(vararg keys: String): Trust = fromTerms("pinned_key") { putList("keys", keys.map(String::requireUnicodeKey)) }
 
         /** Refuses software-only offers, and gives [Assurance.HARDWARE] to what [verifier] approves. */
         public fun verifier(verifier: Verifier): Trust = Trust(FfiTrust.verifier(), verifier)
@@ -41,7 +41,7 @@ public class Trust private constructor(
             roots: String? = null,
             at: Long? = null,
         ): Trust =
-            ofTerms("sev_snp") {
+            fromTerms("sev_snp") {
                 putList("measurements", measurements)
                 put("certificates", certificates)
                 put("min_guest_svn", minGuestSvn)
@@ -68,7 +68,7 @@ public class Trust private constructor(
             roots: String? = null,
             at: Long? = null,
         ): Trust =
-            ofTerms("tdx") {
+            fromTerms("tdx") {
                 putList("measurements", measurements)
                 put("collateral", collateral)
                 putList("rtmr0", rtmr0)
@@ -84,15 +84,9 @@ public class Trust private constructor(
         public fun fromPolicy(
             json: ByteArray,
             verifier: Verifier? = null,
-        ): Trust {
-            val handle = json.lend(FfiTrust::fromPolicy)
-            if (handle.asksHost() != (verifier != null)) {
-                throw NotSent("invalid_policy", "a verifier goes with `\"trust\": \"verifier\"`, and with no other policy")
-            }
-            return Trust(handle, verifier)
-        }
+        ): Trust = Trust(json.withNativeCopy { FfiTrust.fromPolicy(it, hasVerifier = verifier != null) }, verifier)
 
-        private fun ofTerms(
+        private fun fromTerms(
             kind: String,
             terms: JsonObjectBuilder.() -> Unit,
         ): Trust {

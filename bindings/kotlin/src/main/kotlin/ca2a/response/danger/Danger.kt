@@ -6,9 +6,9 @@ import ca2a.response.PendingResponse
 import ca2a.response.bridged
 import ca2a.response.ffi.ffiPendingFromSecrets
 import ca2a.response.ffi.ffiVouchForPeer
+import ca2a.response.requireUnicode
+import ca2a.response.requireUnicodeKey
 import ca2a.response.toSeconds
-import ca2a.response.wellFormed
-import ca2a.response.wellFormedKey
 import kotlin.time.Duration
 
 /**
@@ -24,10 +24,10 @@ public fun vouchForPeer(
     bridged {
         Peer(
             ffiVouchForPeer(
-                publicKey.wellFormedKey(),
-                measurement.wellFormed("the measurement"),
-                challenge?.wellFormed("the challenge"),
-                maxAge.toSeconds(),
+                publicKey = publicKey.requireUnicodeKey(),
+                measurement = measurement.requireUnicode("the measurement"),
+                challenge = challenge?.requireUnicode("the challenge"),
+                maxAge = maxAge.toSeconds(),
             ),
         )
     }
@@ -43,4 +43,14 @@ public fun pendingFromSecrets(
     session: ByteArray,
     timeout: Duration = DEFAULT_TIMEOUT,
 ): PendingResponse =
-    bridged { PendingResponse(ffiPendingFromSecrets(peerKey.wellFormedKey(), message, callerSecret, session, timeout.toSeconds())) }
+    bridged {
+        PendingResponse(
+            ffiPendingFromSecrets(
+                peerKey = peerKey.requireUnicodeKey(),
+                message = message,
+                callerSecret = callerSecret,
+                session = session,
+                timeout = timeout.toSeconds(),
+            ),
+        )
+    }

@@ -30,7 +30,7 @@ public fun verifySevSnp(
     report: ByteArray,
     certificates: ByteArray,
     at: Long = unixNow(),
-): Claims = Claims(bridged { ffiVerifySevSnp(report, certificates, at) })
+): Claims = Claims(bridged { ffiVerifySevSnp(report = report, certificates = certificates, at = at) })
 
 /**
  * Verifies a TDX [quote] against Intel's root at the Unix second [at]. [collateral] is JSON in the
@@ -42,6 +42,6 @@ public fun verifyTdx(
     quote: ByteArray,
     collateral: ByteArray,
     at: Long = unixNow(),
-): Claims = Claims(bridged { ffiVerifyTdx(quote, collateral, at) })
+): Claims = Claims(bridged { ffiVerifyTdx(quote = quote, collateral = collateral, at = at) })
 
 private fun unixNow(): Long = System.currentTimeMillis() / 1000

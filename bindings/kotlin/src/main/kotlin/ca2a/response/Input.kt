@@ -1,0 +1,34 @@
+package ca2a.response
+
+/** The core's reasons that this SDK also gives, for faults that the core never sees. */
+internal enum class HostReason {
+    INVALID_INPUT,
+    INVALID_URL,
+    INVALID_KEY,
+    INVALID_CHAIN,
+    SIGNER_FAILED,
+    ;
+
+    fun notSent(
+        sentence: String,
+        cause: Throwable? = null,
+    ): NotSent = NotSent(reason = name.lowercase(), sentence = sentence, cause = cause)
+}
+
+/** Refuses a lone surrogate, which UTF-8 cannot hold. [what] names this string in the error. */
+internal fun String.requireUnicode(
+    what: String,
+    reason: HostReason = HostReason.INVALID_INPUT,
+): String {
+    if (indices.any(::isLoneSurrogateAt)) throw reason.notSent("$what has a lone surrogate")
+    return this
+}
+
+internal fun String.requireUnicodeKey(): String = requireUnicode("the key", HostReason.INVALID_KEY)
+
+internal fun String.isLoneSurrogateAt(index: Int): Boolean =
+    when {
+        this[index].isHighSurrogate() -> getOrNull(index + 1)?.isLowSurrogate() != true
+        this[index].isLowSurrogate() -> getOrNull(index - 1)?.isHighSurrogate() != true
+        else -> false
+    }
