@@ -18,10 +18,10 @@ const PLATFORMS = {
   // A Worker cannot compile bytes; its bundler provides the compiled module.
   workerd: (wasm) => `
     import module from "${wasm}";
-    import { fetchCarrier as carrier } from "../transport.js";
+    import { fetchCarrier as carrier } from "../fetch.js";
     bindings.initSync({ module });`,
   browser: (wasm) => `
-    import { fetchCarrier as carrier } from "../transport.js";
+    import { fetchCarrier as carrier } from "../fetch.js";
     await bindings.default({ module_or_path: new URL("${wasm}", import.meta.url) });`,
 };
 
@@ -29,9 +29,11 @@ function writeEntry(name, platform) {
   const path = `ts/generated/${name}.${platform}.js`;
   const source = `
     import * as bindings from "./${name}.js";
-    import { install } from "../runtime.js";
+    import { installBuild } from "../native.js";
+    import { installPlatform } from "../platform/current.js";
     ${PLATFORMS[platform](`./${name}.wasm`)}
-    install("${name}", bindings, { name: "${platform}", carrier });
+    installBuild("${name}", bindings);
+    installPlatform({ name: "${platform}", carrier });
     export * from "../${name}.js";`;
   writeFileSync(path, source);
   return path;

@@ -7,10 +7,8 @@ target=wasm32-unknown-unknown
 out=wasm/ts/generated
 [ $# -gt 0 ] || set -- base hardware callee
 
-# SIMD speeds up SHA-256. The crates that are built for speed get their loops unrolled, but no more
-# inlining than the rest, which would cost 7 KB. The remapping keeps the builder's home out.
+# SIMD speeds up SHA-256. The remapping keeps the builder's home directory out of the binaries.
 flags="target.$target.rustflags = ['-Ctarget-feature=+simd128',
-    '-Cllvm-args=-inline-threshold=5', '-Cllvm-args=-inlinehint-threshold=5',
     '--remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}/registry/src=']"
 
 cargo build --quiet --locked --package ca2a-wasm-bindgen

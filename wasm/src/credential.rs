@@ -1,11 +1,10 @@
-//! Chains and policies, which JavaScript holds as JSON.
+//! Chains and trust policies, which JavaScript holds as JSON.
 
-use ca2a_response::{Chain, Delegation, Identity, NotSent, Trust, UnsignedCredential, bridge};
+use ca2a_response::{Chain, Delegation, Identity, Trust, UnsignedCredential};
 use wasm_bindgen::prelude::*;
 
+use crate::convert::{FromJs, ToJs};
 use crate::failure::Fallible;
-use crate::keys::signing_key;
-use crate::record::bytes;
 
 /// The chain in canonical form.
 #[wasm_bindgen(js_name = readChain)]
@@ -13,63 +12,54 @@ pub fn read_chain(json: &[u8]) -> Fallible<String> {
     Ok(Chain::from_json(json)?.to_json())
 }
 
-/// Checks a policy, and says whether it needs the host's verifier.
-#[wasm_bindgen(js_name = checkPolicy)]
-pub fn check_policy(json: &[u8]) -> Fallible<bool> {
-    Ok(bridge::asks_host(&Trust::from_policy(json)?))
-}
-
-#[wasm_bindgen(js_name = checkIdentity)]
-pub fn check_identity(chain: &str, holder: &str) -> Fallible<()> {
-    identity(chain, holder, None)?;
+#[wasm_bindgen(js_name = checkTrust)]
+pub fn check_trust(
+    #[wasm_bindgen(unchecked_param_type = "Trust")] trust: &JsValue,
+) -> Fallible<()> {
+    Trust::from_js(trust)?;
     Ok(())
 }
 
-/// Without a seed, the host signs.
-pub(crate) fn identity(
-    chain: &str,
-    holder: &str,
-    seed: Option<Vec<u8>>,
-) -> Result<Identity, NotSent> {
-    let key = seed.map(signing_key).transpose()?;
-    let chain = Chain::from_json(chain.as_bytes())?;
-    match key {
-        Some(key) => Identity::new(chain, key),
-        None => Identity::with_host_signer(chain, holder.parse()?),
-    }
+#[wasm_bindgen(js_name = checkIdentity)]
+pub fn check_identity(
+    #[wasm_bindgen(unchecked_param_type = "Identity")] identity: &JsValue,
+) -> Fallible<()> {
+    Identity::from_js(identity)?;
+    Ok(())
 }
+
+local_shape! { [input] struct HopFields {
+    parent: Option<Chain>,
+    issuer: String,
+    subject: String,
+    scope: Vec<String>,
+    credential_id: Option<String>,
+    not_before: Option<u64>,
+    not_after: Option<u64>,
+}}
 
 /// A credential that awaits its issuer's signature.
 #[wasm_bindgen]
-#[derive(Debug)]
-pub struct Hop(UnsignedCredential);
+pub struct UnsignedHop(UnsignedCredential);
 
 #[wasm_bindgen]
-impl Hop {
-    /// The times are safe, non-negative integers.
+impl UnsignedHop {
     #[wasm_bindgen(constructor)]
     pub fn new(
-        parent: Option<String>,
-        issuer: &str,
-        subject: &str,
-        scope: Vec<String>,
-        credential_id: Option<String>,
-        not_before: Option<f64>,
-        not_after: Option<f64>,
+        #[wasm_bindgen(unchecked_param_type = "HopFields")] hop: &JsValue,
     ) -> Fallible<Self> {
-        let parent = parent.map(|json| Chain::from_json(json.as_bytes()));
-        let mut delegation = Delegation::new(subject.parse()?, scope);
-        delegation.credential_id = credential_id;
-        delegation.not_before = not_before.map(|seconds| seconds as u64);
-        delegation.not_after = not_after.map(|seconds| seconds as u64);
-        let unsigned =
-            UnsignedCredential::new(parent.transpose()?.as_ref(), issuer.parse()?, delegation)?;
-        Ok(Self(unsigned))
+        let hop = HopFields::from_js(hop)?;
+        let mut delegation = Delegation::new(hop.subject.parse()?, hop.scope);
+        delegation.credential_id = hop.credential_id;
+        delegation.not_before = hop.not_before;
+        delegation.not_after = hop.not_after;
+        let (parent, issuer) = (hop.parent.as_ref(), hop.issuer.parse()?);
+        Ok(Self(UnsignedCredential::new(parent, issuer, delegation)?))
     }
 
-    #[wasm_bindgen(js_name = signingBytes, unchecked_return_type = "Records.Bytes")]
+    #[wasm_bindgen(js_name = signingBytes, unchecked_return_type = "Bytes")]
     pub fn signing_bytes(&self) -> JsValue {
-        bytes(&self.0.signing_bytes())
+        self.0.signing_bytes().to_js()
     }
 
     /// Frees the hop, and returns the chain that ends in it.

@@ -1,26 +1,36 @@
-//! Bare hardware evidence. Claims go out as JSON, and `at` is a safe, non-negative integer.
+//! Bare hardware evidence. Claims go out as JSON.
 
-use ca2a_response::evidence::{self, InvalidEvidence};
+use ca2a_response::bridge::values::{Bytes, JsonInput};
+use ca2a_response::evidence;
 use wasm_bindgen::prelude::*;
 
-use crate::failure::{Failure, Fallible};
+use crate::convert::FromJs;
+use crate::failure::Fallible;
+
+local_shape! { [input] struct SevSnpFields {
+    report: Bytes,
+    certificates: Bytes,
+    at: u64,
+}}
 
 #[wasm_bindgen(js_name = verifySevSnp)]
-pub fn verify_sev_snp(report: &[u8], certificates: &[u8], at: f64) -> Fallible<String> {
-    Ok(evidence::verify_sev_snp(report, certificates, at as u64)?.to_json())
+pub fn verify_sev_snp(
+    #[wasm_bindgen(unchecked_param_type = "SevSnpFields")] given: &JsValue,
+) -> Fallible<String> {
+    let given = SevSnpFields::from_js(given)?;
+    Ok(evidence::verify_sev_snp(&given.report, &given.certificates, given.at)?.to_json())
 }
+
+local_shape! { [input] struct TdxFields {
+    quote: Bytes,
+    collateral: JsonInput,
+    at: u64,
+}}
 
 #[wasm_bindgen(js_name = verifyTdx)]
-pub fn verify_tdx(quote: &[u8], collateral: &[u8], at: f64) -> Fallible<String> {
-    Ok(evidence::verify_tdx(quote, collateral, at as u64)?.to_json())
-}
-
-impl From<InvalidEvidence> for Failure {
-    fn from(error: InvalidEvidence) -> Self {
-        Self::new(
-            "invalid_evidence",
-            error.check().as_str(),
-            error.to_string(),
-        )
-    }
+pub fn verify_tdx(
+    #[wasm_bindgen(unchecked_param_type = "TdxFields")] given: &JsValue,
+) -> Fallible<String> {
+    let given = TdxFields::from_js(given)?;
+    Ok(evidence::verify_tdx(&given.quote, &given.collateral.0, given.at)?.to_json())
 }

@@ -1,118 +1,132 @@
-//! The exchange itself. One-use state is a `Uint8Array` that the core wipes when it is used.
+//! The caller's half of the exchange.
 
-use ca2a_response::bridge::{self, Once, plain};
-use ca2a_response::{
-    CallError, InvalidReply, Peer, PendingResponse, Reply, Responder, canonicalize, danger,
-};
+use ca2a_response::bridge::shapes::{AcceptedFields, BridgeError, InterruptionFields, PeerFields};
+use ca2a_response::bridge::values::{Bytes, JsonInput, PeerHandle, SecretBytes, Status, Timespan};
+use ca2a_response::bridge::{Once, plain};
+use ca2a_response::{CallError, Peer, PendingResponse, canonicalize, danger};
 use wasm_bindgen::prelude::*;
-use zeroize::Zeroizing;
 
-use crate::failure::{Failure, Fallible, authenticated};
-use crate::host::{self, clock, millis};
-use crate::keys::channel_key;
-use crate::record::{bytes, record};
+use crate::clock::clock;
+use crate::convert::{FromJs, ToJs};
+use crate::failure::Fallible;
 
-#[wasm_bindgen(js_name = canonicalize, unchecked_return_type = "Records.Bytes")]
+#[wasm_bindgen(js_name = canonicalize, unchecked_return_type = "Bytes")]
 pub fn canonical_bytes(raw: &[u8]) -> Fallible {
-    Ok(bytes(canonicalize(raw)?.as_bytes()))
+    Ok(canonicalize(raw)?.as_bytes().to_js())
 }
 
-pub(crate) fn peer_record(peer: &Peer) -> JsValue {
-    record! {
-        state: bytes(&plain::store(peer)),
-        publicKey: peer.public_key().to_string(),
-        assurance: peer.assurance().as_str(),
-        measurement: peer.measurement(),
-    }
-}
-
-#[wasm_bindgen(js_name = unattestedPeer, unchecked_return_type = "Records.Peer")]
+#[wasm_bindgen(js_name = unattestedPeer, unchecked_return_type = "PeerFields")]
 pub fn unattested_peer(key: &str) -> Fallible {
-    Ok(peer_record(&Peer::unattested(key.parse()?)))
+    Ok(PeerFields::from(Peer::unattested(key.parse()?)).to_js())
 }
 
-#[wasm_bindgen(js_name = vouchForPeer, unchecked_return_type = "Records.Peer")]
-pub fn vouch_for_peer(
-    key: &str,
+local_shape! { [input] struct VouchFields {
+    public_key: String,
     measurement: String,
     challenge: Option<String>,
-    max_age_ms: f64,
+    max_age: Timespan,
+}}
+
+#[wasm_bindgen(js_name = vouchForPeer, unchecked_return_type = "PeerFields")]
+pub fn vouch_for_peer(
+    #[wasm_bindgen(unchecked_param_type = "VouchFields")] given: &JsValue,
 ) -> Fallible {
-    let max_age = millis(max_age_ms);
-    let peer = danger::vouch_for_peer(key.parse()?, measurement, challenge, max_age, clock())?;
-    Ok(peer_record(&peer))
+    let given = VouchFields::from_js(given)?;
+    let peer = danger::vouch_for_peer(
+        given.public_key.parse()?,
+        given.measurement,
+        given.challenge,
+        given.max_age.0,
+        clock(),
+    )?;
+    Ok(PeerFields::from(peer).to_js())
 }
 
-fn pending_record((request, pending): (Vec<u8>, PendingResponse)) -> JsValue {
-    record! {
-        state: bytes(&plain::store(&pending)),
-        requestBytes: bytes(&request),
-        requestSha256: hex::encode(pending.request_sha256()),
+local_shape! { [output] struct PendingFields {
+    state: PendingResponse,
+    request_bytes: Bytes,
+    request_sha256: String,
+}}
+
+impl From<(Bytes, PendingResponse)> for PendingFields {
+    fn from((request_bytes, pending): (Bytes, PendingResponse)) -> Self {
+        Self {
+            request_bytes,
+            request_sha256: hex::encode(pending.request_sha256()),
+            state: pending,
+        }
     }
 }
 
-#[wasm_bindgen(js_name = newPending, unchecked_return_type = "Records.Pending")]
-pub fn new_pending(peer: &[u8], message: &[u8], timeout_ms: f64) -> Fallible {
-    let peer = plain::load(peer, &clock())?;
-    let made = PendingResponse::new(&peer, message, millis(timeout_ms), clock())?;
-    Ok(pending_record(made))
-}
-
-#[wasm_bindgen(js_name = pendingFromSecrets, unchecked_return_type = "Records.Pending")]
-pub fn pending_from_secrets(
-    peer: &str,
+#[wasm_bindgen(js_name = newPending, unchecked_return_type = "PendingFields")]
+pub fn new_pending(
+    #[wasm_bindgen(unchecked_param_type = "PeerHandle")] peer: &JsValue,
     message: &[u8],
-    secret: Vec<u8>,
-    session: &[u8],
-    timeout_ms: f64,
+    #[wasm_bindgen(unchecked_param_type = "Timespan")] timeout: &JsValue,
 ) -> Fallible {
-    let (secret, timeout) = (Zeroizing::new(secret), millis(timeout_ms));
-    let made =
-        danger::pending_from_secrets(peer.parse()?, message, &secret, session, timeout, clock())?;
-    Ok(pending_record(made))
+    let (peer, timeout) = (PeerHandle::from_js(peer)?, Timespan::from_js(timeout)?);
+    let made = PendingResponse::new(&peer.0, message, timeout.0, clock())?;
+    Ok(PendingFields::from(made).to_js())
 }
 
-#[wasm_bindgen(unchecked_return_type = "Records.Authenticated")]
-pub fn verify(pending: &mut [u8], status: f64, reply: &[u8]) -> Fallible {
-    let accepted = plain::use_once(pending, &clock(), |pending: &Once<PendingResponse>| {
-        pending.verify(host::status(status), reply)
-    })??;
-    Ok(authenticated(accepted.body(), accepted.authentication()))
-}
+local_shape! { [input] struct FixedSecretsFields {
+    peer_key: String,
+    message: JsonInput,
+    caller_secret: SecretBytes,
+    session: Bytes,
+    timeout: Timespan,
+}}
 
-#[wasm_bindgen(unchecked_return_type = "Records.Failure")]
-pub fn abandon(pending: &mut [u8], fault: &str, maybe_sent: bool) -> JsValue {
-    let outcome = plain::use_once(pending, &clock(), |pending: &Once<PendingResponse>| {
-        pending.abandon(bridge::interruption(fault, maybe_sent))
-    });
-    Failure::from(outcome.unwrap_or_else(CallError::from)).into()
-}
-
-#[wasm_bindgen(unchecked_return_type = "Records.Received")]
-pub fn receive(key: Vec<u8>, request: &[u8]) -> Fallible {
-    let received = channel_key(key)?.receive(request)?;
-    Ok(record! {
-        state: bytes(&plain::store(&received.responder)),
-        message: bytes(received.unverified_message.as_bytes()),
-        requestSha256: hex::encode(received.responder.request_sha256()),
-    })
-}
-
-#[wasm_bindgen(unchecked_return_type = "Records.Reply")]
-pub fn accept(responder: &mut [u8], body: &[u8]) -> Fallible {
-    answer(responder, &|responder| responder.accept(body))
-}
-
-#[wasm_bindgen(unchecked_return_type = "Records.Reply")]
-pub fn deny(responder: &mut [u8], status: f64, error: &[u8]) -> Fallible {
-    let status = host::status(status);
-    answer(responder, &|responder| responder.deny(status, error))
-}
-
-fn answer(
-    responder: &mut [u8],
-    make: &dyn Fn(&Once<Responder>) -> Result<Reply, InvalidReply>,
+#[wasm_bindgen(js_name = pendingFromSecrets, unchecked_return_type = "PendingFields")]
+pub fn pending_from_secrets(
+    #[wasm_bindgen(unchecked_param_type = "FixedSecretsFields")] given: &JsValue,
 ) -> Fallible {
-    let reply = plain::use_once(responder, &clock(), make).map_err(InvalidReply::from)??;
-    Ok(record! { status: reply.status, bytes: bytes(&reply.bytes) })
+    let given = FixedSecretsFields::from_js(given)?;
+    let made = danger::pending_from_secrets(
+        given.peer_key.parse()?,
+        &given.message.0,
+        &given.caller_secret,
+        &given.session,
+        given.timeout.0,
+        clock(),
+    )?;
+    Ok(PendingFields::from(made).to_js())
+}
+
+#[wasm_bindgen(unchecked_return_type = "AcceptedFields")]
+pub fn verify(
+    #[wasm_bindgen(unchecked_param_type = "PendingResponse")] state: &mut [u8],
+    #[wasm_bindgen(unchecked_param_type = "Status")] status: &JsValue,
+    reply: &[u8],
+) -> Fallible {
+    let status = Status::from_js(status)?;
+    let accepted = spend(state, |pending| pending.verify(status.0, reply))??;
+    Ok(AcceptedFields::from(accepted).to_js())
+}
+
+#[wasm_bindgen(js_name = rejectReply, unchecked_return_type = "BridgeError")]
+pub fn reject_reply(
+    #[wasm_bindgen(unchecked_param_type = "PendingResponse")] state: &mut [u8],
+    sentence: String,
+) -> JsValue {
+    let (Ok(outcome) | Err(outcome)) = spend(state, |pending| pending.reject_reply(sentence));
+    BridgeError::from(outcome).to_js()
+}
+
+#[wasm_bindgen(unchecked_return_type = "BridgeError")]
+pub fn abandon(
+    #[wasm_bindgen(unchecked_param_type = "PendingResponse")] state: &mut [u8],
+    #[wasm_bindgen(unchecked_param_type = "InterruptionFields")] interruption: &JsValue,
+) -> Fallible {
+    let interruption = InterruptionFields::from_js(interruption)?.into();
+    let (Ok(outcome) | Err(outcome)) = spend(state, |pending| pending.abandon(interruption));
+    Ok(BridgeError::from(outcome).to_js())
+}
+
+/// Wipes `state` once `work` has used it. The glue copies the zeros back to JavaScript.
+fn spend<T>(
+    state: &mut [u8],
+    work: impl FnOnce(&Once<PendingResponse>) -> T,
+) -> Result<T, CallError> {
+    Ok(plain::use_once(state, &clock(), work)?)
 }

@@ -1,60 +1,79 @@
-//! Secret keys. They come in as `Vec`, so that the copy in wasm memory can be wiped.
+//! Secret keys.
 
-use ca2a_response::bridge::plain;
-use ca2a_response::{ChannelKey, NotSent, SigningKey};
+use ca2a_response::bridge::values::SecretBytes;
+use ca2a_response::{ChannelKey, SigningKey};
 use wasm_bindgen::prelude::*;
-use zeroize::Zeroizing;
 
+use crate::convert::{FromJs, ToJs};
 use crate::failure::Fallible;
-use crate::host::clock;
-use crate::record::{bytes, record};
 
-pub(crate) fn signing_key(seed: Vec<u8>) -> Result<SigningKey, NotSent> {
-    SigningKey::from_bytes(&Zeroizing::new(seed))
-}
+local_shape! { [input] enum KeySource {
+    Random {},
+    Secret { bytes: SecretBytes },
+    File { contents: SecretBytes },
+}}
 
-pub(crate) fn channel_key(state: Vec<u8>) -> Fallible<ChannelKey> {
-    Ok(plain::load(&Zeroizing::new(state), &clock())?)
-}
+local_shape! { [output] struct SigningKeyFields {
+    state: SigningKey,
+    public_key: String,
+}}
 
-/// The key with this seed or in this file, or else a fresh one.
-#[wasm_bindgen(js_name = newSigningKey, unchecked_return_type = "Records.Key")]
-pub fn new_signing_key(seed: Option<Vec<u8>>, file: Option<Vec<u8>>) -> Fallible {
-    let key = match (seed, file) {
-        (Some(seed), _) => signing_key(seed),
-        (_, Some(file)) => SigningKey::parse(&Zeroizing::new(file)),
-        _ => SigningKey::generate(),
+#[wasm_bindgen(js_name = newSigningKey, unchecked_return_type = "SigningKeyFields")]
+pub fn new_signing_key(
+    #[wasm_bindgen(unchecked_param_type = "KeySource")] source: &JsValue,
+) -> Fallible {
+    let state = match KeySource::from_js(source)? {
+        KeySource::Random {} => SigningKey::generate(),
+        KeySource::Secret { bytes } => SigningKey::from_bytes(&bytes),
+        KeySource::File { contents } => SigningKey::parse(&contents),
     }?;
-    Ok(record! { state: bytes(key.to_bytes().as_ref()), publicKey: key.public_key().to_string() })
+    let public_key = state.public_key().to_string();
+    Ok(SigningKeyFields { state, public_key }.to_js())
 }
 
-/// The key with this secret or in this file, or else a fresh one.
-#[wasm_bindgen(js_name = newChannelKey, unchecked_return_type = "Records.Key")]
-pub fn new_channel_key(secret: Option<Vec<u8>>, file: Option<Vec<u8>>) -> Fallible {
-    let key = match (secret, file) {
-        (Some(secret), _) => ChannelKey::from_bytes(&Zeroizing::new(secret)),
-        (_, Some(file)) => ChannelKey::parse(&Zeroizing::new(file)),
-        _ => ChannelKey::generate(),
-    }?;
-    Ok(record! { state: bytes(&plain::store(&key)), publicKey: key.public_key().to_string() })
-}
-
-#[wasm_bindgen(unchecked_return_type = "Records.Bytes")]
-pub fn sign(seed: Vec<u8>, message: &[u8]) -> Fallible {
-    Ok(bytes(&signing_key(seed)?.sign(message)))
+#[wasm_bindgen(unchecked_return_type = "Bytes")]
+pub fn sign(
+    #[wasm_bindgen(unchecked_param_type = "SigningKey")] key: &JsValue,
+    message: &[u8],
+) -> Fallible {
+    Ok(SigningKey::from_js(key)?.sign(message).as_slice().to_js())
 }
 
 #[wasm_bindgen(js_name = signingKeyPem, unchecked_return_type = "string")]
-pub fn signing_key_pem(seed: Vec<u8>) -> Fallible {
-    Ok(signing_key(seed)?.to_pem().as_str().into())
+pub fn signing_key_pem(
+    #[wasm_bindgen(unchecked_param_type = "SigningKey")] key: &JsValue,
+) -> Fallible {
+    Ok(SigningKey::from_js(key)?.to_pem().as_str().into())
+}
+
+local_shape! { [output] struct ChannelKeyFields {
+    state: ChannelKey,
+    public_key: String,
+}}
+
+#[wasm_bindgen(js_name = newChannelKey, unchecked_return_type = "ChannelKeyFields")]
+pub fn new_channel_key(
+    #[wasm_bindgen(unchecked_param_type = "KeySource")] source: &JsValue,
+) -> Fallible {
+    let state = match KeySource::from_js(source)? {
+        KeySource::Random {} => ChannelKey::generate(),
+        KeySource::Secret { bytes } => ChannelKey::from_bytes(&bytes),
+        KeySource::File { contents } => ChannelKey::parse(&contents),
+    }?;
+    let public_key = state.public_key().to_string();
+    Ok(ChannelKeyFields { state, public_key }.to_js())
 }
 
 #[wasm_bindgen(js_name = channelKeyPem, unchecked_return_type = "string")]
-pub fn channel_key_pem(state: Vec<u8>) -> Fallible {
-    Ok(channel_key(state)?.to_pem().as_str().into())
+pub fn channel_key_pem(
+    #[wasm_bindgen(unchecked_param_type = "ChannelKey")] key: &JsValue,
+) -> Fallible {
+    Ok(ChannelKey::from_js(key)?.to_pem().as_str().into())
 }
 
-#[wasm_bindgen(js_name = channelKeyBytes, unchecked_return_type = "Records.Bytes")]
-pub fn channel_key_bytes(state: Vec<u8>) -> Fallible {
-    Ok(bytes(channel_key(state)?.to_bytes().as_ref()))
+#[wasm_bindgen(js_name = channelKeyBytes, unchecked_return_type = "Bytes")]
+pub fn channel_key_bytes(
+    #[wasm_bindgen(unchecked_param_type = "ChannelKey")] key: &JsValue,
+) -> Fallible {
+    Ok(ChannelKey::from_js(key)?.to_bytes().as_slice().to_js())
 }

@@ -1,17 +1,29 @@
 //! The private bridge under the npm package. It converts types and decides nothing.
 //!
-//! JavaScript runs no finalizer inside a synchronous loop, so state goes out as plain data. The
-//! few handles are freed by the TypeScript that made them. Nothing imported here can throw
-//! through a Rust frame: results and failures alike go out as records (`ts/records.ts`).
+//! JavaScript runs no finalizer inside a synchronous loop, so state goes out as plain bytes. The
+//! few handles are freed by the TypeScript that made them.
+//!
+//! A JavaScript exception would skip Rust's destructors. So every import that can throw is caught,
+//! and an error goes out as a record, which the glue throws once Rust has returned.
+
+#![allow(
+    missing_debug_implementations,
+    reason = "only JavaScript uses these types"
+)]
+
+#[macro_use]
+mod convert;
 
 mod call;
 #[cfg(feature = "callee")]
 mod callee;
+mod clock;
 mod credential;
 #[cfg(feature = "hardware")]
 mod evidence;
 mod exchange;
 mod failure;
-mod host;
 mod keys;
-mod record;
+mod responder;
+#[cfg(feature = "callee")]
+mod store;

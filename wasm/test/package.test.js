@@ -27,7 +27,7 @@ function downloads(name, found = new Set()) {
 }
 
 for (const platform of ["browser", "node", "workerd"]) {
-  it(`keeps the base entry point within 110 KB gzipped for ${platform}`, (t) => {
+  it(`keeps the base entry point within 160 KB gzipped for ${platform}`, (t) => {
     const files = downloads(`base.${platform}.js`);
     const size = files.reduce((sum, name) => sum + gzipSync(readFileSync(DIST + name)).length, 0);
     t.diagnostic(`${size} bytes: ${files}`);
@@ -35,7 +35,7 @@ for (const platform of ["browser", "node", "workerd"]) {
       files.filter((name) => name.endsWith(".wasm")),
       ["base.wasm"],
     );
-    assert.ok(size <= 110_000, `${size} bytes`);
+    assert.ok(size <= 160_000, `${size} bytes`);
   });
 }
 

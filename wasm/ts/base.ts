@@ -6,17 +6,18 @@ export * as danger from "./danger.js";
 export type { CancelOptions } from "./driver.js";
 export { InvalidJson, InvalidReply, InvalidRequest } from "./errors.js";
 export { canonicalize, Peer, type PendingOptions, PendingResponse } from "./exchange.js";
+export { fetchTransport } from "./fetch.js";
 export { Handshake } from "./handshake.js";
-export { Identity, type TaskOptions } from "./identity.js";
+export { Identity } from "./identity.js";
 export type { BytesLike } from "./input.js";
 export { type JsonObject, type JsonValue, MAX_MESSAGE_BYTES } from "./json.js";
 export { type Signer, SigningKey, webCryptoSigner } from "./keys.js";
 export { type Attester, type Binding, Evidence, type Offer, type Verifier } from "./offer.js";
 export * from "./outcome.js";
 export { ChannelKey, type Reply, Responder } from "./responder.js";
+export type { TaskOptions } from "./task.js";
 export {
   ConnectFailed,
-  fetchTransport,
   type HttpReply,
   type HttpRequest,
   type Transport,

@@ -10,9 +10,10 @@ import {
   strings,
   text,
 } from "./input.js";
+import { INTERNAL, internalOnly } from "./internal.js";
 import { type Signer, signerKey, signWith } from "./keys.js";
+import { native } from "./native.js";
 import { NotSent } from "./outcome.js";
-import { INTERNAL, internalOnly, native } from "./runtime.js";
 
 /** One hop of a delegation, with the field names that it has on the wire. */
 export interface Credential {
@@ -90,15 +91,16 @@ export class Chain {
 
 async function addHop(parent: string | undefined, issuer: Signer, to: Delegation): Promise<string> {
   checkOptions(to, ["subject", "scope", "credentialId", "notBefore", "notAfter"]);
-  const terms = [
-    signerKey(issuer),
-    text("the subject", to.subject, "invalid_key"),
-    strings("the scope", to.scope),
-    optional(text, "credentialId", to.credentialId),
-    optional(natural, "notBefore", to.notBefore),
-    optional(natural, "notAfter", to.notAfter),
-  ] as const;
-  const hop = bridged(() => new native.Hop(parent, ...terms));
+  const fields = {
+    parent,
+    issuer: signerKey(issuer),
+    subject: text("the subject", to.subject, "invalid_key"),
+    scope: strings("the scope", to.scope),
+    credential_id: optional(text, "credentialId", to.credentialId),
+    not_before: optional(natural, "notBefore", to.notBefore),
+    not_after: optional(natural, "notAfter", to.notAfter),
+  };
+  const hop = bridged(() => new native.UnsignedHop(fields));
   const signature = await signWith(issuer, hop.signingBytes()).catch((cause) => {
     hop.free();
     throw new NotSent("signer_failed", "the signer gave no signature", { cause });

@@ -1,17 +1,20 @@
 /** A whole call, from a URL to an outcome. */
 
+import { carrierOver } from "./carrier.js";
 import { CANCEL_OPTIONS, type CancelOptions, drive, type Host } from "./driver.js";
 import { bridged } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
-import type { Caller } from "./generated/base.js";
-import { holderOf, type Identity, TASK_OPTIONS, type TaskOptions, taskTerms } from "./identity.js";
-import { callback, checkOptions, invalid, millis, optional, text } from "./input.js";
+import type { Caller, CallFields, CallGoal, HeaderFields, StartedCall } from "./generated/base.js";
+import { type Identity, identityParts } from "./identity.js";
+import { callback, checkOptions, invalid, millisOrDefault, optional, text } from "./input.js";
+import { INTERNAL } from "./internal.js";
 import { decode, isPlainObject } from "./json.js";
+import { native } from "./native.js";
 import { Accepted, type LegacyReply } from "./outcome.js";
-import type * as Records from "./records.js";
-import { INTERNAL, native, platform } from "./runtime.js";
-import { carrierOver, type NetworkOptions, type Transport } from "./transport.js";
-import { policyOf, type Trust } from "./trust.js";
+import { platform } from "./platform/current.js";
+import { TASK_OPTIONS, type TaskOptions, taskFields } from "./task.js";
+import type { NetworkOptions, Transport } from "./transport.js";
+import { type Trust, trustParts } from "./trust.js";
 
 export interface ClientOptions extends NetworkOptions {
   /** Which agent to accept. There is no default. */
@@ -31,24 +34,31 @@ export interface CallOptions extends CancelOptions {
 
 export interface SendOptions extends TaskOptions, CallOptions {}
 
+const CALL_OPTIONS = ["timeoutMs"];
+
+function callFields(options: CallOptions): CallFields {
+  return { timeout: millisOrDefault(options.timeoutMs) };
+}
+
 /** One identity calling one agent under one trust policy. It never sends a task twice. */
 export class Client {
-  /** Handles belong to one build of the core, and a later import may install another. */
-  readonly #native = native;
   readonly #host: Host;
   readonly #newCaller: () => Caller;
-  /** Until `connect` gives it a peer to remember, a client keeps nothing in wasm memory. */
-  #connected: Caller | undefined;
+  /** Remembers the peer after `connect`. Until then, a client keeps nothing in wasm memory. */
+  #keptCaller: Caller | undefined;
 
   /** `url` is the agent's base URL, HTTP or HTTPS. */
   constructor(url: string | URL, identity: Identity, options: ClientOptions) {
-    const { json, verifier } = policyOf(options?.trust);
+    const trust = trustParts(options?.trust);
     checkOptions(options, ["trust", "headers", "transport", "peerMaxAgeMs", "caRoots", "proxy"]);
-    const { signer, terms } = holderOf(identity);
-    const base = text("the URL", url instanceof URL ? url.href : url, "invalid_url");
-    const headers = optional(headerList, "the headers", options.headers) ?? [];
-    const maxAge = millis(options.peerMaxAgeMs);
-    this.#newCaller = () => new this.#native.Caller(base, ...terms, json, headers, maxAge);
+    const caller = identityParts(identity);
+    const client = {
+      url: text("the URL", url instanceof URL ? url.href : url, "invalid_url"),
+      headers: optional(headerFields, "the headers", options.headers) ?? [],
+      peer_max_age: millisOrDefault(options.peerMaxAgeMs),
+    };
+    this.#newCaller = () => new native.Caller(client, caller.fields, trust.fields);
+    // Bad settings are refused here, not at the first call.
     bridged(this.#newCaller).free();
 
     const transport = optional(callback, "the transport", options.transport);
@@ -56,7 +66,7 @@ export class Client {
       throw invalid("caRoots and proxy do not apply to a transport of your own");
     }
     const carrier = transport ? carrierOver(transport) : platform.carrier(options);
-    this.#host = { carrier, signer, verifier };
+    this.#host = { carrier, signer: caller.signer, verifier: trust.verifier };
   }
 
   /**
@@ -64,56 +74,56 @@ export class Client {
    * call ends in anything but `accepted`.
    */
   async connect(options: CallOptions = {}): Promise<Peer> {
-    checkOptions(options, ["timeoutMs", ...CANCEL_OPTIONS]);
-    const timeout = millis(options.timeoutMs);
-    this.#connected ??= this.#newCaller();
-    const caller = this.#connected;
-    return peerFrom(await drive(() => caller.connect(timeout), this.#host, options));
+    checkOptions(options, [...CALL_OPTIONS, ...CANCEL_OPTIONS]);
+    this.#keptCaller ??= this.#newCaller();
+    const start = () => this.#start({ kind: "Connect", options: callFields(options) });
+    return peerFrom((await drive<"Peer">(start, this.#host, options)).peer);
   }
 
   /** Sends a task and authenticates the reply. Any other outcome is thrown as a `CallError`. */
   async sendTask(capability: string, options: SendOptions = {}): Promise<Accepted> {
-    return new Accepted(INTERNAL, await this.#send("sendTask", capability, options));
+    const { accepted } = await this.#send<"Accepted">("Send", capability, options);
+    return new Accepted(INTERNAL, accepted);
   }
 
   /** Sends a task to the legacy endpoint, whose reply **anyone on the path can forge**. */
   async sendLegacyTask(capability: string, options: SendOptions = {}): Promise<LegacyReply> {
-    const { status, bytes } = await this.#send<Records.Reply>(
-      "sendLegacyTask",
-      capability,
-      options,
-    );
-    return { unverifiedStatus: status, unverifiedBody: decode(bytes), unverifiedBodyBytes: bytes };
+    const { status, body } = await this.#send<"Legacy">("SendLegacy", capability, options);
+    return { unverifiedStatus: status, unverifiedBody: decode(body), unverifiedBodyBytes: body };
   }
 
-  #send<T>(
-    how: "sendTask" | "sendLegacyTask",
+  #send<Completion extends "Accepted" | "Legacy">(
+    kind: "Send" | "SendLegacy",
     capability: string,
     options: SendOptions,
-  ): Promise<T> {
-    checkOptions(options, ["timeoutMs", ...TASK_OPTIONS]);
-    const [task, timeout] = [taskTerms(capability, options), millis(options.timeoutMs)];
-    const start = (): Records.Started => {
-      const caller = this.#connected ?? this.#newCaller();
-      try {
-        return caller[how](new this.#native.Task(...task), timeout);
-      } finally {
-        if (caller !== this.#connected) caller.free();
-      }
-    };
-    return drive(start, { ...this.#host, attester: options.attester }, options);
+  ) {
+    checkOptions(options, [...CALL_OPTIONS, ...TASK_OPTIONS]);
+    const goal = { kind, task: taskFields(capability, options), options: callFields(options) };
+    const host = { ...this.#host, attester: options.attester };
+    return drive<Completion>(() => this.#start(goal), host, options);
+  }
+
+  #start(goal: CallGoal): StartedCall {
+    const caller = this.#keptCaller ?? this.#newCaller();
+    try {
+      return caller.start(goal);
+    } finally {
+      if (caller !== this.#keptCaller) caller.free();
+    }
   }
 }
 
-/** Names and values in turn. */
-function headerList(what: string, headers: NonNullable<ClientOptions["headers"]>): string[] {
+function headerFields(
+  what: string,
+  headers: NonNullable<ClientOptions["headers"]>,
+): HeaderFields[] {
   // Any other object, such as a promise, would quietly give no headers.
   if (typeof headers !== "object" || !(Symbol.iterator in headers || isPlainObject(headers))) {
     throw invalid(`${what} must be a plain object, or a list of pairs`);
   }
   const pairs = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
-  return pairs.flatMap((pair) => {
+  return pairs.map((pair) => {
     if (!Array.isArray(pair) || pair.length !== 2) throw invalid(`${what} must be pairs`);
-    return [text("a header's name", pair[0]), text("a header's value", pair[1])];
+    return { name: text("a header's name", pair[0]), value: text("a header's value", pair[1]) };
   });
 }

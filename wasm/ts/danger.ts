@@ -2,8 +2,16 @@
 
 import { bridged } from "./errors.js";
 import { type Peer, type PendingResponse, peerFrom, pendingFrom } from "./exchange.js";
-import { type BytesLike, bytes, checkOptions, json, millis, optional, text } from "./input.js";
-import { native } from "./runtime.js";
+import {
+  type BytesLike,
+  bytes,
+  checkOptions,
+  json,
+  millisOrDefault,
+  optional,
+  text,
+} from "./input.js";
+import { native } from "./native.js";
 
 /**
  * A peer with `hardware` assurance on your word alone, for an offer that you appraised by other
@@ -14,13 +22,13 @@ export function vouchForPeer(
   options: { measurement: string; challenge?: string | undefined; maxAgeMs?: number | undefined },
 ): Peer {
   checkOptions(options, ["measurement", "challenge", "maxAgeMs"]);
-  const terms = [
-    text("the public key", publicKey, "invalid_key"),
-    text("the measurement", options.measurement),
-    optional(text, "the challenge", options.challenge),
-    millis(options.maxAgeMs),
-  ] as const;
-  return peerFrom(bridged(() => native.vouchForPeer(...terms)));
+  const fields = {
+    public_key: text("the public key", publicKey, "invalid_key"),
+    measurement: text("the measurement", options.measurement),
+    challenge: optional(text, "the challenge", options.challenge),
+    max_age: millisOrDefault(options.maxAgeMs),
+  };
+  return peerFrom(bridged(() => native.vouchForPeer(fields)));
 }
 
 /**
@@ -33,12 +41,12 @@ export function pendingFromSecrets(
   options: { callerSecret: BytesLike; session: BytesLike; timeoutMs?: number | undefined },
 ): PendingResponse {
   checkOptions(options, ["callerSecret", "session", "timeoutMs"]);
-  const terms = [
-    text("the public key", peerKey, "invalid_key"),
-    json("the message", message),
-    bytes("callerSecret", options.callerSecret, "invalid_key"),
-    bytes("the session", options.session),
-    millis(options.timeoutMs),
-  ] as const;
-  return pendingFrom(bridged(() => native.pendingFromSecrets(...terms)));
+  const fields = {
+    peer_key: text("the public key", peerKey, "invalid_key"),
+    message: json("the message", message),
+    caller_secret: bytes("callerSecret", options.callerSecret, "invalid_key"),
+    session: bytes("the session", options.session),
+    timeout: millisOrDefault(options.timeoutMs),
+  };
+  return pendingFrom(bridged(() => native.pendingFromSecrets(fields)));
 }

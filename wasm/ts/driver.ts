@@ -1,13 +1,21 @@
 /** The one loop that carries out the core's steps, for every kind of call. */
 
+import { type Carrier, headerPairs, type Progress } from "./carrier.js";
+import { within } from "./deadline.js";
 import { bridged, errorFrom } from "./errors.js";
-import type { Call } from "./generated/base.js";
-import { invalid, number, view } from "./input.js";
+import type {
+  Call,
+  CallAnswer,
+  CallCompletion,
+  CallStep,
+  RequestFields,
+  StartedCall,
+} from "./generated/base.js";
+import { invalid, view } from "./input.js";
 import { type Signer, signWith } from "./keys.js";
 import { type Attester, appraise, attest, type Verifier } from "./offer.js";
 import type { LostReply, NotSent } from "./outcome.js";
-import type * as Records from "./records.js";
-import type { Carrier, Progress } from "./transport.js";
+import type { HttpRequest } from "./transport.js";
 
 export interface CancelOptions {
   /** Cancels the call, which then rejects with the signal's reason. */
@@ -18,7 +26,7 @@ export interface CancelOptions {
 
 export const CANCEL_OPTIONS = ["signal", "onCancel"];
 
-/** What answers the steps. The core asks for nothing that a call was not set up with. */
+/** What answers the steps. @internal */
 export interface Host {
   carrier?: Carrier;
   verifier?: Verifier | undefined;
@@ -26,12 +34,17 @@ export interface Host {
   signer?: Signer;
 }
 
-/** Runs a call to its end, and frees it. `T` is what that kind of call completes with. @internal */
-export async function drive<T>(
-  start: () => Records.Started,
+/** The core asks for nothing that a call was not set up with, so a part that it needs is there. */
+type CompleteHost = { [Part in keyof Host]-?: NonNullable<Host[Part]> };
+
+type Question = Exclude<CallStep, { kind: "Done" }>;
+
+/** Runs a call to its end, and frees it. `Kind` is how a call with that goal completes. @internal */
+export async function drive<Kind extends CallCompletion["kind"]>(
+  start: () => StartedCall,
   host: Host,
   { signal, onCancel }: CancelOptions,
-): Promise<T> {
+): Promise<Extract<CallCompletion, { kind: Kind }>> {
   if (signal && typeof signal.addEventListener !== "function") {
     throw invalid("the signal must be an AbortSignal");
   }
@@ -39,8 +52,8 @@ export async function drive<T>(
 
   let { call, step } = bridged(start);
   try {
-    while (step.kind !== "done") step = await carryOut(call, step, host, { signal, onCancel });
-    return step.value as T;
+    while (step.kind !== "Done") step = await carryOut(call, step, host, { signal, onCancel });
+    return step.completion as Extract<CallCompletion, { kind: Kind }>;
   } finally {
     call.free();
   }
@@ -48,80 +61,57 @@ export async function drive<T>(
 
 async function carryOut(
   call: Call,
-  step: Records.Question,
+  step: Question,
   host: Host,
   { signal, onCancel }: CancelOptions,
-): Promise<Records.Step> {
-  const progress: Progress = { maybeSent: false, fault: "other" };
-  const result = await within(call.remainingMs(), signal, (stop) =>
-    ask(call, step, host as Answering, progress, stop),
+): Promise<CallStep> {
+  const progress: Progress = { fault: undefined, maybe_sent: false };
+  const result = await within(call.remaining(), signal, (stop) =>
+    answer(step, host as CompleteHost, progress, stop),
   );
-  if ("value" in result) return bridged(result.value);
+  if ("value" in result) return bridged(() => call.advance(result.value));
 
   const stopped = "stopped" in result ? result.stopped : undefined;
-  const ownError = "cause" in result && step.kind !== "http" ? result : undefined;
-  const outcome = errorFrom(call.abandon(stopped ?? progress.fault, progress.maybeSent), ownError);
-  if (stopped !== "cancelled") throw outcome;
+  // A transport's error may quote the peer, so it never becomes a cause.
+  const ownError = "cause" in result && step.kind !== "Http" ? result : undefined;
+  const interruption = { ...progress, fault: stopped ?? progress.fault };
+  const outcome = errorFrom(call.abandon(interruption), ownError);
+  if (stopped !== "Cancelled") throw outcome;
   onCancel?.(outcome as NotSent | LostReply);
   throw signal?.reason;
 }
 
-type Answering = { [Part in keyof Host]-?: NonNullable<Host[Part]> };
-
-/** Returns how to advance the call. A late answer must not touch it, as it has been freed. */
-async function ask(
-  call: Call,
-  step: Records.Question,
-  host: Answering,
+/** It is not given the call, which may have been freed by the time that a late answer comes. */
+async function answer(
+  step: Question,
+  host: CompleteHost,
   progress: Progress,
   signal: AbortSignal,
-): Promise<() => Records.Step> {
+): Promise<CallAnswer> {
   switch (step.kind) {
-    case "http": {
-      const reply = await host.carrier({ ...step.value, signal }, progress);
-      const [status, body] = [number(reply.status), view(reply.body)];
-      if (!body) throw new TypeError("the transport's reply has no bytes as its body");
-      return () => call.reply(status, body);
+    case "Http": {
+      const { read_limit } = step.request;
+      const reply = await host.carrier(httpRequest(step.request, signal), read_limit, progress);
+      return { kind: "Reply", status: reply?.status, body: view(reply?.body, read_limit) };
     }
-    case "appraise": {
-      const measurement = await appraise(host.verifier, step.value, signal);
-      return () => call.measurement(measurement);
-    }
-    case "attest": {
-      const evidence = await attest(host.attester, step.value, signal);
-      return () => call.evidence(...evidence);
-    }
-    case "sign": {
-      const signature = await signWith(host.signer, step.value);
-      return () => call.signature(signature);
-    }
+    case "Appraise":
+      return {
+        kind: "Measurement",
+        measurement: await appraise(host.verifier, step.offer, signal),
+      };
+    case "Attest":
+      return { kind: "Evidence", evidence: await attest(host.attester, step.binding, signal) };
+    case "Sign":
+      return { kind: "Signature", signature: await signWith(host.signer, step.bytes) };
   }
 }
 
-export type Bounded<T> = { value: T } | { cause: unknown } | { stopped: "timeout" | "cancelled" };
-
-/** Stops waiting for `work` at the deadline or on cancellation, whether or not it listens. */
-export function within<T>(
-  milliseconds: number,
-  cancel: AbortSignal | undefined,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<Bounded<T>> {
-  if (cancel?.aborted) return Promise.resolve({ stopped: "cancelled" });
-  if (milliseconds <= 0) return Promise.resolve({ stopped: "timeout" });
-  return new Promise((resolve) => {
-    const controller = new AbortController();
-    const finish = (result: Bounded<T>): void => {
-      clearTimeout(timer);
-      cancel?.removeEventListener("abort", cancelled);
-      resolve(result);
-      if ("stopped" in result) controller.abort();
-    };
-    const cancelled = (): void => finish({ stopped: "cancelled" });
-    const timer = setTimeout(() => finish({ stopped: "timeout" }), Math.ceil(milliseconds));
-    cancel?.addEventListener("abort", cancelled);
-    work(controller.signal).then(
-      (value) => finish({ value }),
-      (cause) => finish({ cause }),
-    );
-  });
+function httpRequest(request: RequestFields, signal: AbortSignal): HttpRequest {
+  return {
+    method: request.method as HttpRequest["method"],
+    url: request.url,
+    headers: headerPairs(request.headers),
+    body: request.body,
+    signal,
+  };
 }

@@ -1,8 +1,16 @@
 /** The errors that are not outcomes, and the one place where the bridge's records become errors. */
 
-import { Denied, LostReply, NotSent, UnauthenticatedReply } from "./outcome.js";
-import type * as Records from "./records.js";
-import { INTERNAL } from "./runtime.js";
+import type { BridgeError } from "./generated/base.js";
+import { INTERNAL } from "./internal.js";
+import {
+  Denied,
+  type LostReason,
+  LostReply,
+  NotSent,
+  type NotSentReason,
+  type UnauthenticatedReason,
+  UnauthenticatedReply,
+} from "./outcome.js";
 
 /** JSON that the profile refuses. */
 export class InvalidJson extends Error {
@@ -70,7 +78,7 @@ export class InvalidEvidence extends Error {
 /** Settings with which a callee cannot work. */
 export class InvalidConfiguration extends Error {}
 
-/** Names errors on their prototypes, where a stack trace looks and a minifier does not. */
+/** Sets each class's `name` on its prototype, so that stack traces show it after minification. */
 export function nameErrors(classes: Record<string, { prototype: Error }>): void {
   for (const [value, { prototype }] of Object.entries(classes)) {
     Object.defineProperty(prototype, "name", { value, writable: true, configurable: true });
@@ -80,27 +88,36 @@ export function nameErrors(classes: Record<string, { prototype: Error }>): void 
 nameErrors({ Denied, LostReply, NotSent, UnauthenticatedReply });
 nameErrors({ InvalidConfiguration, InvalidEvidence, InvalidJson, InvalidReply, InvalidRequest });
 
-/** `options` holds the error of the host's own verifier, attester or signer, never a transport's. */
-export function errorFrom(failure: Records.Failure, options?: { cause: unknown }): Error {
-  switch (failure.kind) {
-    case "denied":
-      return new Denied(INTERNAL, failure);
-    case "unauthenticated":
-      return new UnauthenticatedReply(failure.reason, failure.message, failure.unverifiedStatus);
-    case "lost":
-      return new LostReply(failure.reason, failure.message);
-    case "not_sent":
-      return new NotSent(failure.reason, failure.message, options);
-    case "invalid_json":
-      return new InvalidJson(failure.reason, failure.message, failure.path);
-    case "invalid_request":
-      return new InvalidRequest(failure.reason, failure.message);
-    case "invalid_reply":
-      return new InvalidReply(failure.reason, failure.message);
-    case "invalid_configuration":
-      return new InvalidConfiguration(failure.message);
-    case "invalid_evidence":
-      return new InvalidEvidence(failure.reason, failure.message);
+/**
+ * `options` holds the error of the host's own verifier, attester or signer. A test holds each
+ * union of reasons to the core's.
+ * @internal
+ */
+export function errorFrom(error: BridgeError, options?: { cause: unknown }): Error {
+  const { sentence } = error;
+  switch (error.kind) {
+    case "Denied":
+      return new Denied(INTERNAL, error);
+    case "UnauthenticatedReply":
+      return new UnauthenticatedReply(
+        error.reason as UnauthenticatedReason,
+        sentence,
+        error.unverified_status,
+      );
+    case "LostReply":
+      return new LostReply(error.reason as LostReason, sentence);
+    case "NotSent":
+      return new NotSent(error.reason as NotSentReason, sentence, options);
+    case "InvalidJson":
+      return new InvalidJson(error.reason as InvalidJson["reason"], sentence, error.path);
+    case "InvalidRequest":
+      return new InvalidRequest(error.reason as InvalidRequest["reason"], sentence);
+    case "InvalidReply":
+      return new InvalidReply(error.reason as InvalidReply["reason"], sentence);
+    case "InvalidEvidence":
+      return new InvalidEvidence(error.check, sentence);
+    case "InvalidConfiguration":
+      return new InvalidConfiguration(sentence);
   }
 }
 
@@ -110,6 +127,6 @@ export function bridged<T>(call: () => T): T {
     return call();
   } catch (thrown) {
     const isRecord = Object.getPrototypeOf(thrown) === Object.prototype;
-    throw isRecord ? errorFrom(thrown as Records.Failure) : thrown;
+    throw isRecord ? errorFrom(thrown as BridgeError) : thrown;
   }
 }

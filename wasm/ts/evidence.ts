@@ -1,13 +1,14 @@
 /**
- * Bare evidence under the default policy. Its claims are what a policy is written from, and keep
- * that file's field names. They may be old, or someone else's: only a handshake shows otherwise.
+ * Checks evidence outside a call, under the default policy. The claims keep a policy file's field
+ * names, so that a policy can be written from them. The evidence may be old, or someone else's: only
+ * a handshake shows otherwise.
  */
 
 import { bridged } from "./errors.js";
 import type * as Hardware from "./generated/hardware.js";
 import { type BytesLike, bytes, checkOptions, contents, jsonFile, natural } from "./input.js";
 import type { JsonObject } from "./json.js";
-import { native } from "./runtime.js";
+import { native } from "./native.js";
 
 export interface Claims extends JsonObject {
   platform: "sev-snp" | "tdx";
@@ -26,9 +27,12 @@ export function verifySevSnp(
   certificates: string | BytesLike,
   options: VerifyOptions = {},
 ): Claims {
-  const given = [bytes("the report", report), contents("the certificates", certificates)] as const;
-  const at = time(options);
-  return JSON.parse(bridged(() => (native as typeof Hardware).verifySevSnp(...given, at)));
+  const given = {
+    report: bytes("the report", report),
+    certificates: contents("the certificates", certificates),
+    at: appraisalTime(options),
+  };
+  return JSON.parse(bridged(() => (native as typeof Hardware).verifySevSnp(given)));
 }
 
 /** `collateral` is parsed, or JSON text or bytes. Throws `InvalidEvidence`. */
@@ -37,12 +41,15 @@ export function verifyTdx(
   collateral: object | string | BytesLike,
   options: VerifyOptions = {},
 ): Claims {
-  const given = [bytes("the quote", quote), jsonFile("the collateral", collateral)] as const;
-  const at = time(options);
-  return JSON.parse(bridged(() => (native as typeof Hardware).verifyTdx(...given, at)));
+  const given = {
+    quote: bytes("the quote", quote),
+    collateral: jsonFile("the collateral", collateral),
+    at: appraisalTime(options),
+  };
+  return JSON.parse(bridged(() => (native as typeof Hardware).verifyTdx(given)));
 }
 
-function time(options: VerifyOptions): number {
+function appraisalTime(options: VerifyOptions): number {
   checkOptions(options, ["at"]);
   return natural("`at`", options.at ?? Math.floor(Date.now() / 1000));
 }

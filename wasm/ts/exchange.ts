@@ -1,6 +1,7 @@
 /** The caller's half of the exchange, for a transport of your own. */
 
 import { bridged, errorFrom, InvalidJson } from "./errors.js";
+import type { PeerFields, PeerHandle, PendingFields } from "./generated/base.js";
 import {
   type BytesLike,
   bytes,
@@ -8,33 +9,34 @@ import {
   invalid,
   json,
   LONE_SURROGATE,
-  millis,
-  number,
+  millisOrDefault,
   text,
   view,
 } from "./input.js";
+import { INTERNAL, internalOnly } from "./internal.js";
 import { MAX_MESSAGE_BYTES, utf8 } from "./json.js";
+import { native } from "./native.js";
 import { Accepted, type Assurance, type CallError } from "./outcome.js";
-import type * as Records from "./records.js";
-import { INTERNAL, internalOnly, native } from "./runtime.js";
 
 /** The canonical form of the JSON text of any value, or `InvalidJson`. */
 export function canonicalize(raw: string | BytesLike): Uint8Array<ArrayBuffer> {
   const source =
-    typeof raw === "string" ? utf8ForTheCore(raw) : bytes("the JSON text, unless a string,", raw);
+    typeof raw === "string" ? boundedUtf8(raw) : bytes("the JSON text, unless a string,", raw);
   return bridged(() => native.canonicalize(source));
 }
 
 /** Stops one character past the size limit, which is enough for the core to refuse it. */
-function utf8ForTheCore(source: string): Uint8Array {
+function boundedUtf8(source: string): Uint8Array {
   if (source.length <= MAX_MESSAGE_BYTES && LONE_SURROGATE.test(source)) {
     throw new InvalidJson("lone_surrogate", "the JSON text has a lone surrogate", "$");
   }
   return utf8(source.slice(0, MAX_MESSAGE_BYTES + 1));
 }
 
-export let peerFrom: (record: Records.Peer) => Peer;
-export let stateOf: (peer: unknown) => Uint8Array;
+/** @internal */
+export let peerFrom: (fields: PeerFields) => Peer;
+/** @internal */
+export let peerHandleOf: (peer: unknown) => PeerHandle;
 
 /** A channel key that passed the trust policy. Holding one is proof that the check ran. */
 export class Peer {
@@ -43,21 +45,21 @@ export class Peer {
   readonly assurance: Assurance;
   /** The verified measurement, with `hardware` assurance. */
   readonly measurement: string | null;
-  readonly #state: Uint8Array;
+  readonly #handle: PeerHandle;
 
-  private constructor(token: symbol, record: Records.Peer) {
+  private constructor(token: symbol, fields: PeerFields) {
     internalOnly(token);
-    this.publicKey = record.publicKey;
-    this.assurance = record.assurance;
-    this.measurement = record.measurement ?? null;
-    this.#state = record.state;
+    this.publicKey = fields.public_key;
+    this.assurance = fields.assurance as Assurance;
+    this.measurement = fields.measurement ?? null;
+    this.#handle = fields.handle;
     Object.freeze(this);
   }
 
   static {
-    peerFrom = (record) => new Peer(INTERNAL, record);
-    stateOf = (peer) => {
-      if (peer instanceof Peer) return peer.#state;
+    peerFrom = (fields) => new Peer(INTERNAL, fields);
+    peerHandleOf = (peer) => {
+      if (peer instanceof Peer) return peer.#handle;
       throw invalid("the peer must be a Peer, from a handshake or Peer.unattested");
     };
   }
@@ -74,55 +76,55 @@ export interface PendingOptions {
   timeoutMs?: number | undefined;
 }
 
-export let pendingFrom: (record: Records.Pending) => PendingResponse;
+/** @internal */
+export let pendingFrom: (fields: PendingFields) => PendingResponse;
 
 /** The ability to accept one reply to one request, until a deadline. It cannot be copied. */
 export class PendingResponse {
   /** The digest that the reply must name, in hex. */
   readonly requestSha256: string;
-  readonly #record: Records.Pending;
+  readonly #fields: PendingFields;
 
   /** `message` is an object, or the bytes of its JSON. */
   constructor(peer: Peer, message: object | BytesLike, options: PendingOptions = {}) {
     if ((peer as unknown) === INTERNAL) {
-      this.#record = message as Records.Pending;
+      // From `pendingFrom`: the core has made it already.
+      this.#fields = message as PendingFields;
     } else {
       checkOptions(options, ["timeoutMs"]);
-      const terms = [
-        stateOf(peer),
-        json("the message", message),
-        millis(options.timeoutMs),
-      ] as const;
-      this.#record = bridged(() => native.newPending(...terms));
+      const handle = peerHandleOf(peer);
+      const messageJson = json("the message", message);
+      const timeout = millisOrDefault(options.timeoutMs);
+      this.#fields = bridged(() => native.newPending(handle, messageJson, timeout));
     }
-    this.requestSha256 = this.#record.requestSha256;
+    this.requestSha256 = this.#fields.request_sha256;
   }
 
   static {
-    pendingFrom = (record) => new PendingResponse(INTERNAL as never, record);
+    pendingFrom = (fields) => new PendingResponse(INTERNAL as never, fields);
   }
 
   /** What to POST, once. */
   get requestBytes(): Uint8Array<ArrayBuffer> {
-    return this.#record.requestBytes;
+    return this.#fields.request_bytes;
   }
 
   /** Judges a whole reply, or throws a {@link CallError}. Even a failure uses this object up. */
   verify(status: number, raw: BytesLike): Accepted {
-    const [state, reply] = [this.#record.state, view(raw)];
+    const { state } = this.#fields;
+    const reply = view(raw);
     if (!reply) {
-      this.abandon();
-      // Not a `NotSent`, which would say that it is safe to send the task again.
-      throw new TypeError("the reply must be a Uint8Array or an ArrayBuffer");
+      const sentence = "the reply must be a Uint8Array or an ArrayBuffer";
+      // Other bad arguments are `NotSent`, which would say that it is safe to send the task again.
+      throw new TypeError(sentence, { cause: errorFrom(native.rejectReply(state, sentence)) });
     }
-    const accepted = bridged(() => native.verify(state, number(status), reply));
+    const accepted = bridged(() => native.verify(state, status, reply));
     return new Accepted(INTERNAL, accepted);
   }
 
   /** Gives up on the reply, and returns the outcome: `lost`, unless you know that nothing left. */
   abandon(options: { nothingSent?: boolean | undefined } = {}): CallError {
-    const maybeSent = options?.nothingSent !== true;
-    const fault = maybeSent ? "other" : "connect";
-    return errorFrom(native.abandon(this.#record.state, fault, maybeSent)) as CallError;
+    const interruption = { fault: undefined, maybe_sent: options?.nothingSent !== true };
+    return errorFrom(native.abandon(this.#fields.state, interruption)) as CallError;
   }
 }

@@ -41,12 +41,25 @@ export class Trust extends BaseTrust {
   /** Accepts an AMD SEV-SNP guest whose report meets these terms, with assurance `hardware`. */
   static sevSnp(terms: SevSnpTerms): Trust {
     const flags = ["requiredPlatformFlags", "forbiddenPlatformFlags"];
-    return policy("sev_snp", terms, ["certificates", "minGuestSvn", "minTcb", ...flags, "crl"]);
+    return hardwareTrust("sev_snp", terms, [
+      "certificates",
+      "minGuestSvn",
+      "minTcb",
+      ...flags,
+      "crl",
+    ]);
   }
 
   /** Accepts an Intel TDX guest whose quote meets these terms, with assurance `hardware`. */
   static tdx(terms: TdxTerms): Trust {
-    return policy("tdx", terms, ["collateral", "rtmr0", "rtmr1", "rtmr2", "rtmr3", "tcbStatuses"]);
+    return hardwareTrust("tdx", terms, [
+      "collateral",
+      "rtmr0",
+      "rtmr1",
+      "rtmr2",
+      "rtmr3",
+      "tcbStatuses",
+    ]);
   }
 
   /** A policy from either entry point is a `Trust` of both. */
@@ -55,7 +68,7 @@ export class Trust extends BaseTrust {
   }
 }
 
-function policy(trust: string, terms: HardwareTerms, names: string[]): Trust {
+function hardwareTrust(trust: string, terms: HardwareTerms, names: string[]): Trust {
   checkOptions(terms, ["measurements", "roots", "at", ...names], "invalid_policy");
   const given = Object.entries(terms).filter(([, value]) => value !== undefined);
   const written = given.map(([name, value]) => [

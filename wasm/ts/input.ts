@@ -1,12 +1,13 @@
 /** Checks on the application's arguments, for what would change silently on the way to Rust. */
 
 import { encode, isPlainObject, MAX_MESSAGE_BYTES, utf8 } from "./json.js";
+import { constants } from "./native.js";
 import { NotSent, type NotSentReason } from "./outcome.js";
 
 /** Bytes, as the library takes them. A Node `Buffer` is a `Uint8Array`. */
 export type BytesLike = Uint8Array | ArrayBuffer;
 
-export const DEFAULT_TIMEOUT_MS = 30_000;
+type Bytes = Uint8Array<ArrayBuffer>;
 
 export const LONE_SURROGATE = /\p{Surrogate}/u;
 
@@ -24,52 +25,48 @@ export function text(what: string, value: unknown, reason?: NotSentReason): stri
 }
 
 /**
- * `undefined` for anything but live bytes. Wasm memory never shrinks, so the view ends one byte
- * past the size limit, which is enough for the core to refuse it.
+ * The value as bytes, or `undefined` if it is anything else or was transferred away. Wasm memory
+ * never shrinks, so the view ends one byte past the size limit: enough for the core to refuse it.
  */
-export function view(value: unknown, limit = MAX_MESSAGE_BYTES + 1): Uint8Array | undefined {
-  // Tags, because `instanceof` fails across realms, such as a test runner's.
+export function view(value: unknown, limit = MAX_MESSAGE_BYTES + 1): Bytes | undefined {
+  // `instanceof` would fail for bytes from another realm, such as a test runner's.
   const tag = Object.prototype.toString.call(value);
   try {
     const whole = tag === "[object ArrayBuffer]" ? new Uint8Array(value as ArrayBuffer) : value;
     if (whole === value && tag !== "[object Uint8Array]") return undefined;
-    return (whole as Uint8Array).subarray(0, limit);
+    return (whole as Bytes).subarray(0, limit);
   } catch {
     // The buffer was transferred away.
     return undefined;
   }
 }
 
-export function bytes(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+export function bytes(what: string, value: unknown, reason?: NotSentReason): Bytes {
   const found = view(value);
   if (!found) throw invalid(`${what} must be a Uint8Array or an ArrayBuffer`, reason);
   return found;
 }
 
 /** Bytes, or a string as UTF-8. */
-export function contents(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+export function contents(what: string, value: unknown, reason?: NotSentReason): Bytes {
   const found = typeof value === "string" ? view(utf8(text(what, value, reason))) : view(value);
   if (!found) throw invalid(`${what} must be a string, a Uint8Array or an ArrayBuffer`, reason);
   return found;
 }
 
 /** JSON bytes as they are, or a value to write as JSON. */
-export function json(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+export function json(what: string, value: unknown, reason?: NotSentReason): Bytes {
   return view(value) ?? encode(value, (own, flaw) => invalid(`${what} has ${flaw}`, reason ?? own));
 }
 
-/** The same, but a string is JSON text, as it was read from a file. */
-export function jsonFile(what: string, value: unknown, reason?: NotSentReason): Uint8Array {
+/** Like {@link json}, but a string is JSON text, as it was read from a file. */
+export function jsonFile(what: string, value: unknown, reason?: NotSentReason): Bytes {
   return typeof value === "string" ? contents(what, value, reason) : json(what, value, reason);
 }
 
-/** Whatever is not a number becomes NaN, which the core refuses by name. */
-export function number(value: unknown): number {
-  return typeof value === "number" ? value : Number.NaN;
-}
-
-export function millis(value: unknown): number {
-  return value === undefined ? DEFAULT_TIMEOUT_MS : number(value);
+/** The core refuses by name whatever is not a time that it allows, so this checks nothing. */
+export function millisOrDefault(value: number | undefined): number {
+  return value === undefined ? constants.default_timeout : value;
 }
 
 export function natural(what: string, value: unknown, reason?: NotSentReason): number {

@@ -1,4 +1,4 @@
-/** JavaScript values as JSON text. The core judges the text; this refuses what has none. */
+/** JavaScript values as JSON text. This refuses what JSON cannot hold; the core checks the rest. */
 
 export type JsonValue = null | boolean | number | string | JsonValue[] | JsonObject;
 
@@ -8,8 +8,8 @@ export interface JsonObject {
 
 export const MAX_MESSAGE_BYTES = 1 << 20;
 
-/** Past the profile's limit, which the core applies. This one stops a cycle. */
-const MAX_DEPTH = 70;
+/** Only stops a cycle. The core applies the profile's own, lower limit on nesting. */
+const CYCLE_DEPTH = 70;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -18,8 +18,8 @@ export function utf8(text: string): Uint8Array<ArrayBuffer> {
   return encoder.encode(text);
 }
 
-/** For text that the core has passed. `JSON.parse` keeps a `__proto__` key as data. */
-export function decode(json: Uint8Array): JsonObject {
+/** For text that the core has checked. `JSON.parse` keeps a `__proto__` key as data. */
+export function decode<Value extends JsonValue = JsonObject>(json: Uint8Array): Value {
   return JSON.parse(decoder.decode(json));
 }
 
@@ -39,7 +39,7 @@ export function encode(root: unknown, refuse: Refuse): Uint8Array<ArrayBuffer> {
   };
 
   const member = (key: string | number, value: unknown): void => {
-    if (path.push(key) > MAX_DEPTH) fail("a cycle, or nesting deeper than 64 levels,");
+    if (path.push(key) > CYCLE_DEPTH) fail("a cycle, or nesting deeper than 64 levels,");
     write(value);
     path.pop();
   };

@@ -1,9 +1,10 @@
 /** Ed25519 keys, which name the parties to a delegation. */
 
 import { bridged } from "./errors.js";
+import type { Bytes, KeySource, SigningKey as SecretKey } from "./generated/base.js";
 import { type BytesLike, bytes, contents, invalid, text, view } from "./input.js";
-import type * as Records from "./records.js";
-import { INTERNAL, internalOnly, native } from "./runtime.js";
+import { INTERNAL, internalOnly } from "./internal.js";
+import { native } from "./native.js";
 
 /** An Ed25519 key wherever it is kept. A {@link SigningKey} is one. */
 export interface Signer {
@@ -12,41 +13,41 @@ export interface Signer {
   sign(message: Uint8Array<ArrayBuffer>): BytesLike | Promise<BytesLike>;
 }
 
-/** The seed, if the signer is a key that the core can use itself. */
-export let seedOf: (signer: Signer) => Uint8Array | undefined;
+/** The seed, if the signer is a key that the core can use itself. @internal */
+export let secretKeyOf: (signer: Signer) => SecretKey | undefined;
 
 /** A secret Ed25519 key: it issues credentials, and proves that its owner holds one. */
 export class SigningKey implements Signer {
   /** The key that credentials name as issuer or subject, in hex. */
   readonly publicKey: string;
-  readonly #seed: Records.Bytes;
+  readonly #seed: SecretKey;
 
-  private constructor(token: symbol, make: () => Records.Key) {
+  private constructor(token: symbol, source: KeySource) {
     internalOnly(token);
-    const key = bridged(make);
-    this.publicKey = key.publicKey;
+    const key = bridged(() => native.newSigningKey(source));
+    this.publicKey = key.public_key;
     this.#seed = key.state;
     Object.freeze(this);
   }
 
   static {
-    seedOf = (signer) => (#seed in signer ? signer.#seed : undefined);
+    secretKeyOf = (signer) => (#seed in signer ? signer.#seed : undefined);
   }
 
   static generate(): SigningKey {
-    return new SigningKey(INTERNAL, () => native.newSigningKey());
+    return new SigningKey(INTERNAL, { kind: "Random" });
   }
 
   /** The key with this 32-byte seed. */
   static fromBytes(seed: BytesLike): SigningKey {
     const secret = bytes("the seed", seed, "invalid_key");
-    return new SigningKey(INTERNAL, () => native.newSigningKey(secret));
+    return new SigningKey(INTERNAL, { kind: "Secret", bytes: secret });
   }
 
   /** Reads the contents of a key file: the seed in hex, or PKCS#8 PEM. */
   static parse(file: string | BytesLike): SigningKey {
     const secret = contents("the key file", file, "invalid_key");
-    return new SigningKey(INTERNAL, () => native.newSigningKey(undefined, secret));
+    return new SigningKey(INTERNAL, { kind: "File", contents: secret });
   }
 
   /** The secret seed. */
@@ -95,7 +96,7 @@ export function signerKey(signer: Signer): string {
   return text("the signer's public key", signer.publicKey, "invalid_key");
 }
 
-/** What is not bytes becomes an empty signature, which the core refuses. */
-export async function signWith(signer: Signer, message: Records.Bytes): Promise<Uint8Array> {
+/** What is not bytes becomes an empty signature, which the core refuses. @internal */
+export async function signWith(signer: Signer, message: Bytes): Promise<Bytes> {
   return view(await signer.sign(message)) ?? new Uint8Array();
 }

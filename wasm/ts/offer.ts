@@ -1,9 +1,8 @@
 /** Attestation by the host's own code, in both directions. */
 
-import type { Call } from "./generated/base.js";
+import type { BindingFields, Bytes, EvidenceFields, OfferFields } from "./generated/base.js";
 import { bytes, invalid, optional, text } from "./input.js";
-import type * as Records from "./records.js";
-import { native } from "./runtime.js";
+import { native } from "./native.js";
 
 /** What hardware evidence must vouch for: this key, in this role, after this nonce was chosen. */
 export interface Binding {
@@ -29,7 +28,7 @@ export interface Evidence {
 
 export const Evidence = {
   /** What a workload offers when no hardware vouches for it. */
-  softwareOnly: (): Evidence => native.softwareOnly(),
+  softwareOnly: (): Evidence => evidenceFrom(native.softwareOnly()),
 };
 
 /** An offer that is well formed and answers our nonce. Its evidence is not appraised yet. */
@@ -50,38 +49,54 @@ export type Attester = (
   context: { signal: AbortSignal },
 ) => Evidence | Promise<Evidence>;
 
-function bindingFrom({ role, publicKey, nonce }: Records.Binding): Binding {
-  const digest = (platform: string): Records.Bytes => {
-    const found = native.bindingDigest(text("the platform", platform), role, publicKey, nonce);
+function bindingFrom(fields: BindingFields): Binding {
+  const digest = (platform: string): Bytes => {
+    const found = native.bindingDigest(fields, text("the platform", platform));
     if (!found) throw invalid("the platform must be sev-snp, tdx or tpm");
     return found;
   };
-  return { role, publicKey, nonce, digest };
+  const role = fields.role as Binding["role"];
+  return { role, publicKey: fields.public_key, nonce: fields.nonce, digest };
 }
 
-/** Runs a verifier, and throws unless it returns a string. */
+function evidenceFrom(fields: EvidenceFields): Evidence {
+  return {
+    platform: fields.platform,
+    claimedMeasurement: fields.claimed_measurement,
+    rawEvidence: fields.raw_evidence,
+    quoteSignature: fields.quote_signature,
+    attestationKeyPem: fields.attestation_key_pem,
+    attestationKeyChainPem: fields.attestation_key_chain_pem,
+  };
+}
+
+/** Runs a verifier, and throws unless it returns a string. @internal */
 export async function appraise(
   verifier: Verifier,
-  { binding, evidence }: Records.Offer,
+  { binding, evidence }: OfferFields,
   signal: AbortSignal,
 ): Promise<string> {
-  const offer = { binding: bindingFrom(binding), evidence };
+  const offer = { binding: bindingFrom(binding), evidence: evidenceFrom(evidence) };
   return text("the verifier's measurement", await verifier(offer, { signal }));
 }
 
 /** Runs an attester, and returns its evidence as the bridge takes it. @internal */
 export async function attest(
   attester: Attester,
-  binding: Records.Binding,
+  binding: BindingFields,
   signal: AbortSignal,
-): Promise<Parameters<Call["evidence"]>> {
+): Promise<EvidenceFields> {
   const evidence = await attester(bindingFrom(binding), { signal });
-  return [
-    text("the evidence's platform", evidence?.platform),
-    text("claimedMeasurement", evidence.claimedMeasurement),
-    optional(bytes, "rawEvidence", evidence.rawEvidence),
-    optional(bytes, "quoteSignature", evidence.quoteSignature),
-    optional(bytes, "attestationKeyPem", evidence.attestationKeyPem),
-    optional(bytes, "attestationKeyChainPem", evidence.attestationKeyChainPem),
-  ];
+  return {
+    platform: text("the evidence's platform", evidence?.platform),
+    claimed_measurement: text("claimedMeasurement", evidence.claimedMeasurement),
+    raw_evidence: optional(bytes, "rawEvidence", evidence.rawEvidence),
+    quote_signature: optional(bytes, "quoteSignature", evidence.quoteSignature),
+    attestation_key_pem: optional(bytes, "attestationKeyPem", evidence.attestationKeyPem),
+    attestation_key_chain_pem: optional(
+      bytes,
+      "attestationKeyChainPem",
+      evidence.attestationKeyChainPem,
+    ),
+  };
 }

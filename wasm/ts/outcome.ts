@@ -1,8 +1,8 @@
 /** How a call ends. */
 
+import type { AcceptedFields, Bytes, DeniedFields } from "./generated/base.js";
+import { internalOnly } from "./internal.js";
 import { decode, type JsonObject, type JsonValue } from "./json.js";
-import type * as Records from "./records.js";
-import { internalOnly } from "./runtime.js";
 
 /** What the caller's own appraisal established about the key behind a reply. */
 export type Assurance = "none" | "pinned" | "hardware";
@@ -61,17 +61,19 @@ export class Accepted {
   readonly peerKey: string;
   /** The digest of the request that the reply answers, in hex. */
   readonly requestSha256: string;
-  readonly #bodyBytes: Records.Bytes;
+  readonly #bodyBytes: Bytes;
   #body: JsonObject | undefined;
 
   /** Only the library can make one. */
-  constructor(token: symbol, reply: Records.Authenticated) {
+  constructor(token: symbol, fields: object);
+  constructor(token: symbol, fields: AcceptedFields) {
     internalOnly(token);
-    this.assurance = reply.assurance;
-    this.measurement = reply.measurement ?? null;
-    this.peerKey = reply.peerKey;
-    this.requestSha256 = reply.requestSha256;
-    this.#bodyBytes = reply.bodyBytes;
+    const { authentication, body } = fields;
+    this.assurance = authentication.assurance as Assurance;
+    this.measurement = authentication.measurement ?? null;
+    this.peerKey = authentication.peer_key;
+    this.requestSha256 = authentication.request_sha256;
+    this.#bodyBytes = body;
     Object.freeze(this);
   }
 
@@ -123,27 +125,29 @@ export class Denied extends CallError {
   readonly peerKey: string;
   readonly requestSha256: string;
   readonly #sentence: string;
-  readonly #bodyBytes: Records.Bytes;
+  readonly #bodyBytes: Bytes;
   #body: JsonObject | undefined;
 
   /** Only the library can make one. */
-  constructor(token: symbol, denial: Records.Denial) {
+  constructor(token: symbol, fields: object);
+  constructor(token: symbol, fields: { denial: DeniedFields; sentence: string }) {
     internalOnly(token);
-    super(denial.message);
-    // Reading the stack fixes its first line, in engines that would otherwise write it later.
+    const { denial, sentence } = fields;
+    super(sentence);
+    // Some engines write the stack on first read. It must show the sentence, not the peer's text.
     void this.stack;
-    this.message = denial.peerMessage ?? "";
-    this.execution = denial.execution;
+    this.message = denial.message ?? "";
+    this.execution = denial.execution as Execution;
     this.status = denial.status;
     this.code = denial.code ?? null;
-    this.detail = JSON.parse(denial.detail ?? "null");
-    this.stage = denial.stage ?? null;
-    this.assurance = denial.reply.assurance;
-    this.measurement = denial.reply.measurement ?? null;
-    this.peerKey = denial.reply.peerKey;
-    this.requestSha256 = denial.reply.requestSha256;
-    this.#sentence = denial.message;
-    this.#bodyBytes = denial.reply.bodyBytes;
+    this.detail = denial.detail ? decode<JsonValue>(denial.detail) : null;
+    this.stage = (denial.stage as Stage | undefined) ?? null;
+    this.assurance = denial.authentication.assurance as Assurance;
+    this.measurement = denial.authentication.measurement ?? null;
+    this.peerKey = denial.authentication.peer_key;
+    this.requestSha256 = denial.authentication.request_sha256;
+    this.#sentence = sentence;
+    this.#bodyBytes = denial.body;
   }
 
   /** The whole denial, decoded on first read. */

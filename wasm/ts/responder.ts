@@ -1,23 +1,25 @@
 /** The callee's half of the exchange. It checks the envelope alone; a `Callee` checks the task. */
 
 import { bridged, InvalidReply } from "./errors.js";
-import { type BytesLike, bytes, contents, invalid, number, view } from "./input.js";
+import type { KeySource, ReceivedFields, ChannelKey as SecretKey } from "./generated/base.js";
+import { type BytesLike, bytes, contents, invalid, view } from "./input.js";
+import { INTERNAL, internalOnly } from "./internal.js";
 import { decode, encode, type JsonObject } from "./json.js";
-import type * as Records from "./records.js";
-import { INTERNAL, internalOnly, native } from "./runtime.js";
+import { native } from "./native.js";
 
-export let channelStateOf: (key: unknown) => Uint8Array;
+/** @internal */
+export let channelStateOf: (key: unknown) => SecretKey;
 
 /** A secret X25519 key: payloads are sealed to it, and replies are authenticated with it. */
 export class ChannelKey {
   /** The key that callers appraise or pin, in hex. */
   readonly publicKey: string;
-  readonly #state: Uint8Array;
+  readonly #state: SecretKey;
 
-  private constructor(token: symbol, make: () => Records.Key) {
+  private constructor(token: symbol, source: KeySource) {
     internalOnly(token);
-    const key = bridged(make);
-    this.publicKey = key.publicKey;
+    const key = bridged(() => native.newChannelKey(source));
+    this.publicKey = key.public_key;
     this.#state = key.state;
     Object.freeze(this);
   }
@@ -30,19 +32,19 @@ export class ChannelKey {
   }
 
   static generate(): ChannelKey {
-    return new ChannelKey(INTERNAL, () => native.newChannelKey());
+    return new ChannelKey(INTERNAL, { kind: "Random" });
   }
 
   /** The key with this 32-byte secret. */
   static fromBytes(secret: BytesLike): ChannelKey {
     const key = bytes("the secret", secret, "invalid_key");
-    return new ChannelKey(INTERNAL, () => native.newChannelKey(key));
+    return new ChannelKey(INTERNAL, { kind: "Secret", bytes: key });
   }
 
   /** Reads the contents of a key file: the secret in hex, or PKCS#8 PEM. */
   static parse(file: string | BytesLike): ChannelKey {
     const key = contents("the key file", file, "invalid_key");
-    return new ChannelKey(INTERNAL, () => native.newChannelKey(undefined, key));
+    return new ChannelKey(INTERNAL, { kind: "File", contents: key });
   }
 
   /** The secret. */
@@ -73,25 +75,26 @@ export interface Reply {
 export class Responder {
   /** The digest of the request, in hex. */
   readonly requestSha256: string;
-  readonly #received: Records.Received;
+  readonly #received: ReceivedFields;
   #message: JsonObject | undefined;
 
   /** Only {@link ChannelKey.receive} can make one. */
-  constructor(token: symbol, received: Records.Received) {
+  constructor(token: symbol, fields: object);
+  constructor(token: symbol, received: ReceivedFields) {
     internalOnly(token);
-    this.requestSha256 = received.requestSha256;
+    this.requestSha256 = received.request_sha256;
     this.#received = received;
   }
 
   /** The message, decoded on first read. No chain, holder or replay check has run on it. */
   get unverifiedMessage(): JsonObject {
-    this.#message ??= decode(this.#received.message);
+    this.#message ??= decode(this.#received.unverified_message);
     return this.#message;
   }
 
   /** The same, as canonical JSON. */
   get unverifiedMessageBytes(): Uint8Array<ArrayBuffer> {
-    return this.#received.message;
+    return this.#received.unverified_message;
   }
 
   /** `body` is an object with `accepted: true`, or the bytes of its JSON. */
@@ -103,11 +106,11 @@ export class Responder {
   /** `status` is from 400 to 599. `error` usually has `code`, `message` and `detail`. */
   deny(status: number, error: object | BytesLike): Reply {
     const json = replyJson(error);
-    return bridged(() => native.deny(this.#received.state, number(status), json));
+    return bridged(() => native.deny(this.#received.state, status, json));
   }
 }
 
-export function replyJson(value: unknown): Uint8Array {
+function replyJson(value: unknown): Uint8Array {
   return (
     view(value) ??
     encode(value, (reason, flaw) => new InvalidReply(reason, `the reply's body has ${flaw}`))

@@ -1,35 +1,36 @@
 /** Trust policies. They cross the bridge as the JSON of a policy file. */
 
 import { bridged } from "./errors.js";
+import type { TrustFields } from "./generated/base.js";
 import { type BytesLike, callback, checkOptions, invalid, jsonFile, optional } from "./input.js";
+import { INTERNAL, internalOnly } from "./internal.js";
+import { native } from "./native.js";
 import type { Verifier } from "./offer.js";
-import { INTERNAL, internalOnly, native } from "./runtime.js";
 
-export interface Policy {
-  json: Uint8Array;
+interface TrustParts {
+  fields: TrustFields;
   verifier: Verifier | undefined;
 }
 
-export let policyOf: (trust: unknown) => Policy;
+/** @internal */
+export let trustParts: (trust: unknown) => TrustParts;
 
 /** Which offers to accept, chosen before one is seen. Nothing that a peer sends can lower it. */
 export class Trust {
-  readonly #policy: Policy;
+  readonly #parts: TrustParts;
 
   protected constructor(token: symbol, source: unknown, verifier?: Verifier) {
     internalOnly(token);
-    const json = new Uint8Array(jsonFile("the policy", source, "invalid_policy"));
-    const needsVerifier = bridged(() => native.checkPolicy(json));
-    if (needsVerifier !== Boolean(verifier)) {
-      const flaw = needsVerifier ? "needs a function as its" : "would never ask its";
-      throw invalid(`the policy ${flaw} verifier`, "invalid_policy");
-    }
-    this.#policy = { json, verifier };
+    // A copy, so that the application cannot change the policy after it is checked.
+    const policy = new Uint8Array(jsonFile("the policy", source, "invalid_policy"));
+    const fields = { policy, has_verifier: verifier !== undefined };
+    bridged(() => native.checkTrust(fields));
+    this.#parts = { fields, verifier };
   }
 
   static {
-    policyOf = (trust) => {
-      if (trust instanceof Trust) return trust.#policy;
+    trustParts = (trust) => {
+      if (trust instanceof Trust) return trust.#parts;
       throw invalid("`trust` has no default: pass a Trust, such as Trust.pinnedKey(key)");
     };
   }

@@ -1,14 +1,15 @@
 /** An agent's endpoints, for `fetch`-style servers and for `node:http`. */
 
+import { messageReadLimit, readChunks, readStream } from "../body.js";
+import { headerPairs } from "../carrier.js";
+import { bridged } from "../errors.js";
 import type * as Bridge from "../generated/callee.js";
-import type * as Records from "../records.js";
 import { ChannelKey, channelStateOf } from "../responder.js";
-import { readBounded, readStream } from "../transport.js";
 import { deliver, type Host } from "./delivery.js";
 import { type CalleeOptions, configure } from "./options.js";
 import type { Handler } from "./task.js";
 
-/** The parts of Node's `IncomingMessage` and `ServerResponse` in use, so that no types are needed. */
+/** The parts of Node's `IncomingMessage` and `ServerResponse` in use, so that users need no `@types/node`. */
 interface NodeRequest extends AsyncIterable<Uint8Array> {
   readonly method?: string | undefined;
   readonly url?: string | undefined;
@@ -51,9 +52,9 @@ export class Callee {
     const { pathname, search } = new URL(request.url);
     const header = (name: string) => request.headers.get(name);
     const started = this.#receive(request.method, pathname + search, header);
-    const read = (signal: AbortSignal) => readStream(request.body, signal);
+    const read = (signal: AbortSignal) => readStream(request.body, messageReadLimit(), signal);
     const { status, headers, body } = await deliver(started, this.#host, read);
-    return new Response(body.length > 0 ? body : null, { status, headers });
+    return new Response(body.length > 0 ? body : null, { status, headers: headerPairs(headers) });
   };
 
   /** The agent as a listener for `node:http` or Express. Put no body parser in front of it. */
@@ -61,10 +62,10 @@ export class Callee {
     const header = (name: "origin" | "content-length") => request.headers[name];
     const started = this.#receive(request.method ?? "", request.url ?? "", header);
     const chunks = request[Symbol.asyncIterator]();
-    const read = () => readBounded(async () => (await chunks.next()).value);
+    const read = () => readChunks(async () => (await chunks.next()).value, messageReadLimit());
     const { status, headers, body } = await deliver(started, this.#host, read);
     response.statusCode = status;
-    for (const [name, value] of headers) response.setHeader(name, value);
+    for (const { name, value } of headers) response.setHeader(name, value);
     // Otherwise Node would go on reading a body that was refused.
     if (!request.complete && status >= 400) response.setHeader("connection", "close");
     response.end(body);
@@ -74,10 +75,16 @@ export class Callee {
     method: string,
     target: string,
     header: (name: "origin" | "content-length") => string | null | undefined,
-  ): Records.Delivering {
+  ): Bridge.StartedDelivery {
     const below = target.startsWith(this.#basePath) ? target.slice(this.#basePath.length) : "";
     const [path = "", ...query] = below.split("?");
-    const [origin, length] = [header("origin"), header("content-length")];
-    return this.#core.receive(method, path, query.join("?"), origin, length);
+    const head = {
+      method,
+      path,
+      query: query.join("?"),
+      origin: header("origin") ?? undefined,
+      content_length: header("content-length") ?? undefined,
+    };
+    return bridged(() => this.#core.receive(head));
   }
 }

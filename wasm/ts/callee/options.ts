@@ -14,11 +14,11 @@ import {
 } from "../input.js";
 import type { Attester } from "../offer.js";
 import { NotSent } from "../outcome.js";
+import { platform } from "../platform/current.js";
 import { type ChannelKey, channelStateOf } from "../responder.js";
-import { platform } from "../runtime.js";
-import { policyOf, type Trust } from "../trust.js";
+import { type Trust, trustParts } from "../trust.js";
 import type { Host } from "./delivery.js";
-import { bridge, memoryOf, type Store } from "./stores.js";
+import { calleeBuild, type Store, storeField } from "./stores.js";
 import type { Handler, Policy } from "./task.js";
 
 export interface CalleeOptions {
@@ -62,18 +62,26 @@ export interface CalleeOptions {
   onError?: ((error: unknown) => void) | undefined;
 }
 
-const NUMBERS = [
+const CALLEE_OPTIONS = [
+  "trustedIssuers",
+  "capabilities",
+  "policy",
+  "attester",
+  "requireCallerAttestation",
+  "callerTrust",
+  "channelKey",
+  "previousChannelKeys",
+  "challengeSecret",
+  "store",
   "maxDepth",
   "storeCapacity",
   "challengeLifetimeMs",
   "duplicateWaitMs",
   "readTimeoutMs",
-] as const;
-
-const NAMES = [
-  ...["trustedIssuers", "capabilities", "policy", "attester", "requireCallerAttestation"],
-  ...["callerTrust", "channelKey", "previousChannelKeys", "challengeSecret", "store", ...NUMBERS],
-  ...["legacy", "corsOrigins", "basePath", "onError"],
+  "legacy",
+  "corsOrigins",
+  "basePath",
+  "onError",
 ];
 
 /** @internal */
@@ -82,19 +90,20 @@ export function configure(
   options: CalleeOptions,
 ): { core: Bridge.Callee; host: Host; basePath: string } {
   try {
-    checkOptions(options, NAMES);
+    checkOptions(options, CALLEE_OPTIONS);
     checkChoices(options);
-    const trust = options.callerTrust ? policyOf(options.callerTrust) : undefined;
+    const trust = options.callerTrust ? trustParts(options.callerTrust) : undefined;
     const host = {
       handler: callback("the handler", handler),
       policy: optional(callback, "the policy", options.policy),
       attester: optional(callback, "the attester", options.attester),
       verifier: trust?.verifier,
       store: options.store,
-      onError: optional(callback, "onError", options.onError) ?? logType,
+      onError: optional(callback, "onError", options.onError) ?? logWithoutMessage,
     };
     const basePath = text("basePath", options.basePath ?? "").replace(/^\/?(.*?)\/*$/, "/$1");
-    const core = newCore(options, trust?.json);
+    const fields = calleeFields(options, trust?.fields);
+    const core = bridged(() => new (calleeBuild().Callee)(fields));
     return { core, host, basePath: basePath === "/" ? "" : basePath };
   } catch (error) {
     throw error instanceof NotSent ? new InvalidConfiguration(error.message) : error;
@@ -115,30 +124,34 @@ function checkChoices({ capabilities, policy, store, channelKey, legacy }: Calle
   if (made) throw new InvalidConfiguration(made[1]);
 }
 
-function newCore(options: CalleeOptions, callerPolicy: Uint8Array | undefined): Bridge.Callee {
+function calleeFields(
+  options: CalleeOptions,
+  callerTrust: Bridge.TrustFields | undefined,
+): Bridge.CalleeFields {
   const { requireCallerAttestation: level, previousChannelKeys: previous = [] } = options;
-  const settings = JSON.stringify({
-    ...Object.fromEntries(NUMBERS.map((name) => [name, optional(natural, name, options[name])])),
-    trustedIssuers: strings("trustedIssuers", options.trustedIssuers),
-    capabilities: optional(strings, "the capabilities", options.capabilities),
-    attest: Boolean(options.attester),
-    requireCallerAttestation: optional(text, "requireCallerAttestation", level),
-    hostStore: Boolean(options.store),
-    legacy: options.legacy ?? false,
-    corsOrigins: strings("corsOrigins", options.corsOrigins ?? []),
-  });
   if (!Array.isArray(previous)) throw new InvalidConfiguration("previousChannelKeys is an array");
-  const secrets = [
-    options.channelKey ? channelStateOf(options.channelKey) : undefined,
-    Uint8Array.from(previous.filter(channelStateOf).flatMap((key) => [...key.toBytes()])),
-    optional(contents, "challengeSecret", options.challengeSecret),
-  ] as const;
-  const memory = memoryOf(options.store)?.share();
-  return bridged(() => new (bridge().Callee)(settings, callerPolicy, ...secrets, memory));
+  return {
+    trusted_issuers: strings("trustedIssuers", options.trustedIssuers),
+    capabilities: optional(strings, "the capabilities", options.capabilities),
+    max_depth: optional(natural, "maxDepth", options.maxDepth),
+    attest: Boolean(options.attester),
+    require_caller_attestation: optional(text, "requireCallerAttestation", level),
+    caller_trust: callerTrust,
+    channel_key: options.channelKey ? channelStateOf(options.channelKey) : undefined,
+    previous_channel_keys: previous.map(channelStateOf),
+    challenge_secret: optional(contents, "challengeSecret", options.challengeSecret),
+    challenge_lifetime: optional(natural, "challengeLifetimeMs", options.challengeLifetimeMs),
+    store: options.store ? storeField(options.store) : undefined,
+    store_capacity: optional(natural, "storeCapacity", options.storeCapacity),
+    duplicate_wait: optional(natural, "duplicateWaitMs", options.duplicateWaitMs),
+    read_timeout: optional(natural, "readTimeoutMs", options.readTimeoutMs),
+    legacy: options.legacy ?? false,
+    cors_origins: strings("corsOrigins", options.corsOrigins ?? []),
+  };
 }
 
 /** An error's message may quote a payload, so by default only its type and place are logged. */
-function logType(error: unknown): void {
+function logWithoutMessage(error: unknown): void {
   const { name = typeof error, message = "", stack = "" } = error instanceof Error ? error : {};
   const frames = stack.slice(stack.indexOf(message) + message.length).match(/\n +at .*/g) ?? [];
   console.error(`ca2a-response/callee: ${name} (pass onError to see it whole)${frames.join("")}`);

@@ -3,10 +3,10 @@
 import { InvalidConfiguration } from "../errors.js";
 import type * as Bridge from "../generated/callee.js";
 import { strings } from "../input.js";
-import { native } from "../runtime.js";
+import { native } from "../native.js";
 
 /** The callee's entry point installs its own build, which no other replaces. @internal */
-export const bridge = (): typeof Bridge => native as typeof Bridge;
+export const calleeBuild = (): typeof Bridge => native as typeof Bridge;
 
 /**
  * Runs each command atomically, on its own clock, and drops its epoch whenever it may have lost a
@@ -16,15 +16,15 @@ export interface Store {
   execute(command: string[]): string[] | Promise<string[]>;
 }
 
-/** @internal */
-export let memoryOf: (store: Store | undefined) => Bridge.MemoryStore | undefined;
+/** The core uses a `MemoryStore` directly, and asks the host to run any other. @internal */
+export let storeField: (store: Store) => Bridge.Store;
 
 /** The records in this isolate's memory. It is bounded, and never evicts a live one. */
 export class MemoryStore implements Store {
-  readonly #records = bridge().MemoryStore.empty();
+  readonly #records = calleeBuild().MemoryStore.empty();
 
   static {
-    memoryOf = (store) => (store instanceof MemoryStore ? store.#records : undefined);
+    storeField = (store) => (store instanceof MemoryStore ? store.#records : "Host");
   }
 
   execute(command: string[]): string[] {
@@ -46,7 +46,7 @@ export type RedisClient = NodeRedis | IoRedis;
 /** The records on a Redis or Valkey server, for several workers. */
 export class RedisStore implements Store {
   readonly #client: RedisClient;
-  readonly #script = bridge().redisScript();
+  readonly #script: string;
   readonly #keys: string[];
 
   /** Give agents that share a server a `namespace` each. */
@@ -56,8 +56,10 @@ export class RedisStore implements Store {
         "a RedisStore needs a client from redis or ioredis, not a URL",
       );
     }
+    const { script, default_namespace } = calleeBuild().redisConstants();
     this.#client = client;
-    this.#keys = bridge().redisKeys(`${options.namespace ?? "default"}`);
+    this.#script = script;
+    this.#keys = calleeBuild().redisKeys(`${options.namespace ?? default_namespace}`);
   }
 
   async execute(command: string[]): Promise<string[]> {

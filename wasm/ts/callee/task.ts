@@ -2,9 +2,9 @@
 
 import { Chain } from "../chain.js";
 import { nameErrors } from "../errors.js";
+import type { AdmittedTaskFields, TaskRequestFields } from "../generated/callee.js";
+import { internalOnly } from "../internal.js";
 import { decode, type JsonObject } from "../json.js";
-import type * as Records from "../records.js";
-import { internalOnly } from "../runtime.js";
 
 /** A request whose chain, holder proof and caller attestation have verified, and that is no copy. */
 export class TaskRequest {
@@ -21,14 +21,15 @@ export class TaskRequest {
   #chain: Chain | string;
 
   /** Only a `Callee` can make one. */
-  constructor(token: symbol, request: Records.TaskRequest) {
+  constructor(token: symbol, fields: object);
+  constructor(token: symbol, request: TaskRequestFields) {
     internalOnly(token);
     this.capability = request.capability;
     this.subject = request.subject;
-    this.recordId = request.recordId;
-    this.parentRecordHash = request.parentRecordHash ?? null;
-    this.callerAttestation = request.callerAttestation;
-    this.callerMeasurement = request.callerMeasurement ?? null;
+    this.recordId = request.record_id;
+    this.parentRecordHash = request.parent_record_hash ?? null;
+    this.callerAttestation = request.caller_attestation as TaskRequest["callerAttestation"];
+    this.callerMeasurement = request.caller_measurement ?? null;
     this.#chain = request.chain;
   }
 
@@ -48,14 +49,15 @@ export class Task extends TaskRequest {
   readonly effectiveScope: readonly string[];
   /** The hash of this hop's provenance record: the next hop's `parentRecordHash`. */
   readonly recordHash: string;
-  readonly #task: Records.Task;
+  readonly #task: AdmittedTaskFields;
   #message: JsonObject | undefined;
 
   /** Only a `Callee` can make one. */
-  constructor(token: symbol, task: Records.Task) {
+  constructor(token: symbol, fields: object);
+  constructor(token: symbol, task: AdmittedTaskFields) {
     super(token, task.request);
-    this.effectiveScope = task.effectiveScope;
-    this.recordHash = task.recordHash;
+    this.effectiveScope = task.effective_scope;
+    this.recordHash = task.record_hash;
     this.#task = task;
   }
 
@@ -69,7 +71,7 @@ export class Task extends TaskRequest {
 
   /** The whole A2A message. The holder proof does not cover its `parts`, or other fields. */
   get unverifiedMessage(): JsonObject {
-    this.#message ??= decode(this.#task.message);
+    this.#message ??= decode(this.#task.unverified_message_bytes);
     return this.#message;
   }
 }

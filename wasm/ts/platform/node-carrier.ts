@@ -8,47 +8,41 @@ import { once } from "node:events";
 import { type ClientRequest, request as httpRequest, type IncomingMessage } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
-import { pipeline, type Readable } from "node:stream";
 import { connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
-import { createGunzip } from "node:zlib";
-
+import type { Carrier, Progress } from "../carrier.js";
 import { contents, invalid, optional } from "../input.js";
-import {
-  type Carrier,
-  type HttpReply,
-  type HttpRequest,
-  type NetworkOptions,
-  type Progress,
-  readBounded,
-} from "../transport.js";
+import type { HttpRequest, NetworkOptions } from "../transport.js";
+import { readDecoded } from "./node-body.js";
 
 interface Route {
   roots: SecureContext | undefined;
   proxy: URL | undefined;
 }
 
+/** @internal */
 export function nodeCarrier(options: NetworkOptions): Carrier {
   const route = {
     roots: optional(readRoots, "caRoots", options.caRoots),
     proxy: optional(readProxy, "the proxy", options.proxy),
   };
-  return async (request, progress) => {
-    const connection = new Connection(route, progress, request.signal);
+  return async (request, readLimit, progress) => {
+    const sockets = new SocketStack(route, progress, request.signal);
     try {
       const url = new URL(request.url);
-      const socket = await connection.open(url);
+      const socket = await sockets.open(url);
       request.signal.throwIfAborted();
-      progress.maybeSent = true;
-      progress.fault = "other";
-      return await exchange(socket, url, request);
+      progress.maybe_sent = true;
+      progress.fault = undefined;
+      const response = await send(socket, url, request);
+      return { status: response.statusCode ?? 0, body: await readDecoded(response, readLimit) };
     } finally {
-      connection.close();
+      sockets.close();
     }
   };
 }
 
 /** The layers under one request: TCP, perhaps a proxy's tunnel, and TLS. */
-class Connection {
+class SocketStack {
   readonly #layers: Socket[] = [];
 
   constructor(
@@ -61,12 +55,15 @@ class Connection {
 
   async open(url: URL): Promise<Socket> {
     const { proxy } = this.route;
-    const first = proxy ?? url;
-    this.progress.fault = "connect";
-    const tcp = await this.#add(connect({ host: hostOf(first), port: portOf(first) }), "connect");
-    const socket = await this.#secure(tcp.setNoDelay(), first);
+    const firstHop = proxy ?? url;
+    this.progress.fault = "Connect";
+    const tcp = await this.#add(
+      connect({ host: hostOf(firstHop), port: portOf(firstHop) }),
+      "connect",
+    );
+    const socket = await this.#secure(tcp.setNoDelay(), firstHop);
     if (!proxy) return socket;
-    this.progress.fault = "connect";
+    this.progress.fault = "Connect";
     await tunnel(socket, proxy, url);
     return this.#secure(socket, url);
   }
@@ -77,21 +74,21 @@ class Connection {
 
   async #secure(socket: Socket, url: URL): Promise<Socket> {
     if (url.protocol !== "https:") return socket;
-    this.progress.fault = "tls";
+    this.progress.fault = "Tls";
     const host = hostOf(url);
     const tls = connectTls({
       socket,
       host,
       servername: isIP(host) ? undefined : host,
       secureContext: this.route.roots,
-      // Whatever NODE_TLS_REJECT_UNAUTHORIZED says.
+      // Explicit, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
       rejectUnauthorized: true,
     });
     return this.#add(tls, "secureConnect");
   }
 
   async #add(socket: Socket, ready: string): Promise<Socket> {
-    // Whatever is waiting on the socket reports its error. One that comes later must not crash.
+    // An error reaches whatever awaits the socket. With no listener, a late one would crash Node.
     this.#layers.unshift(socket.on("error", () => {}));
     await once(socket, ready, { signal: this.signal });
     return socket;
@@ -115,7 +112,7 @@ async function tunnel(socket: Socket, proxy: URL, url: URL): Promise<void> {
   if (statusCode !== 200) throw new Error("the proxy refused the tunnel");
 }
 
-async function exchange(socket: Socket, url: URL, request: HttpRequest): Promise<HttpReply> {
+function send(socket: Socket, url: URL, request: HttpRequest): Promise<IncomingMessage> {
   const headers = [...request.headers.flat(), "Accept-Encoding", "identity", "Connection", "close"];
   if (!request.headers.some(([name]) => /^host$/i.test(name))) headers.unshift("Host", url.host);
   if (request.body) headers.push("Content-Length", `${request.body.length}`);
@@ -125,14 +122,7 @@ async function exchange(socket: Socket, url: URL, request: HttpRequest): Promise
     path: url.pathname + url.search,
     headers,
   });
-  const response = await answerTo(outgoing.end(request.body), "response");
-  const isGzip = /^(x-)?gzip$/i.test(response.headers["content-encoding"] ?? "");
-  const body: Readable = isGzip ? pipeline(response, createGunzip(), () => {}) : response;
-  const chunks = body[Symbol.asyncIterator]();
-  return {
-    status: response.statusCode ?? 0,
-    body: await readBounded(async () => (await chunks.next()).value),
-  };
+  return answerTo(outgoing.end(request.body), "response");
 }
 
 function answerTo(outgoing: ClientRequest, event: string): Promise<IncomingMessage> {

@@ -1,11 +1,12 @@
-//! JavaScript's clocks and numbers.
+//! JavaScript's clocks.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use ca2a_response::{Clock, Timestamp, bridge};
+use ca2a_response::{Clock, Timestamp};
 use wasm_bindgen::prelude::*;
 
+// An application can replace either function, and js-sys would not catch what it throws.
 #[wasm_bindgen]
 extern "C" {
     #[wasm_bindgen(catch, js_namespace = performance, js_name = now)]
@@ -31,14 +32,4 @@ impl Clock for HostClock {
 
 pub(crate) fn clock() -> Arc<dyn Clock> {
     Arc::new(HostClock)
-}
-
-pub(crate) fn millis(milliseconds: f64) -> Duration {
-    bridge::seconds(milliseconds / 1e3)
-}
-
-/// Statuses come in as `f64`, because wasm-bindgen would wrap 65736 to 200 and round 200.5.
-pub(crate) fn status(status: f64) -> u16 {
-    let whole = status as i64;
-    bridge::status(if whole as f64 == status { whole } else { 0 })
 }

@@ -1,0 +1,133 @@
+//! The core's own value types.
+
+use ca2a_response::bridge::values::{
+    Bytes, CanonicalJson, JsonInput, ReplyBytes, SecretBytes, Status, StoreWords, Timespan,
+};
+use ca2a_response::{Chain, Identity, NotSent, SigningKey, Trust, bridge};
+use wasm_bindgen::JsValue;
+
+use super::{FromJs, ToJs};
+
+typescript!("export type SecretBytes = Bytes;");
+
+impl ToJs for SecretBytes {
+    fn to_js(self) -> JsValue {
+        self.as_slice().to_js()
+    }
+}
+
+impl FromJs for SecretBytes {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        Bytes::from_js(value).map(Self::new)
+    }
+}
+
+typescript!("/** Milliseconds. */ export type Timespan = number;");
+
+impl ToJs for Timespan {
+    fn to_js(self) -> JsValue {
+        (self.0.as_secs_f64() * 1e3).into()
+    }
+}
+
+/// What is not a time becomes zero, so that the core's refusal names the option.
+impl FromJs for Timespan {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        Ok(Self::from_seconds(value.as_f64().unwrap_or(0.0) / 1e3))
+    }
+}
+
+typescript!("export type Status = number;");
+
+/// What is not a status is still passed on, so that the core refuses it in its order of checks.
+impl FromJs for Status {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        Ok(u16::from_js(value).map_or(Self::INVALID, Self))
+    }
+}
+
+typescript!("export type JsonInput = Bytes;");
+
+impl FromJs for JsonInput {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        Bytes::from_js(value).map(Self)
+    }
+}
+
+typescript!("export type CanonicalJson = Bytes;");
+
+impl ToJs for CanonicalJson {
+    fn to_js(self) -> JsValue {
+        self.0.as_bytes().to_js()
+    }
+}
+
+typescript!("export type ReplyBytes = Bytes | undefined;");
+
+/// A transport that gives no bytes has given no reply, so its whole answer is refused.
+impl FromJs for ReplyBytes {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        Ok(Self(Some(Bytes::from_js(value)?)))
+    }
+}
+
+typescript!("export type StoreWords = string[];");
+
+impl ToJs for StoreWords {
+    fn to_js(self) -> JsValue {
+        self.0.to_js()
+    }
+}
+
+impl FromJs for StoreWords {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        FromJs::from_js(value).map(Self)
+    }
+}
+
+typescript!("/** Canonical JSON. */ export type Chain = string;");
+
+impl ToJs for Chain {
+    fn to_js(self) -> JsValue {
+        self.to_json().to_js()
+    }
+}
+
+impl FromJs for Chain {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        Self::from_json(String::from_js(value)?.as_bytes())
+    }
+}
+
+typescript!("export type Trust = TrustFields;");
+
+local_shape! { [input] struct TrustFields {
+    policy: JsonInput,
+    has_verifier: bool,
+}}
+
+impl FromJs for Trust {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        let given = TrustFields::from_js(value)?;
+        bridge::trust(&given.policy.0, given.has_verifier)
+    }
+}
+
+typescript!("export type Identity = IdentityFields;");
+
+local_shape! { [input] struct IdentityFields {
+    chain: Chain,
+    public_key: String,
+    // Absent when the host signs.
+    secret_key: Option<SigningKey>,
+}}
+
+impl FromJs for Identity {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        let given = IdentityFields::from_js(value)?;
+        match given.secret_key {
+            Some(key) => Self::new(given.chain, key),
+            None => Self::with_host_signer(given.chain, given.public_key.parse()?),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A callee's store in memory, and what a Redis store needs from the core.
+
+use ca2a_response::NotSent;
+use ca2a_response::bridge::delivery;
+use ca2a_response::callee::{self as core, Store};
+use js_sys::Function;
+use wasm_bindgen::convert::TryFromJsValue;
+use wasm_bindgen::prelude::*;
+
+use crate::clock::clock;
+use crate::convert::{FromJs, ToJs, expected, property};
+
+#[wasm_bindgen]
+pub struct MemoryStore(core::MemoryStore);
+
+#[wasm_bindgen]
+impl MemoryStore {
+    pub fn empty() -> Self {
+        Self(core::MemoryStore::new(clock()))
+    }
+
+    /// Another handle to the same records.
+    pub fn share(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    pub fn execute(&self, command: Vec<String>) -> Vec<String> {
+        self.0.execute(&command)
+    }
+}
+
+typescript!("export type Store = MemoryStore | 'Host';");
+
+impl FromJs for Store {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        if value == "Host" {
+            return Ok(Self::Host);
+        }
+        // Unwrapping a handle frees it, so this unwraps a second one and leaves the caller its own.
+        let share: Function = property(value, "share")?.unchecked_into();
+        let shared = (share.call0(value)).and_then(MemoryStore::try_from_js_value);
+        Ok(Self::Memory(shared.map_err(|_| expected("a store"))?.0))
+    }
+}
+
+#[wasm_bindgen(js_name = redisConstants, unchecked_return_type = "RedisConstants")]
+pub fn redis_constants() -> JsValue {
+    delivery::redis_constants().to_js()
+}
+
+#[wasm_bindgen(js_name = redisKeys)]
+pub fn redis_keys(namespace: &str) -> Vec<String> {
+    core::redis_keys(namespace).into()
+}
