@@ -1,13 +1,13 @@
 // Writes wasm/dist/ from the TypeScript and from what rust.sh left in wasm/ts/generated/.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-const BUILDS = ["base", "hardware", "callee"];
+const ENTRY_POINTS = ["base", "hardware", "callee"];
 
 // How each platform gets its WebAssembly and makes its requests.
 const PLATFORMS = {
@@ -25,13 +25,20 @@ const PLATFORMS = {
     await bindings.default({ module_or_path: new URL("${wasm}", import.meta.url) });`,
 };
 
+// Node downloads nothing at run time, so its base entry point can afford the curve tables.
+function buildFor(name, platform) {
+  return name === "base" && platform === "node" ? "base-tables" : name;
+}
+
 function writeEntry(name, platform) {
+  const wasm = buildFor(name, platform);
+  copyFileSync(`ts/generated/${wasm}.wasm`, `dist/${wasm}.wasm`);
   const path = `ts/generated/${name}.${platform}.js`;
   const source = `
-    import * as bindings from "./${name}.js";
+    import * as bindings from "./${wasm}.js";
     import { installBuild } from "../native.js";
     import { installPlatform } from "../platform/current.js";
-    ${PLATFORMS[platform](`./${name}.wasm`)}
+    ${PLATFORMS[platform](`./${wasm}.wasm`)}
     installBuild("${name}", bindings);
     installPlatform({ name: "${platform}", carrier });
     export * from "../${name}.js";`;
@@ -40,9 +47,10 @@ function writeEntry(name, platform) {
 }
 
 rmSync("dist", { recursive: true, force: true });
+mkdirSync("dist");
 for (const platform of Object.keys(PLATFORMS)) {
   await build({
-    entryPoints: BUILDS.map((name) => writeEntry(name, platform)),
+    entryPoints: ENTRY_POINTS.map((name) => writeEntry(name, platform)),
     absWorkingDir: process.cwd(),
     outdir: "dist",
     chunkNames: `shared.${platform}-[hash]`,
@@ -56,7 +64,6 @@ for (const platform of Object.keys(PLATFORMS)) {
     sourcemap: "linked",
   });
 }
-for (const name of BUILDS) copyFileSync(`ts/generated/${name}.wasm`, `dist/${name}.wasm`);
 
 // Checks the types, and writes the declarations.
 execFileSync("npx", ["tsc", "--project", "."], { stdio: "inherit" });

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Usage: tools/cross-rust wasm32-unknown-unknown wasm/build/rust.sh [BUILD...]
-# Compiles the bridge once for each entry point, into wasm/ts/generated/.
+# Compiles the bridge once for each feature in wasm/Cargo.toml, into wasm/ts/generated/.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 target=wasm32-unknown-unknown
 out=wasm/ts/generated
-[ $# -gt 0 ] || set -- base hardware callee
+[ $# -gt 0 ] || set -- base base-tables hardware callee
 
 # SIMD speeds up SHA-256. The remapping keeps the builder's home directory out of the binaries.
 flags="target.$target.rustflags = ['-Ctarget-feature=+simd128',

@@ -26,16 +26,22 @@ function downloads(name, found = new Set()) {
   return [...found];
 }
 
-for (const platform of ["browser", "node", "workerd"]) {
-  it(`keeps the base entry point within 160 KB gzipped for ${platform}`, (t) => {
+const BASE_BUILDS = [
+  { platform: "browser", wasm: "base.wasm", kilobytes: 160 },
+  { platform: "workerd", wasm: "base.wasm", kilobytes: 160 },
+  { platform: "node", wasm: "base-tables.wasm", kilobytes: 200 },
+];
+
+for (const { platform, wasm, kilobytes } of BASE_BUILDS) {
+  it(`keeps the base entry point within ${kilobytes} KB gzipped for ${platform}`, (t) => {
     const files = downloads(`base.${platform}.js`);
     const size = files.reduce((sum, name) => sum + gzipSync(readFileSync(DIST + name)).length, 0);
     t.diagnostic(`${size} bytes: ${files}`);
     assert.deepEqual(
       files.filter((name) => name.endsWith(".wasm")),
-      ["base.wasm"],
+      [wasm],
     );
-    assert.ok(size <= 160_000, `${size} bytes`);
+    assert.ok(size <= kilobytes * 1000, `${size} bytes`);
   });
 }
 
