@@ -1,16 +1,14 @@
 #!/usr/bin/env bash
 # Usage: tools/cross-rust wasm32-unknown-unknown wasm/build/rust.sh [BUILD...]
-# Compiles the bridge once for each entry point, into wasm/ts/generated/.
+# Compiles the bridge once for each feature in wasm/Cargo.toml, into wasm/ts/generated/.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 target=wasm32-unknown-unknown
 out=wasm/ts/generated
-[ $# -gt 0 ] || set -- base hardware callee
+[ $# -gt 0 ] || set -- base base-tables hardware callee
 
-# SIMD speeds up SHA-256. The crates that are built for speed get their loops unrolled, but no more
-# inlining than the rest, which would cost 7 KB. The remapping keeps the builder's home out.
+# SIMD speeds up SHA-256. The remapping keeps the builder's home directory out of the binaries.
 flags="target.$target.rustflags = ['-Ctarget-feature=+simd128',
-    '-Cllvm-args=-inline-threshold=5', '-Cllvm-args=-inlinehint-threshold=5',
     '--remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}/registry/src=']"
 
 cargo build --quiet --locked --package ca2a-wasm-bindgen
