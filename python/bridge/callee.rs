@@ -71,7 +71,7 @@ impl Delivery {
     /// If this raises, the delivery has not advanced, so the host can still answer `Failed`.
     fn advance<'py>(&self, answer: &Any<'py>) -> Result<Any<'py>> {
         let (py, answer) = (answer.py(), read::<DeliveryAnswer>(answer)?);
-        let step = detach_if_large(py, answer.bytes_to_parse(), || self.0.advance(answer));
+        let step = detach_if_large(py, answer.input_bytes(), || self.0.advance(answer));
         Ok(step.to_python(py)?)
     }
 }

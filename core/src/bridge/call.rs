@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::sealed::SealedCall;
 use super::shapes::{
     BridgeError, CallAnswer, CallCompletion, CallGoal, CallStep, ClientFields, FaultName,
     HeaderFields, InterruptionFields, RequestFields, TaskFields,
@@ -33,21 +34,38 @@ pub fn new_caller(
     Caller::new(&client.url, identity, trust, options)
 }
 
-/// A [`Call`] that a host's threads can share.
-pub struct HostCall(Mutex<Call>);
+/// A call in either profile, which a host's threads can share.
+pub struct HostCall(Mutex<Profile>);
+
+enum Profile {
+    Base(Call),
+    Sealed(Box<SealedCall>),
+}
 
 /// A call, and its first step.
 pub type Started = Result<(HostCall, CallStep), NotSent>;
 
 impl HostCall {
     pub fn start(caller: &Caller, goal: CallGoal) -> Started {
-        Self::hold(match goal {
-            CallGoal::Connect { options } => caller.connect(options.timeout.0),
-            CallGoal::Send { task, options } => caller.send_task(task.into(), options.timeout.0),
-            CallGoal::SendLegacy { task, options } => {
-                caller.send_legacy_task(task.into(), options.timeout.0)
+        let sealed = |start: super::sealed::Start, task, options| {
+            let (call, step) = SealedCall::start(start, caller, task, options)?;
+            Ok((Self(Mutex::new(Profile::Sealed(Box::new(call)))), step))
+        };
+        match goal {
+            CallGoal::Connect { options } => Self::hold(caller.connect(options.timeout.0)),
+            CallGoal::Send { task, options } => {
+                Self::hold(caller.send_task(task.into(), options.timeout.0))
             }
-        })
+            CallGoal::SendLegacy { task, options } => {
+                Self::hold(caller.send_legacy_task(task.into(), options.timeout.0))
+            }
+            CallGoal::SendSealed { task, options } => {
+                sealed(Caller::send_sealed_task, task, options)
+            }
+            CallGoal::StreamSealed { task, options } => {
+                sealed(Caller::stream_sealed_task, task, options)
+            }
+        }
     }
 
     /// Starts with an `Http` step whose URL is a path alone, and ends in `Peer`.
@@ -67,29 +85,25 @@ impl HostCall {
 
     /// The time that the host has for the current step.
     pub fn remaining(&self) -> Timespan {
-        Timespan(lock(&self.0).remaining())
+        Timespan(match &mut *lock(&self.0) {
+            Profile::Base(call) => call.remaining(),
+            Profile::Sealed(sealed) => sealed.call.remaining(),
+        })
     }
 
     pub fn advance(&self, answer: CallAnswer) -> Result<CallStep, CallError> {
-        let mut call = lock(&self.0);
-        let step = match answer {
-            CallAnswer::Reply { status, body } => call.advance(Answer::Reply {
-                status: status.0,
-                // A body that is not bytes is refused as an empty one is: it is not JSON.
-                body: &body.0.unwrap_or_default(),
-            }),
-            CallAnswer::Measurement { measurement } => {
-                call.advance(Answer::Measurement(measurement))
-            }
-            CallAnswer::Evidence { evidence } => call.advance(Answer::Evidence(evidence.into())),
-            CallAnswer::Signature { signature } => call.advance(Answer::Signature(&signature)),
-        };
-        step.map(Into::into)
+        match &mut *lock(&self.0) {
+            Profile::Base(call) => advance_base(call, answer).map(Into::into),
+            Profile::Sealed(call) => call.advance(answer),
+        }
     }
 
     /// Ends the call because a step gave no answer, and returns the outcome.
     pub fn abandon(&self, interruption: InterruptionFields) -> BridgeError {
-        lock(&self.0).abandon(interruption.into()).into()
+        BridgeError::from(match &mut *lock(&self.0) {
+            Profile::Base(call) => call.abandon(interruption.into()),
+            Profile::Sealed(call) => call.abandon(interruption.into()),
+        })
     }
 
     /// Ends the call because a step's answer has the wrong type, and returns the outcome.
@@ -101,7 +115,24 @@ impl HostCall {
     }
 
     fn hold(started: Result<(Call, Step), NotSent>) -> Started {
-        started.map(|(call, step)| (Self(Mutex::new(call)), step.into()))
+        started.map(|(call, step)| (Self(Mutex::new(Profile::Base(call))), step.into()))
+    }
+}
+
+fn advance_base(call: &mut Call, answer: CallAnswer) -> Result<Step, CallError> {
+    match answer {
+        CallAnswer::Reply { status, body } => call.advance(Answer::Reply {
+            status: status.0,
+            body: body.or_empty(),
+        }),
+        CallAnswer::Measurement { measurement } => call.advance(Answer::Measurement(measurement)),
+        CallAnswer::Evidence { evidence } => call.advance(Answer::Evidence(evidence.into())),
+        CallAnswer::Signature { signature } => call.advance(Answer::Signature(&signature)),
+        CallAnswer::Interrupted { interruption } => Err(call.abandon(interruption.into())),
+        CallAnswer::Headers { .. }
+        | CallAnswer::BodyBytes { .. }
+        | CallAnswer::BodyEnd {}
+        | CallAnswer::Taken {} => Err(call.abandon(Interruption::MaybeSent(Fault::Other))),
     }
 }
 

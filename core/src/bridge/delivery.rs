@@ -8,8 +8,9 @@ use super::shapes::{
 };
 use super::values::{StoreWords, Timespan};
 use crate::callee::{
-    ATTESTER_TIMEOUT, Answer, Callee, CalleeOptions, Delivery, InvalidConfiguration, Policy,
-    REDIS_SCRIPT, Request, RequestHead, STORE_TIMEOUT, Step, Task,
+    ATTESTER_TIMEOUT, Answer, Callee, CalleeOptions, InvalidConfiguration, Policy, REDIS_SCRIPT,
+    Request, RequestHead, STORE_TIMEOUT, SealedOptions, Step, StreamingAnswer, StreamingDelivery,
+    StreamingStep, Task,
 };
 use crate::clock::Clock;
 use crate::process::lock;
@@ -29,6 +30,11 @@ pub fn new_callee(
     let policy = (given.capabilities).map_or(Policy::Host, Policy::Capabilities);
     let defaults = CalleeOptions::new(issuers.collect::<Result<_, _>>()?, policy, clock);
     let time = |given: Option<Timespan>, default| given.map_or(default, |time| time.0);
+    let sealed = if given.has_little_memory {
+        SealedOptions::for_small_host()
+    } else {
+        SealedOptions::default()
+    };
     Callee::new(CalleeOptions {
         max_depth: given.max_depth.unwrap_or(defaults.max_depth),
         attest: given.attest,
@@ -47,16 +53,24 @@ pub fn new_callee(
         read_timeout: time(given.read_timeout, defaults.read_timeout),
         legacy: given.legacy,
         cors_origins: given.cors_origins,
+        sealed: SealedOptions {
+            calls: given.sealed.map_or(Ok(sealed.calls), |name| name.parse())?,
+            max_payload_bytes: given.max_payload_bytes.unwrap_or(sealed.max_payload_bytes),
+            payload_budget: given.payload_budget.unwrap_or(sealed.payload_budget),
+            upload_timeout: time(given.upload_timeout, sealed.upload_timeout),
+            write_timeout: time(given.write_timeout, sealed.write_timeout),
+            ..sealed
+        },
         ..defaults
     })
 }
 
-/// A [`Delivery`] that a host's threads can share.
-pub struct HostDelivery(Mutex<Delivery>);
+/// A [`StreamingDelivery`] that a host's threads can share.
+pub struct HostDelivery(Mutex<StreamingDelivery>);
 
 impl HostDelivery {
     pub fn start(callee: &Callee, head: &HeadFields) -> (Self, DeliveryStep) {
-        let (delivery, step) = callee.receive(&RequestHead {
+        let (delivery, step) = callee.receive_streaming(&RequestHead {
             method: &head.method,
             path: &head.path,
             query: &head.query,
@@ -67,7 +81,8 @@ impl HostDelivery {
     }
 
     pub fn advance(&self, answer: DeliveryAnswer) -> DeliveryStep {
-        let advance = |answer: Answer<'_>| lock(&self.0).advance(answer).into();
+        let stream = |answer: StreamingAnswer<'_>| lock(&self.0).advance(answer).into();
+        let advance = |answer: Answer<'_>| stream(answer.into());
         match answer {
             DeliveryAnswer::Body { body } => advance(Answer::Body(&body)),
             DeliveryAnswer::Stored { reply } => advance(Answer::Stored(reply.0)),
@@ -92,20 +107,54 @@ impl HostDelivery {
                 detail: Some(&detail),
             }),
             DeliveryAnswer::Failed {} => advance(Answer::Failed),
+            DeliveryAnswer::BodyBytes { bytes } => stream(StreamingAnswer::Bytes(&bytes.0)),
+            DeliveryAnswer::BodyEnd {} => stream(StreamingAnswer::End),
+            DeliveryAnswer::Done {} => stream(StreamingAnswer::Done),
+            DeliveryAnswer::Item { bytes } => stream(StreamingAnswer::Item(bytes.0)),
+            DeliveryAnswer::Quiet {} => stream(StreamingAnswer::Quiet),
+            DeliveryAnswer::CallerLeft {} => stream(StreamingAnswer::CallerLeft),
         }
     }
 }
 
 impl DeliveryAnswer {
-    /// How many bytes the core will have to parse, so that a host can tell long work from short.
-    pub fn bytes_to_parse(&self) -> usize {
+    /// How many bytes the core will have to parse or seal, so that a host can tell long work from short.
+    pub fn input_bytes(&self) -> usize {
         match self {
             Self::Body { body: json }
             | Self::Denied { detail: json, .. }
             | Self::Handled {
                 readable_data: Some(json),
             } => json.len(),
+            Self::BodyBytes { bytes } | Self::Item { bytes } => bytes.0.len(),
             _ => 0,
+        }
+    }
+}
+
+impl From<StreamingStep> for DeliveryStep {
+    fn from(step: StreamingStep) -> Self {
+        match step {
+            StreamingStep::Common(step) => step.into(),
+            StreamingStep::Read(timeout) => Self::Read {
+                timeout: Timespan(timeout),
+            },
+            StreamingStep::Begin(response, timeout) => Self::Begin {
+                status: response.status,
+                headers: response.headers.into_iter().map(Into::into).collect(),
+                body: response.body,
+                timeout: Timespan(timeout),
+            },
+            StreamingStep::Start(task) => Self::Start { task: task.into() },
+            StreamingStep::Poll(timeout) => Self::Poll {
+                timeout: Timespan(timeout),
+            },
+            StreamingStep::Write(bytes, timeout) => Self::Write {
+                bytes,
+                timeout: Timespan(timeout),
+            },
+            StreamingStep::Finish => Self::Finish {},
+            StreamingStep::Abort => Self::Abort {},
         }
     }
 }
@@ -165,6 +214,7 @@ impl From<Task> for AdmittedTaskFields {
             record_hash: task.record_hash,
             payload: task.payload,
             unverified_message_bytes: task.unverified_message.into_bytes(),
+            sealed: task.sealed,
         }
     }
 }

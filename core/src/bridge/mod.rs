@@ -7,15 +7,18 @@
 
 #![allow(missing_debug_implementations, reason = "most of these hold secrets")]
 
+#[cfg(feature = "sealed")]
 pub mod call;
-#[cfg(feature = "callee")]
+#[cfg(all(feature = "callee", feature = "sealed"))]
 pub mod delivery;
 mod offer;
 mod once;
 mod outcome;
 pub mod plain;
+#[cfg(feature = "sealed")]
+mod sealed;
 pub mod shapes;
-#[cfg(test)]
+#[cfg(all(test, feature = "sealed"))]
 mod tests;
 pub mod values;
 

@@ -10,7 +10,9 @@
 
 use std::sync::Arc;
 
-use super::values::{Bytes, CanonicalJson, JsonInput, PeerHandle, ReplyBytes, Status, Timespan};
+use super::values::{
+    Bytes, CanonicalJson, JsonInput, LongBytes, PeerHandle, ReplyBytes, Status, Timespan,
+};
 #[cfg(feature = "callee")]
 use {
     super::values::{SecretBytes, StoreWords},
@@ -40,6 +42,8 @@ macro_rules! caller_shapes {
             Connect { options: CallFields },
             Send { task: TaskFields, options: CallFields },
             SendLegacy { task: TaskFields, options: CallFields },
+            SendSealed { task: SealedTaskFields, options: SealedCallFields },
+            StreamSealed { task: SealedTaskFields, options: SealedCallFields },
         }}
         $shape! { [input] struct CallFields {
             timeout: Timespan,
@@ -52,6 +56,25 @@ macro_rules! caller_shapes {
             message_fields: Option<JsonInput>,
             attest_caller: bool,
         }}
+        // An absent option keeps the core's default.
+        $shape! { [input] struct SealedCallFields {
+            timeout: Option<Timespan>,
+            idle_timeout: Option<Timespan>,
+            max_output_bytes: Option<u64>,
+        }}
+        $shape! { [input] struct SealedTaskFields {
+            capability: String,
+            payload: Option<LongBytes>,
+            record_id: Option<String>,
+            parent_record_hash: Option<String>,
+            attest_caller: bool,
+            // Only a wrapper's `danger` gives these.
+            fixed_secrets: Option<SealedSecretsFields>,
+        }}
+        $shape! { [input] struct SealedSecretsFields {
+            key_seed: Bytes,
+            session: Bytes,
+        }}
 
         // What a call asks of its host, and what the host answers.
 
@@ -61,12 +84,24 @@ macro_rules! caller_shapes {
             Attest { binding: BindingFields },
             Sign { bytes: Bytes },
             Done { completion: CallCompletion },
+            // A sealed call's. `read_limit` is for a transport that cannot stream.
+            Post { request: RequestFields },
+            Read {},
+            Output { response: Option<InnerResponseFields>, items: Vec<Bytes> },
         }}
         $shape! { [input] enum CallAnswer {
             Reply { status: Status, body: ReplyBytes },
             Measurement { measurement: String },
             Evidence { evidence: EvidenceFields },
             Signature { signature: Bytes },
+            // Unlike `HostCall::abandon`, this can end in `Done`: a sealed reply's verdict stands
+            // if the connection fails after it.
+            Interrupted { interruption: InterruptionFields },
+            // To `Post`, to `Read`, and to `Output`.
+            Headers { status: Status, content_type: Option<String> },
+            BodyBytes { bytes: LongBytes },
+            BodyEnd {},
+            Taken {},
         }}
         $shape! { [input] struct InterruptionFields {
             // Absent when the host knows no more than whether the request left.
@@ -87,6 +122,10 @@ macro_rules! caller_shapes {
         $shape! { [input output] struct HeaderFields {
             name: String,
             value: String,
+        }}
+        $shape! { [output] struct InnerResponseFields {
+            status: u16,
+            headers: Vec<HeaderFields>,
         }}
         $shape! { [output] names ContentCoding { Identity, Gzip, Deflate, }}
 
@@ -115,6 +154,7 @@ macro_rules! caller_shapes {
             Message { bytes: Bytes },
             Accepted { accepted: AcceptedFields },
             Legacy { status: u16, body: Bytes },
+            SealedAccepted { accepted: AcceptedFields, items: Vec<Bytes> },
         }}
         $shape! { [output] struct PeerFields {
             handle: Arc<PeerHandle>,
@@ -187,6 +227,13 @@ macro_rules! callee_shapes {
             read_timeout: Option<Timespan>,
             legacy: bool,
             cors_origins: Vec<String>,
+            sealed: Option<String>,
+            // Whether the defaults of the next two are those for a Worker.
+            has_little_memory: bool,
+            max_payload_bytes: Option<u64>,
+            payload_budget: Option<u64>,
+            upload_timeout: Option<Timespan>,
+            write_timeout: Option<Timespan>,
         }}
         $shape! { [input] struct HeadFields {
             method: String,
@@ -205,6 +252,14 @@ macro_rules! callee_shapes {
             Authorize { request: TaskRequestFields },
             Handle { task: AdmittedTaskFields },
             Respond { status: u16, headers: Vec<HeaderFields>, body: Bytes },
+            // A sealed call's, which `StreamingStep` describes.
+            Read { timeout: Timespan },
+            Begin { status: u16, headers: Vec<HeaderFields>, body: Bytes, timeout: Timespan },
+            Start { task: AdmittedTaskFields },
+            Poll { timeout: Timespan },
+            Write { bytes: Bytes, timeout: Timespan },
+            Finish {},
+            Abort {},
         }}
         $shape! { [input] enum DeliveryAnswer {
             Body { body: Bytes },
@@ -216,6 +271,13 @@ macro_rules! callee_shapes {
             Handled { readable_data: Option<Bytes> },
             Denied { status: Status, code: String, message: String, detail: Bytes },
             Failed {},
+            // A sealed call's, which `StreamingAnswer` describes.
+            BodyBytes { bytes: LongBytes },
+            BodyEnd {},
+            Done {},
+            Item { bytes: LongBytes },
+            Quiet {},
+            CallerLeft {},
         }}
 
         $shape! { [output] struct TaskRequestFields {
@@ -233,6 +295,7 @@ macro_rules! callee_shapes {
             record_hash: String,
             payload: Option<SecretBytes>,
             unverified_message_bytes: Bytes,
+            sealed: bool,
         }}
     };
 }

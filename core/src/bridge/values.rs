@@ -7,7 +7,11 @@ use zeroize::Zeroizing;
 
 use crate::peer::Peer;
 
+/// Bytes no longer than a message. A bridge may cut longer ones to one byte too many.
 pub type Bytes = Vec<u8>;
+
+/// Bytes of any length, which a bridge never cuts: a sealed payload, item or piece of a body.
+pub struct LongBytes(pub Vec<u8>);
 
 /// Bytes whose copy in Rust is wiped.
 pub type SecretBytes = Zeroizing<Vec<u8>>;
@@ -44,6 +48,13 @@ pub struct CanonicalJson(pub String);
 
 /// A reply's body, or `None` if the application gave something other than bytes.
 pub struct ReplyBytes(pub Option<Vec<u8>>);
+
+impl ReplyBytes {
+    /// A body that is not bytes is refused as an empty one is: it is not JSON.
+    pub fn or_empty(&self) -> &[u8] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
 
 /// A store's command or reply. Unlike other text, a word may be longer than a message.
 pub struct StoreWords(pub Vec<String>);
