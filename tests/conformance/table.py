@@ -19,6 +19,8 @@ RUNTIMES = {
     "kotlin": BOTH,
     "swift": BOTH,
 }
+# The runtimes that make sealed calls. Each must have results for the same suites as above.
+SEALED_RUNTIMES = []
 
 
 def load(path):
@@ -33,21 +35,31 @@ def committed_cases():
     }
 
 
+def committed_sealed_cases():
+    vectors = load(TESTS / "vectors/sealed.json")
+    http_cases = [{**case, "only": "rust"} for case in vectors["http_cases"]]
+    return {
+        "vectors": vectors["cases"] + http_cases,
+        "scenarios": load(TESTS / "peer/sealed_scenarios.json")["scenarios"],
+    }
+
+
 def exceptions(case):
     return [d for call in case.get("calls", []) for d in call.get("differences", [])]
 
 
-def examine(runtime, cases, folder):
+def examine(runtime, cases, folder, prefix):
     """The runtime's cell in each row, and what is wrong with its results."""
     marks, starred, problems = {}, set(), []
     for suite in RUNTIMES[runtime]:
-        path = folder / f"{runtime}.{suite}.json"
+        path = folder / f"{runtime}.{prefix}{suite}.json"
         results = load(path) if path.exists() else {}
-        for case in cases[suite]:
+        required = [case for case in cases[suite] if case.get("only", runtime) == runtime]
+        for case in required:
             marks.setdefault(case["row"], []).append(results.get(case["id"]) is True)
             if any(runtime in exception["runtimes"] for exception in exceptions(case)):
                 starred.add(case["row"])
-        names = {case["id"] for case in cases[suite]}
+        names = {case["id"] for case in required}
         for fault, found in {
             "failed": {name for name, passed in results.items() if passed is not True},
             "did not run": names - results.keys(),
@@ -55,16 +67,17 @@ def examine(runtime, cases, folder):
         }.items():
             if found:
                 some = ", ".join(sorted(found)[:5]) + (", ..." if len(found) > 5 else "")
-                problems.append(f"{runtime} {fault} {suite} ({len(found)}): {some}")
+                problems.append(f"{runtime} {fault} {prefix}{suite} ({len(found)}): {some}")
     marks["all"] = [mark for row in marks.values() for mark in row]
     cells = {row: f"{sum(passes)}/{len(passes)}" for row, passes in marks.items()}
     return cells | {row: cells.get(row, "-") + "*" for row in starred}, problems
 
 
-def report(cases, folder):
-    columns = {runtime: examine(runtime, cases, folder) for runtime in RUNTIMES}
+def report(cases, folder, runtimes=RUNTIMES, prefix=""):
+    """One table. `prefix` starts the name of each of its suites."""
+    columns = {runtime: examine(runtime, cases, folder, prefix) for runtime in runtimes}
     rows = sorted({case["row"] for suite in cases.values() for case in suite})
-    table = [["", *RUNTIMES]]
+    table = [["", *runtimes]]
     table += [[row, *(cells.get(row, "-") for cells, _ in columns.values())] for row in rows]
     table += [["all", *(cells["all"] for cells, _ in columns.values())]]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -74,8 +87,6 @@ def report(cases, folder):
         for exception in exceptions(case)
     }
     lines = [
-        "Vectors and HTTP scenarios passed. Evidence: synthetic cryptography.",
-        "",
         *("  ".join(map(str.ljust, line, widths)).rstrip() for line in table),
         "",
         *sorted(notes),
@@ -83,7 +94,15 @@ def report(cases, folder):
     return "\n".join(lines), [problem for _, found in columns.values() for problem in found]
 
 
+def both_reports(folder):
+    base, problems = report(committed_cases(), folder)
+    sealed, sealed_problems = report(committed_sealed_cases(), folder, SEALED_RUNTIMES, "sealed-")
+    heading = "Vectors and HTTP scenarios passed. Evidence: synthetic cryptography."
+    parts = [heading, base, "The same for sealed calls.", sealed]
+    return "\n\n".join(part.rstrip() for part in parts), problems + sealed_problems
+
+
 if __name__ == "__main__":
-    text, problems = report(committed_cases(), Path(sys.argv[1]))
+    text, problems = both_reports(Path(sys.argv[1]))
     print(text, flush=True)
     sys.exit("\n".join(["", *problems]) if problems else 0)

@@ -53,3 +53,22 @@ def test_every_requirement_has_a_scenario_and_all_but_the_network_one_have_a_vec
     requirements = {f"RESP-{number:03}" for number in range(1, 15)}
     assert rows["scenarios"] >= requirements
     assert rows["vectors"] == requirements - {"RESP-011"}
+
+
+def test_the_sealed_profile_has_a_vector_and_a_scenario_for_every_requirement():
+    requirements = {f"RESP-{number:03}" for number in range(1, 15)}
+    for cases in table.committed_sealed_cases().values():
+        assert {case["row"] for case in cases} >= requirements
+
+
+def test_only_listed_runtimes_need_sealed_results_and_base_results_do_not_count(results):
+    assert table.report(CASES, results, [], "sealed-")[1] == []
+    (results / "node.sealed-scenarios.json").write_text('{"s1": true, "s2": true}')
+    problems = table.report(CASES, results, ["node"], "sealed-")[1]
+    assert problems == ["node did not run sealed-vectors (2): v1, v2"]
+
+
+def test_a_case_for_one_runtime_is_asked_of_no_other(results):
+    for_rust = {"id": "v3", "row": "RESP-001", "only": "rust"}
+    cases = {**CASES, "vectors": [*CASES["vectors"], for_rust]}
+    assert table.report(cases, results)[1] == ["rust did not run vectors (1): v3"]

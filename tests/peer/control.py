@@ -7,11 +7,17 @@ from pathlib import Path
 
 import wire
 from run import Run
+from sealed_run import SealedRun
 
-SCENARIOS = {
-    scenario["id"]: scenario
-    for scenario in json.loads(Path(__file__).with_name("scenarios.json").read_text())["scenarios"]
-}
+
+def load(name):
+    scenarios = json.loads(Path(__file__).with_name(name).read_text())["scenarios"]
+    return {scenario["id"]: scenario for scenario in scenarios}
+
+
+# A suite's name is the start of its paths and the end of its results file's name.
+SCENARIOS = {"scenarios": load("scenarios.json"), "sealed-scenarios": load("sealed_scenarios.json")}
+RUN_TYPES = {run_type.suite: run_type for run_type in (Run, SealedRun)}
 RESULTS = Path(__file__).resolve().parents[2] / "build" / "conformance"
 
 
@@ -32,19 +38,21 @@ class Control:
 
     def answer(self, http):
         match http.command, http.path.split("/")[1:]:
-            case "GET", ["scenarios", _runtime]:
-                return list(SCENARIOS)
-            case "POST", ["scenarios", runtime, name]:
-                return self.open(runtime, SCENARIOS[name])
+            case "GET", [suite, _runtime] if suite in SCENARIOS:
+                return list(SCENARIOS[suite])
+            case "POST", [suite, runtime, name] if suite in SCENARIOS:
+                return self.open(RUN_TYPES[suite], runtime, SCENARIOS[suite][name])
             case "POST", ["runs", number]:
                 return self.report(self.runs[int(number)], json.loads(http.body))
             case "GET", ["runs", number, "cancel"]:
                 return {"stalled": self.runs[int(number)].call.stalled.wait(60)}
+            case "GET", ["runs", number, "item"]:
+                return {"items": self.runs[int(number)].call.take_item()}
         raise LookupError(f"no such endpoint: {http.command} {http.path}")
 
-    def open(self, runtime, scenario):
+    def open(self, run_type, runtime, scenario):
         with self.lock:
-            run = Run(scenario, runtime, self.tls, f"{self.url}/runs/{len(self.runs)}")
+            run = run_type(scenario, runtime, self.tls, f"{self.url}/runs/{len(self.runs)}")
             self.runs.append(run)
         return {"client": run.client(), "call": run.begin_call(), "report_url": run.report_url}
 
@@ -52,10 +60,11 @@ class Control:
         call = run.report(observed)
         if call is None:
             with self.lock:
-                results = self.results.setdefault(run.runtime, {})
+                name = f"{run.runtime}.{run.suite}.json"
+                results = self.results.setdefault(name, {})
                 results[run.scenario["id"]] = not run.failures
                 RESULTS.mkdir(parents=True, exist_ok=True)
-                (RESULTS / f"{run.runtime}.scenarios.json").write_text(json.dumps(results))
+                (RESULTS / name).write_text(json.dumps(results))
         return {"call": call, "failures": run.failures}
 
 

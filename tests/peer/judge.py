@@ -16,7 +16,7 @@ def implied(run, call, outcome):
         return {"posts": 0, "execution": "not_started"}
     if outcome in ("lost", "unauthenticated"):
         return {"posts": 1, "execution": "unknown"}
-    if outcome == "legacy":
+    if outcome in ("legacy", "left"):
         return {"posts": 1, "assurance": None}
     authenticated = {
         "posts": 1,
@@ -57,25 +57,39 @@ def content_failures(run, call, observed):
         yield "the peer did not get the payload"
 
 
-def failures(run, call, observed):
+def expectations(run, call):
+    """The call's expectations on this runtime, of which one must hold."""
     allowed = call.spec["expect"]
     for difference in call.spec.get("differences", []):
         if run.runtime in difference["runtimes"]:
             allowed = difference["expect"]
-    allowed = allowed if isinstance(allowed, list) else [allowed]
+    return allowed if isinstance(allowed, list) else [allowed]
+
+
+def outcome_failures(run, call, observed, allowed):
     seen = {**observed, "posts": call.posts, "handshakes": call.handshakes}
     found = min((mismatches(run, call, expect, seen) for expect in allowed), key=len)
     text = observed.get("text") or ""
     if found:
-        found.append(f"the client said {json.dumps(text[:600])}")
-    elif observed["outcome"] in ("accepted", "legacy"):
+        return [*found, f"the client said {json.dumps(text[:600])}"]
+    if not text and observed["outcome"] not in ("accepted", "legacy", "left"):
+        return ["the report has no text to search for the canary"]
+    return []
+
+
+def leaks(marker, what, observed):
+    everything = json.dumps(observed).lower()
+    if marker.lower() in everything or marker.encode().hex() in everything:
+        at = max(0, everything.find(marker.lower()) - 200)
+        yield f"{what}: {everything[at : at + 300]}"
+
+
+def failures(run, call, observed):
+    found = outcome_failures(run, call, observed, expectations(run, call))
+    if not found and observed["outcome"] in ("accepted", "legacy"):
         found += content_failures(run, call, observed)
-    elif not text:
-        found.append("the report has no text to search for the canary")
     # Only a body that a MAC covers may hold the canary.
     vouched = observed.get("outcome") == "accepted" and CANARY in (observed.get("body") or "")
-    everything = json.dumps(observed).lower()
-    if not vouched and (CANARY.lower() in everything or CANARY.encode().hex() in everything):
-        at = max(0, everything.find(CANARY.lower()) - 200)
-        found.append(f"unverified bytes reached the application: {everything[at : at + 300]}")
+    if not vouched:
+        found += leaks(CANARY, "unverified bytes reached the application", observed)
     return found + call.complaints

@@ -22,7 +22,8 @@ class Call:
     """A call from the scenario file, and what the server has seen of it."""
 
     spec: dict
-    timeout_ms: int
+    # What the scenario's timeouts are multiplied by.
+    stretch: int
     handshakes: int = 0
     posts: int = 0
     request: bytes = b""
@@ -30,6 +31,19 @@ class Call:
     complaints: list[str] = field(default_factory=list)
     stalled: threading.Event = field(default_factory=threading.Event)
     reported: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def timeout_ms(self):
+        stated = self.spec.get("timeout_ms", LONGEST_TIMEOUT_MS)
+        return min(self.stretch * stated, LONGEST_TIMEOUT_MS)
+
+    @property
+    def can_wait_longer(self):
+        return self.timeout_ms < LONGEST_TIMEOUT_MS
+
+    @property
+    def task_path(self):
+        return "/ca2a/task" if self.spec.get("legacy") else "/ca2a/task/authenticated"
 
     @property
     def request_sha256(self):
@@ -42,6 +56,10 @@ class Call:
 
 
 class Run:
+    # What a profile may replace.
+    suite, call_type, faults, judge = "scenarios", Call, faults, judge
+    content_type, honest_handshake, honest_task = "application/json", "relay", "relay"
+
     def __init__(self, scenario, runtime, tls, report_url):
         self.scenario, self.runtime, self.tls, self.report_url = scenario, runtime, tls, report_url
         self.upstream_name = scenario.get("upstream", "reference")
@@ -76,10 +94,10 @@ class Run:
             "ca_pem": self.tls.ca_file.read_text() if trusts_ca else None,
         }
 
-    def begin_call(self, timeout_ms=None):
+    def begin_call(self, stretch=1):
         spec = self.specs[self.index]
         self.previous = self.call
-        self.call = Call(spec, timeout_ms or spec.get("timeout_ms", LONGEST_TIMEOUT_MS))
+        self.call = self.call_type(spec, stretch)
         if spec.get("refuse_connections"):
             self.stop_listening()
         else:
@@ -101,10 +119,11 @@ class Run:
         # The wait lets a request that is still on its way count for this call, not the next.
         too_early = observed.get("reason") == "timeout" and not call.stalled.wait(2)
         call.reported.set()
-        if too_early and call.timeout_ms < LONGEST_TIMEOUT_MS:
-            return self.begin_call(min(4 * call.timeout_ms, LONGEST_TIMEOUT_MS))
+        if too_early and call.can_wait_longer:
+            return self.begin_call(4 * call.stretch)
         self.index += 1
-        self.failures += [f"call {self.index}: {f}" for f in judge.failures(self, call, observed)]
+        found = self.judge.failures(self, call, observed)
+        self.failures += [f"call {self.index}: {failure}" for failure in found]
         if self.index < len(self.specs):
             return self.begin_call()
         self.stop_listening()
@@ -137,16 +156,15 @@ class Run:
 
     def respond(self, http):
         call = self.call
-        task_path = "/ca2a/task" if call.spec.get("legacy") else "/ca2a/task/authenticated"
         if http.command == "GET" and http.path.startswith(self.prefix + HANDSHAKE_PATH):
             call.handshakes += 1
-            fault = call.spec.get("handshake", "relay")
-        elif http.command == "POST" and http.path == self.prefix + task_path:
+            fault = call.spec.get("handshake", self.honest_handshake)
+        elif http.command == "POST" and http.path == self.prefix + call.task_path:
             call.posts += 1
             call.request = http.body
-            fault = call.spec.get("task", "relay")
-            if http.headers.get("Content-Type", "").split(";")[0] != "application/json":
-                call.complaints.append("the task was not sent as application/json")
+            fault = call.spec.get("task", self.honest_task)
+            if http.headers.get("Content-Type", "").split(";")[0] != self.content_type:
+                call.complaints.append(f"the task was not sent as {self.content_type}")
         else:
             call.complaints.append(f"a stray request: {http.command} {json.dumps(http.path)}")
             http.send(404, b"")
@@ -155,4 +173,4 @@ class Run:
             if http.headers.get(name) != value:
                 call.complaints.append(f"the {http.command} lacks the header {name}")
         arguments = {"fault": fault} if isinstance(fault, str) else dict(fault)
-        getattr(faults, arguments.pop("fault"))(self, http, **arguments)
+        getattr(self.faults, arguments.pop("fault"))(self, http, **arguments)

@@ -39,7 +39,8 @@ def seal_all(cipher, plaintexts, width=None):
 
 
 def read_exactly(body, size):
-    data = body.read(size)
+    # `http.client` waits for more input even when asked for none.
+    data = body.read(size) if size else b""
     if len(data) < size:
         raise Cut
     return data
