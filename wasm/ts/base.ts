@@ -15,11 +15,16 @@ export { type Signer, SigningKey, webCryptoSigner } from "./keys.js";
 export { type Attester, type Binding, Evidence, type Offer, type Verifier } from "./offer.js";
 export * from "./outcome.js";
 export { ChannelKey, type Reply, Responder } from "./responder.js";
+export { SealedAccepted } from "./sealed/accepted.js";
+export { SealedStream } from "./sealed/stream.js";
+export type { SealedOptions } from "./sealed/task.js";
 export type { TaskOptions } from "./task.js";
 export {
   ConnectFailed,
   type HttpReply,
   type HttpRequest,
+  type StreamingReply,
+  type StreamingTransport,
   type Transport,
 } from "./transport.js";
 export { Trust } from "./trust.js";

@@ -2,6 +2,7 @@
 
 export { Callee } from "./callee/callee.js";
 export type { CalleeOptions } from "./callee/options.js";
+export { Sealed } from "./callee/sealed.js";
 export { MemoryStore, type RedisClient, RedisStore, type Store } from "./callee/stores.js";
 export {
   type Handler,

@@ -1,28 +1,74 @@
 /** The library's own view of HTTP: a transport that also reports how far a request got. */
 
-import type { HeaderFields, InterruptionFields } from "./generated/base.js";
-import { ConnectFailed, type HttpReply, type HttpRequest, type Transport } from "./transport.js";
+import type { HeaderFields, InterruptionFields, RequestFields } from "./generated/base.js";
+import { view } from "./input.js";
+import {
+  ConnectFailed,
+  type HttpReply,
+  type HttpRequest,
+  type StreamingReply,
+  type StreamingTransport,
+  type Transport,
+} from "./transport.js";
 
 /** What to tell the core if the request ends now. A deadline can end it at any moment. @internal */
 export type Progress = InterruptionFields;
 
-/** Reads at most `readLimit` bytes of the decoded reply, and keeps `progress` up to date. @internal */
-export type Carrier = (
-  request: HttpRequest,
-  readLimit: number,
-  progress: Progress,
-) => Promise<HttpReply>;
+type Carry<Reply> = (request: HttpRequest, readLimit: number, progress: Progress) => Promise<Reply>;
+
+/** Both functions keep `progress` up to date. @internal */
+export interface Carrier {
+  /** Reads at most `readLimit` bytes of the decoded reply. */
+  exchange: Carry<HttpReply>;
+  /** Stops at the reply's headers. The connection stays open until the request's signal aborts. */
+  open: Carry<StreamingReply>;
+  /** If not, `open` has waited for the whole body, of at most `readLimit` bytes. */
+  canStream: boolean;
+}
 
 /** @internal */
-export function carrierOver(transport: Transport): Carrier {
-  return async (request, _readLimit, progress) => {
-    progress.maybe_sent = true;
-    try {
-      return await transport(request);
-    } catch (error) {
-      if (error instanceof ConnectFailed) progress.maybe_sent = false;
-      throw error;
-    }
+export function carrierOver(transport: Transport & Partial<StreamingTransport>): Carrier {
+  const stream = typeof transport.stream === "function" && transport.stream.bind(transport);
+  return {
+    exchange: (request, _, progress) => tracked(progress, () => transport(request)),
+    open: (request, readLimit, progress) =>
+      tracked(progress, () => (stream ? stream(request) : whole(transport, request, readLimit))),
+    canStream: Boolean(stream),
+  };
+}
+
+async function tracked<Reply>(
+  progress: Progress,
+  send: () => Reply | Promise<Reply>,
+): Promise<Reply> {
+  progress.maybe_sent = true;
+  try {
+    return await send();
+  } catch (error) {
+    if (error instanceof ConnectFailed) progress.maybe_sent = false;
+    throw error;
+  }
+}
+
+/** An `HttpReply` has no content type, so the request's stands in. The chunks' tags still decide. */
+async function whole(
+  transport: Transport,
+  request: HttpRequest,
+  readLimit: number,
+): Promise<StreamingReply> {
+  const { status, body } = await transport({ ...request, readLimit });
+  const contentType = request.headers.find(([name]) => /^content-type$/i.test(name))?.[1];
+  return { status, contentType, body: [view(body, readLimit) ?? body] };
+}
+
+/** @internal */
+export function httpRequest(request: RequestFields, signal: AbortSignal): HttpRequest {
+  return {
+    method: request.method as HttpRequest["method"],
+    url: request.url,
+    headers: headerPairs(request.headers),
+    body: request.body,
+    signal,
   };
 }
 

@@ -1,6 +1,6 @@
 /** A whole call, from a URL to an outcome. */
 
-import { carrierOver } from "./carrier.js";
+import { type Carrier, carrierOver } from "./carrier.js";
 import { CANCEL_OPTIONS, type CancelOptions, drive, type Host } from "./driver.js";
 import { bridged } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
@@ -12,6 +12,10 @@ import { decode, isPlainObject } from "./json.js";
 import { native } from "./native.js";
 import { Accepted, type LegacyReply } from "./outcome.js";
 import { platform } from "./platform/current.js";
+import { SealedAccepted } from "./sealed/accepted.js";
+import { driveSealed, type SealedCall } from "./sealed/driver.js";
+import { SealedStream } from "./sealed/stream.js";
+import { type SealedOptions, sealedFields } from "./sealed/task.js";
 import { TASK_OPTIONS, type TaskOptions, taskFields } from "./task.js";
 import type { NetworkOptions, Transport } from "./transport.js";
 import { type Trust, trustParts } from "./trust.js";
@@ -21,7 +25,7 @@ export interface ClientOptions extends NetworkOptions {
   trust: Trust;
   /** Headers for every request, such as `Authorization`. */
   headers?: Readonly<Record<string, string>> | Iterable<readonly [string, string]> | undefined;
-  /** Replaces the platform's HTTP. */
+  /** Replaces the platform's HTTP. A sealed stream needs a `StreamingTransport`. */
   transport?: Transport | undefined;
   /** How long an appraisal is reused after `connect`: at most 300,000, and 30,000 by default. */
   peerMaxAgeMs?: number | undefined;
@@ -42,7 +46,7 @@ function callFields(options: CallOptions): CallFields {
 
 /** One identity calling one agent under one trust policy. It never sends a task twice. */
 export class Client {
-  readonly #host: Host;
+  readonly #host: Host & { carrier: Carrier };
   readonly #newCaller: () => Caller;
   /** Remembers the peer after `connect`. Until then, a client keeps nothing in wasm memory. */
   #keptCaller: Caller | undefined;
@@ -90,6 +94,36 @@ export class Client {
   async sendLegacyTask(capability: string, options: SendOptions = {}): Promise<LegacyReply> {
     const { status, body } = await this.#send<"Legacy">("SendLegacy", capability, options);
     return { unverifiedStatus: status, unverifiedBody: decode(body), unverifiedBodyBytes: body };
+  }
+
+  /**
+   * Sends a task that only the appraised key can read, for output that only this call can read.
+   * None of it is released until the whole reply is authenticated.
+   */
+  async sendSealedTask(capability: string, options: SealedOptions = {}): Promise<SealedAccepted> {
+    const call = this.#sealed("SendSealed", capability, options);
+    // A plain call yields nothing before its end.
+    const { value } = await driveSealed(call, new AbortController()).next();
+    return new SealedAccepted(INTERNAL, value);
+  }
+
+  /** Like {@link sendSealedTask}, but the output comes item by item. Iterating starts the call. */
+  streamSealedTask(capability: string, options: SealedOptions = {}): SealedStream {
+    return new SealedStream(INTERNAL, () => {
+      if (!this.#host.carrier.canStream) throw invalid("the transport has no `stream` method");
+      return this.#sealed("StreamSealed", capability, options);
+    });
+  }
+
+  #sealed(
+    kind: "SendSealed" | "StreamSealed",
+    capability: string,
+    options: SealedOptions,
+  ): SealedCall {
+    const goal = { kind, ...sealedFields(capability, options) };
+    const { attester, signal, onCancel } = options;
+    const host = { ...this.#host, attester };
+    return { start: () => this.#start(goal), host, cancel: { signal, onCancel } };
   }
 
   #send<Completion extends "Accepted" | "Legacy">(

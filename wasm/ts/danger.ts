@@ -12,6 +12,7 @@ import {
   text,
 } from "./input.js";
 import { native } from "./native.js";
+import { FIXED_SECRETS, type SealedOptions } from "./sealed/task.js";
 
 /**
  * A peer with `hardware` assurance on your word alone, for an offer that you appraised by other
@@ -49,4 +50,20 @@ export function pendingFromSecrets(
     timeout: millisOrDefault(options.timeoutMs),
   };
   return pendingFrom(bridged(() => native.pendingFromSecrets(fields)));
+}
+
+/**
+ * A sealed call's options, with a test vector's fixed secrets. Whoever knows `keySeed` can read the
+ * request and forge the reply, so the assurance is always `none`.
+ */
+export function withSealedSecrets(
+  options: SealedOptions,
+  secrets: { keySeed: BytesLike; session: BytesLike },
+): SealedOptions {
+  checkOptions(secrets, ["keySeed", "session"]);
+  const fields = {
+    key_seed: bytes("keySeed", secrets.keySeed),
+    session: bytes("the session", secrets.session),
+  };
+  return { ...options, ...{ [FIXED_SECRETS]: fields } };
 }

@@ -1,21 +1,13 @@
-/** The one loop that carries out the core's steps, for every kind of call. */
+/** Carries out the steps that every kind of call has. */
 
-import { type Carrier, headerPairs, type Progress } from "./carrier.js";
+import { type Carrier, httpRequest, type Progress } from "./carrier.js";
 import { within } from "./deadline.js";
-import { bridged, errorFrom } from "./errors.js";
-import type {
-  Call,
-  CallAnswer,
-  CallCompletion,
-  CallStep,
-  RequestFields,
-  StartedCall,
-} from "./generated/base.js";
+import { bridged } from "./errors.js";
+import type { Call, CallAnswer, CallCompletion, CallStep, StartedCall } from "./generated/base.js";
 import { invalid, view } from "./input.js";
 import { type Signer, signWith } from "./keys.js";
 import { type Attester, appraise, attest, type Verifier } from "./offer.js";
 import type { LostReply, NotSent } from "./outcome.js";
-import type { HttpRequest } from "./transport.js";
 
 export interface CancelOptions {
   /** Cancels the call, which then rejects with the signal's reason. */
@@ -28,7 +20,7 @@ export const CANCEL_OPTIONS = ["signal", "onCancel"];
 
 /** What answers the steps. @internal */
 export interface Host {
-  carrier?: Carrier;
+  carrier?: Pick<Carrier, "exchange">;
   verifier?: Verifier | undefined;
   attester?: Attester | undefined;
   signer?: Signer;
@@ -37,7 +29,10 @@ export interface Host {
 /** The core asks for nothing that a call was not set up with, so a part that it needs is there. */
 type CompleteHost = { [Part in keyof Host]-?: NonNullable<Host[Part]> };
 
-type Question = Exclude<CallStep, { kind: "Done" }>;
+type Question = Extract<CallStep, { kind: "Http" | "Appraise" | "Attest" | "Sign" }>;
+
+/** The steps that run the application's own functions. */
+const OWN_STEPS = ["Appraise", "Attest", "Sign"];
 
 /** Runs a call to its end, and frees it. `Kind` is how a call with that goal completes. @internal */
 export async function drive<Kind extends CallCompletion["kind"]>(
@@ -45,53 +40,78 @@ export async function drive<Kind extends CallCompletion["kind"]>(
   host: Host,
   { signal, onCancel }: CancelOptions,
 ): Promise<Extract<CallCompletion, { kind: Kind }>> {
-  if (signal && typeof signal.addEventListener !== "function") {
-    throw invalid("the signal must be an AbortSignal");
-  }
-  if (onCancel && typeof onCancel !== "function") throw invalid("onCancel must be a function");
-
+  const cancel = { signal, onCancel };
+  checkCancelOptions(cancel);
   let { call, step } = bridged(start);
   try {
-    while (step.kind !== "Done") step = await carryOut(call, step, host, { signal, onCancel });
+    while (step.kind !== "Done") {
+      const question = step as Question;
+      step = await carryOut(call, question, cancel, signal, (progress, stop) =>
+        answer(question, host, progress, stop),
+      );
+    }
     return step.completion as Extract<CallCompletion, { kind: Kind }>;
   } finally {
     call.free();
   }
 }
 
-async function carryOut(
-  call: Call,
-  step: Question,
-  host: Host,
-  { signal, onCancel }: CancelOptions,
-): Promise<CallStep> {
-  const progress: Progress = { fault: undefined, maybe_sent: false };
-  const result = await within(call.remaining(), signal, (stop) =>
-    answer(step, host as CompleteHost, progress, stop),
-  );
-  if ("value" in result) return bridged(() => call.advance(result.value));
-
-  const stopped = "stopped" in result ? result.stopped : undefined;
-  // A transport's error may quote the peer, so it never becomes a cause.
-  const ownError = "cause" in result && step.kind !== "Http" ? result : undefined;
-  const interruption = { ...progress, fault: stopped ?? progress.fault };
-  const outcome = errorFrom(call.abandon(interruption), ownError);
-  if (stopped !== "Cancelled") throw outcome;
-  onCancel?.(outcome as NotSent | LostReply);
-  throw signal?.reason;
+/** @internal */
+export function checkCancelOptions({ signal, onCancel }: CancelOptions): void {
+  if (signal && typeof signal.addEventListener !== "function") {
+    throw invalid("the signal must be an AbortSignal");
+  }
+  if (onCancel && typeof onCancel !== "function") throw invalid("onCancel must be a function");
 }
 
-/** It is not given the call, which may have been freed by the time that a late answer comes. */
-async function answer(
+/** Gives `work` the step's time, or until `cancelled` aborts, and returns the next step. @internal */
+export async function carryOut(
+  call: Call,
+  step: CallStep,
+  cancel: CancelOptions,
+  cancelled: AbortSignal | undefined,
+  work: (progress: Progress, stop: AbortSignal) => Promise<CallAnswer>,
+): Promise<CallStep> {
+  const progress: Progress = { fault: undefined, maybe_sent: false };
+  const result = await within(call.remaining(), cancelled, (stop) => work(progress, stop));
+  if ("value" in result) return bridged(() => call.advance(result.value));
+  if ("stopped" in result) return interrupt(call, { ...progress, fault: result.stopped }, cancel);
+  // A transport's error may quote the peer, so it never becomes a cause.
+  return interrupt(call, progress, cancel, OWN_STEPS.includes(step.kind) ? result : undefined);
+}
+
+/** Throws the outcome of a step that gave no answer, unless a sealed verdict stands. @internal */
+export function interrupt(
+  call: Call,
+  interruption: Progress,
+  { signal, onCancel }: CancelOptions,
+  ownError?: { cause: unknown },
+): CallStep {
+  try {
+    return bridged(() => call.advance({ kind: "Interrupted", interruption }), ownError);
+  } catch (outcome) {
+    if (interruption.fault !== "Cancelled" || !signal?.aborted) throw outcome;
+    onCancel?.(outcome as NotSent | LostReply);
+    throw signal.reason;
+  }
+}
+
+/**
+ * It is not given the call, which may have been freed by the time that a late answer comes.
+ * @internal
+ */
+export async function answer(
   step: Question,
-  host: CompleteHost,
+  parts: Host,
   progress: Progress,
   signal: AbortSignal,
 ): Promise<CallAnswer> {
+  const host = parts as CompleteHost;
   switch (step.kind) {
     case "Http": {
       const { read_limit } = step.request;
-      const reply = await host.carrier(httpRequest(step.request, signal), read_limit, progress);
+      const request = httpRequest(step.request, signal);
+      const reply = await host.carrier.exchange(request, read_limit, progress);
       return { kind: "Reply", status: reply?.status, body: view(reply?.body, read_limit) };
     }
     case "Appraise":
@@ -104,14 +124,4 @@ async function answer(
     case "Sign":
       return { kind: "Signature", signature: await signWith(host.signer, step.bytes) };
   }
-}
-
-function httpRequest(request: RequestFields, signal: AbortSignal): HttpRequest {
-  return {
-    method: request.method as HttpRequest["method"],
-    url: request.url,
-    headers: headerPairs(request.headers),
-    body: request.body,
-    signal,
-  };
 }

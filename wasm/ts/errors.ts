@@ -8,6 +8,7 @@ import {
   LostReply,
   NotSent,
   type NotSentReason,
+  ProfileNotOffered,
   type UnauthenticatedReason,
   UnauthenticatedReply,
 } from "./outcome.js";
@@ -85,7 +86,7 @@ export function nameErrors(classes: Record<string, { prototype: Error }>): void 
   }
 }
 
-nameErrors({ Denied, LostReply, NotSent, UnauthenticatedReply });
+nameErrors({ Denied, LostReply, NotSent, ProfileNotOffered, UnauthenticatedReply });
 nameErrors({ InvalidConfiguration, InvalidEvidence, InvalidJson, InvalidReply, InvalidRequest });
 
 /**
@@ -107,6 +108,7 @@ export function errorFrom(error: BridgeError, options?: { cause: unknown }): Err
     case "LostReply":
       return new LostReply(error.reason as LostReason, sentence);
     case "NotSent":
+      if (error.reason === "profile_not_offered") return new ProfileNotOffered(sentence);
       return new NotSent(error.reason as NotSentReason, sentence, options);
     case "InvalidJson":
       return new InvalidJson(error.reason as InvalidJson["reason"], sentence, error.path);
@@ -122,11 +124,11 @@ export function errorFrom(error: BridgeError, options?: { cause: unknown }): Err
 }
 
 /** Runs a call into the bridge, and raises the record that it may throw as an error. */
-export function bridged<T>(call: () => T): T {
+export function bridged<T>(call: () => T, options?: { cause: unknown }): T {
   try {
     return call();
   } catch (thrown) {
     const isRecord = Object.getPrototypeOf(thrown) === Object.prototype;
-    throw isRecord ? errorFrom(thrown as BridgeError) : thrown;
+    throw isRecord ? errorFrom(thrown as BridgeError, options) : thrown;
   }
 }

@@ -3,7 +3,13 @@
 import { messageReadLimit, readStream } from "./body.js";
 import type { Carrier } from "./carrier.js";
 import { callback, invalid } from "./input.js";
-import type { HttpReply, HttpRequest, NetworkOptions, Transport } from "./transport.js";
+import type {
+  HttpReply,
+  HttpRequest,
+  NetworkOptions,
+  StreamingReply,
+  StreamingTransport,
+} from "./transport.js";
 
 type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
@@ -11,26 +17,46 @@ type Fetch = (url: string, init: RequestInit) => Promise<Response>;
  * A transport over a `fetch` function, such as a Worker's service binding. Do not give it Node's
  * own `fetch`, which sends a POST again after a 421.
  */
-export function fetchTransport(send: Fetch): Transport {
+export function fetchTransport(send: Fetch): StreamingTransport {
   if (callback("the function to send with", send) === globalThis.fetch) {
     throw invalid("leave `transport` out to use the platform's own HTTP");
   }
-  return (request) => exchange(send, request, messageReadLimit());
+  return Object.assign(
+    (request: HttpRequest) => exchange(send, request, request.readLimit ?? messageReadLimit()),
+    { stream: (request: HttpRequest) => open(send, request) },
+  );
 }
 
 /** @internal */
 export function fetchCarrier({ caRoots, proxy }: NetworkOptions): Carrier {
   if (caRoots ?? proxy) throw invalid("caRoots and proxy work on Node only");
-  return (request, readLimit, progress) => {
-    // `fetch` never says whether a failed request left.
-    progress.maybe_sent = true;
-    return exchange(fetch, request, readLimit);
+  // `fetch` never says whether a failed request left.
+  return {
+    exchange: (request, readLimit, progress) => {
+      progress.maybe_sent = true;
+      return exchange(fetch, request, readLimit);
+    },
+    open: (request, _, progress) => {
+      progress.maybe_sent = true;
+      return open(fetch, request);
+    },
+    canStream: true,
   };
 }
 
 async function exchange(send: Fetch, request: HttpRequest, readLimit: number): Promise<HttpReply> {
+  const { status, body } = await start(send, request);
+  return { status, body: await readStream(body, readLimit, request.signal) };
+}
+
+async function open(send: Fetch, request: HttpRequest): Promise<StreamingReply> {
+  const { status, headers, body } = await start(send, request);
+  return { status, contentType: headers.get("content-type"), body };
+}
+
+function start(send: Fetch, request: HttpRequest): Promise<Response> {
   const { url, method, headers, body, signal } = request;
-  const response = await send(url, {
+  return send(url, {
     method,
     headers: [...headers, ["Accept-Encoding", "identity"]],
     body: body ?? null,
@@ -40,5 +66,4 @@ async function exchange(send: Fetch, request: HttpRequest, readLimit: number): P
     // Workers refuse "error".
     redirect: "manual",
   });
-  return { status: response.status, body: await readStream(response.body, readLimit, signal) };
 }

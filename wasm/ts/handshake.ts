@@ -29,7 +29,7 @@ export class Handshake {
   async finish(status: number, raw: BytesLike, options: CancelOptions = {}): Promise<Peer> {
     checkOptions(options, CANCEL_OPTIONS);
     const reply = { status, body: bytes("the reply", raw) };
-    const host = { carrier: async () => reply, verifier: this.#verifier };
+    const host = { carrier: { exchange: async () => reply }, verifier: this.#verifier };
     return peerFrom((await drive<"Peer">(() => this.#take(), host, options)).peer);
   }
 

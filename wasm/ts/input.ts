@@ -54,6 +54,19 @@ export function contents(what: string, value: unknown, reason?: NotSentReason): 
   return found;
 }
 
+/** Like {@link view}, but never cut, and it takes a string with no lone surrogate as UTF-8. */
+export function longView(value: unknown): Bytes | undefined {
+  if (typeof value !== "string") return view(value, Infinity);
+  return LONE_SURROGATE.test(value) ? undefined : utf8(value);
+}
+
+/** Like {@link contents}, but of any length. */
+export function longContents(what: string, value: unknown): Bytes {
+  const found = longView(value);
+  if (!found) throw invalid(`${what} must be bytes, or a string with no lone surrogate`);
+  return found;
+}
+
 /** JSON bytes as they are, or a value to write as JSON. */
 export function json(what: string, value: unknown, reason?: NotSentReason): Bytes {
   return view(value) ?? encode(value, (own, flaw) => invalid(`${what} has ${flaw}`, reason ?? own));

@@ -36,6 +36,9 @@ export type NotSentReason =
   | "clock_fault"
   | "no_randomness";
 
+/** What a sealed call's {@link NotSent} can say. Reasons may be added, so a `switch` needs a default. */
+export type SealedNotSentReason = NotSentReason | "profile_not_offered";
+
 export type LostReason = "timeout" | "connection_lost" | "cancelled" | "clock_fault";
 
 export type UnauthenticatedReason =
@@ -74,7 +77,7 @@ export class Accepted {
     this.peerKey = authentication.peer_key;
     this.requestSha256 = authentication.request_sha256;
     this.#bodyBytes = body;
-    Object.freeze(this);
+    if (new.target === Accepted) Object.freeze(this);
   }
 
   /** What the peer said, decoded on first read. */
@@ -205,5 +208,15 @@ export class NotSent extends CallError {
     options?: { cause?: unknown },
   ) {
     super(message, options);
+  }
+}
+
+/**
+ * The agent does not offer sealed calls, so none was sent. Anyone on the path can make it look so.
+ * Its `reason` is `profile_not_offered`, which only {@link SealedNotSentReason} lists.
+ */
+export class ProfileNotOffered extends NotSent {
+  constructor(message: string) {
+    super("profile_not_offered" satisfies SealedNotSentReason as NotSentReason, message);
   }
 }

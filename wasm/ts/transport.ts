@@ -2,14 +2,17 @@
 
 import { nameErrors } from "./errors.js";
 import type { BytesLike } from "./input.js";
+import type { Streamable } from "./source.js";
 
 export interface HttpRequest {
   readonly method: "GET" | "POST";
   readonly url: string;
   readonly headers: [name: string, value: string][];
   readonly body: Uint8Array<ArrayBuffer> | undefined;
-  /** Aborts at the deadline, and when the call is cancelled. */
+  /** Aborts at the deadline, when the call is cancelled, and when a sealed call has ended. */
   readonly signal: AbortSignal;
+  /** For a sealed reply, the bytes after which reading may stop, in place of `MAX_MESSAGE_BYTES`. */
+  readonly readLimit?: number | undefined;
 }
 
 export interface HttpReply {
@@ -23,6 +26,20 @@ export interface HttpReply {
  * {@link ConnectFailed}, the task may have left. Its errors are dropped, as they may quote the peer.
  */
 export type Transport = (request: HttpRequest) => HttpReply | Promise<HttpReply>;
+
+export interface StreamingReply {
+  readonly status: number;
+  /** The `Content-Type` header. */
+  readonly contentType: string | null | undefined;
+  /** Decompressed, in pieces of bounded size. A body that breaks off must throw, not end. */
+  readonly body: Streamable<BytesLike> | null;
+}
+
+/** A transport that can also carry a sealed stream. */
+export interface StreamingTransport extends Transport {
+  /** Sends a sealed call's POST under the same rules, and answers at the reply's headers. */
+  stream(request: HttpRequest): StreamingReply | Promise<StreamingReply>;
+}
 
 /** A transport throws this when it knows that no byte of the request left. */
 export class ConnectFailed extends Error {}

@@ -1,7 +1,7 @@
 //! Booleans, integers, strings, bytes, options and lists.
 
-use ca2a_response::NotSent;
 use ca2a_response::bridge::values::Bytes;
+use ca2a_response::{NotSent, Reason, bridge};
 use js_sys::{Array, ArrayBuffer, Number, Reflect};
 use wasm_bindgen::prelude::*;
 
@@ -101,7 +101,13 @@ impl FromJs for Bytes {
         if !ArrayBuffer::is_view(value) {
             return Err(expected("bytes"));
         }
-        let mut bytes = vec![0; length(value)? as usize];
+        let length = length(value)? as usize;
+        // A sealed payload can be larger than all of wasm's memory, and a failed `vec!` would trap.
+        let mut bytes = Self::new();
+        bytes.try_reserve_exact(length).map_err(|_| {
+            bridge::bad_input(Reason::TooLarge, "the bytes do not fit in memory".into())
+        })?;
+        bytes.resize(length, 0);
         Uint8Array::copy(&mut bytes, value).map_err(|_| expected("bytes"))?;
         Ok(bytes)
     }

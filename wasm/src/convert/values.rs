@@ -1,12 +1,21 @@
 //! The core's own value types.
 
 use ca2a_response::bridge::values::{
-    Bytes, CanonicalJson, JsonInput, ReplyBytes, SecretBytes, Status, StoreWords, Timespan,
+    Bytes, CanonicalJson, JsonInput, LongBytes, ReplyBytes, SecretBytes, Status, StoreWords,
+    Timespan,
 };
 use ca2a_response::{Chain, Identity, NotSent, SigningKey, Trust, bridge};
 use wasm_bindgen::JsValue;
 
 use super::{FromJs, ToJs};
+
+typescript!("export type LongBytes = Bytes;");
+
+impl FromJs for LongBytes {
+    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+        Bytes::from_js(value).map(Self)
+    }
+}
 
 typescript!("export type SecretBytes = Bytes;");
 

@@ -1,7 +1,7 @@
 // Compiled against the installed package. A line marked as an error must be one.
 
 import { type Accepted, Client, Denied, type Identity, Peer, Trust } from "ca2a-response";
-import { Callee, Readable } from "ca2a-response/callee";
+import { Callee, Readable, Sealed } from "ca2a-response/callee";
 import * as hardware from "ca2a-response/hardware";
 
 declare const identity: Identity;
@@ -16,7 +16,17 @@ export const codeOf = (error: unknown) => (error instanceof Denied ? error.code 
 const settings = { trustedIssuers: [], capabilities: [], callerTrust: trust };
 new Callee(async (task) => new Readable(task.subject), settings).fetch(new Request("/"));
 new Callee(() => {}, settings);
+new Callee(() => new Sealed(new Blob([]).stream()), { ...settings, sealed: "require" });
 
+const sealed: Accepted = await client.sendSealedTask("read", { payload: "", idleTimeoutMs: 1 });
+for await (const item of client.streamSealedTask("read")) new Blob([item, sealed.bodyBytes]);
+
+// @ts-expect-error: a stream may have no acceptance.
+client.streamSealedTask("read").accepted.body;
+// @ts-expect-error: a sealed call has no readable fields.
+client.sendSealedTask("read", { messageFields: {} });
+// @ts-expect-error: JSON goes through `Sealed.json`.
+new Sealed({ score: 0.5 });
 // @ts-expect-error: a handler's data must be marked as readable.
 new Callee(() => ({ data: 1 }), settings);
 // @ts-expect-error: trust has no default.

@@ -1,27 +1,13 @@
 /** An agent's endpoints, for `fetch`-style servers and for `node:http`. */
 
-import { messageReadLimit, readChunks, readStream } from "../body.js";
-import { headerPairs } from "../carrier.js";
 import { bridged } from "../errors.js";
 import type * as Bridge from "../generated/callee.js";
 import { ChannelKey, channelStateOf } from "../responder.js";
 import { deliver, type Host } from "./delivery.js";
+import { FetchConnection } from "./fetch-connection.js";
+import { NodeConnection, type NodeRequest, type NodeResponse } from "./node-connection.js";
 import { type CalleeOptions, configure } from "./options.js";
 import type { Handler } from "./task.js";
-
-/** The parts of Node's `IncomingMessage` and `ServerResponse` in use, so that users need no `@types/node`. */
-interface NodeRequest extends AsyncIterable<Uint8Array> {
-  readonly method?: string | undefined;
-  readonly url?: string | undefined;
-  readonly complete: boolean;
-  readonly headers: { origin?: string | undefined; "content-length"?: string | undefined };
-}
-
-interface NodeResponse {
-  statusCode: number;
-  setHeader(name: string, value: string): unknown;
-  end(body: Uint8Array): unknown;
-}
 
 /** Admits delegated tasks, runs each at most once, and answers with authenticated replies. */
 export class Callee {
@@ -52,23 +38,17 @@ export class Callee {
     const { pathname, search } = new URL(request.url);
     const header = (name: string) => request.headers.get(name);
     const started = this.#receive(request.method, pathname + search, header);
-    const read = (signal: AbortSignal) => readStream(request.body, messageReadLimit(), signal);
-    const { status, headers, body } = await deliver(started, this.#host, read);
-    return new Response(body.length > 0 ? body : null, { status, headers: headerPairs(headers) });
+    // A sealed call's response comes before its delivery has ended.
+    return new Promise((respond, fail) => {
+      deliver(started, this.#host, new FetchConnection(request, respond)).catch(fail);
+    });
   };
 
   /** The agent as a listener for `node:http` or Express. Put no body parser in front of it. */
   readonly listener = async (request: NodeRequest, response: NodeResponse): Promise<void> => {
     const header = (name: "origin" | "content-length") => request.headers[name];
     const started = this.#receive(request.method ?? "", request.url ?? "", header);
-    const chunks = request[Symbol.asyncIterator]();
-    const read = () => readChunks(async () => (await chunks.next()).value, messageReadLimit());
-    const { status, headers, body } = await deliver(started, this.#host, read);
-    response.statusCode = status;
-    for (const { name, value } of headers) response.setHeader(name, value);
-    // Otherwise Node would go on reading a body that was refused.
-    if (!request.complete && status >= 400) response.setHeader("connection", "close");
-    response.end(body);
+    await deliver(started, this.#host, new NodeConnection(request, response));
   };
 
   #receive(

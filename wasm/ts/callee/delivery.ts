@@ -1,15 +1,16 @@
 /** The one loop that carries out a delivery's steps. */
 
 import { within } from "../deadline.js";
-import { bridged } from "../errors.js";
 import type { Bytes, DeliveryAnswer, DeliveryStep, StartedDelivery } from "../generated/callee.js";
-import { strings, text } from "../input.js";
+import { strings } from "../input.js";
 import { INTERNAL } from "../internal.js";
-import { encode } from "../json.js";
-import { native } from "../native.js";
 import { type Attester, appraise, attest, type Verifier } from "../offer.js";
+import { handled, type Report, refused } from "./answers.js";
+import type { Connection } from "./connection.js";
+import { HeldDelivery } from "./held-delivery.js";
+import { RunningHandler } from "./running-handler.js";
 import type { Store } from "./stores.js";
-import { type Handler, type Policy, Readable, ReadableDenial, Task, TaskRequest } from "./task.js";
+import { type Handler, type Policy, Task, TaskRequest } from "./task.js";
 
 /** What answers the steps. */
 export interface Host {
@@ -18,54 +19,104 @@ export interface Host {
   attester: Attester | undefined;
   verifier: Verifier | undefined;
   store: Store | undefined;
-  onError: (error: unknown) => void;
+  report: Report;
 }
 
 /** The core asks for nothing that the callee was not set up with, so a part that it needs is there. */
 type CompleteHost = { [Part in keyof Host]: NonNullable<Host[Part]> };
-type ReadBody = (signal: AbortSignal) => Promise<Bytes>;
-type Question = Exclude<DeliveryStep, { kind: "Respond" }>;
+type Step<Kind> = Extract<DeliveryStep, { kind: Kind }>;
+
+const DONE = { kind: "Done" } as const;
+const FAILED = { kind: "Failed" } as const;
+const CALLER_LEFT = { kind: "CallerLeft" } as const;
 
 /**
- * Runs a delivery to its response, and frees it. A caller that hangs up stops nothing: the reply
- * is kept for its resend.
+ * Runs a delivery to its end, and frees it. A caller that hangs up stops only a handler's stream:
+ * a base reply is kept for its resend.
  * @internal
  */
 export async function deliver(
-  { delivery, step }: StartedDelivery,
+  started: StartedDelivery,
   host: Host,
-  readBody: ReadBody,
-): Promise<Extract<DeliveryStep, { kind: "Respond" }>> {
+  connection: Connection,
+): Promise<void> {
+  const delivery = new HeldDelivery(started);
+  let handler: RunningHandler | undefined;
+  connection.onLeft = () => handler?.close();
   try {
-    while (step.kind !== "Respond") {
-      const given = await answer(step, host as CompleteHost, readBody).catch((error) => {
-        report(host, error).catch(() => {});
-        return { kind: "Failed" } as const;
-      });
-      step = delivery.advance(given);
+    for (let { step } = started, given: DeliveryAnswer; ; step = delivery.advance(given)) {
+      switch (step.kind) {
+        case "Respond":
+          return connection.respond(step);
+        case "Finish":
+          return connection.finish();
+        case "Abort":
+          return connection.abort();
+        case "ReadBody":
+        case "Read":
+          given = await read(step, connection);
+          break;
+        case "Begin":
+          connection.begin(step);
+          given = await write(step.body, step.timeout, connection);
+          break;
+        case "Write":
+          given = await write(step.bytes, step.timeout, connection);
+          break;
+        case "Start": {
+          const task = new Task(INTERNAL, step.task);
+          handler = new RunningHandler(() => host.handler(task), host.report);
+          given = DONE;
+          break;
+        }
+        case "Poll":
+          given = handler && !connection.hasLeft ? await handler.poll(step.timeout) : CALLER_LEFT;
+          break;
+        default:
+          given = await answer(step, host as CompleteHost).catch((error) => {
+            host.report(error);
+            return FAILED;
+          });
+      }
     }
-    return step;
   } finally {
+    handler?.close();
     delivery.free();
   }
 }
 
-/** Never awaited: a logger that fails or hangs must not keep the caller from its answer. */
-async function report(host: Host, error: unknown): Promise<void> {
-  return host.onError(error);
+/** A failure here is the peer's, and may quote it, so it is not reported. */
+async function read(
+  step: Step<"ReadBody" | "Read">,
+  connection: Connection,
+): Promise<DeliveryAnswer> {
+  const result = await within<DeliveryAnswer>(step.timeout, undefined, async (signal) => {
+    if (step.kind === "ReadBody") return { kind: "Body", body: await connection.readBody(signal) };
+    const bytes = await connection.readPiece();
+    return bytes ? { kind: "BodyBytes", bytes } : { kind: "BodyEnd" };
+  });
+  return "value" in result ? result.value : FAILED;
+}
+
+/** Most writes find room, and then cost no timer. */
+function write(
+  bytes: Bytes,
+  milliseconds: number,
+  connection: Connection,
+): DeliveryAnswer | Promise<DeliveryAnswer> {
+  if (connection.hasLeft) return CALLER_LEFT;
+  const room = connection.write(bytes);
+  if (!room) return DONE;
+  return within(milliseconds, undefined, () => room).then((result) =>
+    "value" in result && !connection.hasLeft ? DONE : CALLER_LEFT,
+  );
 }
 
 async function answer(
-  step: Question,
+  step: Step<"Store" | "Sleep" | "Attest" | "Appraise" | "Authorize" | "Handle">,
   host: CompleteHost,
-  readBody: ReadBody,
 ): Promise<DeliveryAnswer> {
   switch (step.kind) {
-    case "ReadBody": {
-      // A failure here is the peer's, and may quote it, so it is not reported.
-      const read = await within(step.timeout, undefined, readBody);
-      return "value" in read ? { kind: "Body", body: read.value } : { kind: "Failed" };
-    }
     case "Store": {
       const run = async () => host.store.execute(step.command);
       return { kind: "Stored", reply: storeReply(await orTimeout("the store", step.timeout, run)) };
@@ -83,19 +134,18 @@ async function answer(
       return { kind: "Measurement", measurement };
     }
     case "Authorize":
-      return orDenial(async () => {
+      try {
         const allowed = await host.policy(new TaskRequest(INTERNAL, step.request));
         return { kind: "Capabilities", allowed: strings("the policy's capabilities", allowed) };
-      });
+      } catch (error) {
+        return refused(error, host.report);
+      }
     case "Handle":
-      return orDenial(async () => {
-        const result = await host.handler(new Task(INTERNAL, step.task));
-        if (result instanceof Readable)
-          return { kind: "Handled", readable_data: readableJson(result.data) };
-        if (result === undefined || result === null)
-          return { kind: "Handled", readable_data: undefined };
-        throw new TypeError("a handler returns nothing, or its data as `new Readable(data)`");
-      });
+      try {
+        return handled(await host.handler(new Task(INTERNAL, step.task)), host.report);
+      } catch (error) {
+        return refused(error, host.report);
+      }
   }
 }
 
@@ -107,27 +157,6 @@ async function orTimeout<T>(
   const result = await within(milliseconds, undefined, work);
   if ("value" in result) return result.value;
   throw "cause" in result ? result.cause : new DOMException(what, "TimeoutError");
-}
-
-async function orDenial(work: () => Promise<DeliveryAnswer>): Promise<DeliveryAnswer> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof ReadableDenial)) throw error;
-    return {
-      kind: "Denied",
-      status: error.status,
-      code: text("the code", error.code),
-      message: text("the message", error.message),
-      detail: readableJson(error.detail),
-    };
-  }
-}
-
-/** The core would refuse bad JSON too, but without telling `onError` why. */
-function readableJson(value: unknown): Bytes {
-  const json = encode(value, (_, flaw) => new TypeError(`the reply's data has ${flaw}`));
-  return bridged(() => native.canonicalize(json));
 }
 
 /** Unlike `strings`, this sets no limit on length: one word may hold a whole kept reply. */

@@ -17,6 +17,7 @@ import { NotSent } from "../outcome.js";
 import { platform } from "../platform/current.js";
 import { type ChannelKey, channelStateOf } from "../responder.js";
 import { type Trust, trustParts } from "../trust.js";
+import type { Report } from "./answers.js";
 import type { Host } from "./delivery.js";
 import { calleeBuild, type Store, storeField } from "./stores.js";
 import type { Handler, Policy } from "./task.js";
@@ -52,6 +53,16 @@ export interface CalleeOptions {
   duplicateWaitMs?: number | undefined;
   /** How long a request's body may take to arrive; 10,000 by default. */
   readTimeoutMs?: number | undefined;
+  /** Whether sealed calls are served beside base calls, or alone; `off` by default. */
+  sealed?: "off" | "allow" | "require" | undefined;
+  /** The largest payload of a sealed call; 64 MiB by default, and 16 MiB on Workers. */
+  maxPayloadBytes?: number | undefined;
+  /** The bytes that all sealed payloads in progress may take; 256 MiB, and 32 MiB on Workers. */
+  payloadBudget?: number | undefined;
+  /** How long a whole sealed request may take to arrive; 300,000 by default. */
+  uploadTimeoutMs?: number | undefined;
+  /** How long a sealed reply may wait for its reader, who then counts as gone; 60,000 by default. */
+  writeTimeoutMs?: number | undefined;
   /** Serves the legacy endpoint, whose replies anyone can forge. */
   legacy?: boolean | undefined;
   /** The origins whose pages may call, or `*`. */
@@ -78,6 +89,11 @@ const CALLEE_OPTIONS = [
   "challengeLifetimeMs",
   "duplicateWaitMs",
   "readTimeoutMs",
+  "sealed",
+  "maxPayloadBytes",
+  "payloadBudget",
+  "uploadTimeoutMs",
+  "writeTimeoutMs",
   "legacy",
   "corsOrigins",
   "basePath",
@@ -99,7 +115,7 @@ export function configure(
       attester: optional(callback, "the attester", options.attester),
       verifier: trust?.verifier,
       store: options.store,
-      onError: optional(callback, "onError", options.onError) ?? logWithoutMessage,
+      report: reporter(optional(callback, "onError", options.onError) ?? logWithoutMessage),
     };
     const basePath = text("basePath", options.basePath ?? "").replace(/^\/?(.*?)\/*$/, "/$1");
     const fields = calleeFields(options, trust?.fields);
@@ -147,7 +163,19 @@ function calleeFields(
     read_timeout: optional(natural, "readTimeoutMs", options.readTimeoutMs),
     legacy: options.legacy ?? false,
     cors_origins: strings("corsOrigins", options.corsOrigins ?? []),
+    sealed: optional(text, "sealed", options.sealed),
+    has_little_memory: platform.name === "workerd",
+    max_payload_bytes: optional(natural, "maxPayloadBytes", options.maxPayloadBytes),
+    payload_budget: optional(natural, "payloadBudget", options.payloadBudget),
+    upload_timeout: optional(natural, "uploadTimeoutMs", options.uploadTimeoutMs),
+    write_timeout: optional(natural, "writeTimeoutMs", options.writeTimeoutMs),
   };
+}
+
+/** A logger that fails or hangs must not keep the caller from its answer. */
+function reporter(onError: (error: unknown) => void): Report {
+  const run = async (error: unknown) => onError(error);
+  return (error) => void run(error).catch(() => {});
 }
 
 /** An error's message may quote a payload, so by default only its type and place are logged. */

@@ -5,6 +5,7 @@ import { nameErrors } from "../errors.js";
 import type { AdmittedTaskFields, TaskRequestFields } from "../generated/callee.js";
 import { internalOnly } from "../internal.js";
 import { decode, type JsonObject } from "../json.js";
+import type { Sealed } from "./sealed.js";
 
 /** A request whose chain, holder proof and caller attestation have verified, and that is no copy. */
 export class TaskRequest {
@@ -62,8 +63,16 @@ export class Task extends TaskRequest {
   }
 
   /**
-   * The opened payload. Sealing does not bind it to its sender, so another delegate can submit it
-   * under its own proof. Where that matters, name the subject inside it and check.
+   * Whether it came as a sealed call. If so, the holder proof covers the whole chain and the
+   * payload, only the caller can read the reply, and the handler may return {@link Sealed}.
+   */
+  get sealed(): boolean {
+    return this.#task.sealed;
+  }
+
+  /**
+   * The opened payload. Unless the task is `sealed`, nothing binds it to its sender, so another
+   * delegate can submit it under its own proof. Where that matters, name the subject inside it.
    */
   get payload(): Uint8Array<ArrayBuffer> | null {
     return this.#task.payload ?? null;
@@ -101,9 +110,9 @@ export class ReadableDenial extends Error {
 nameErrors({ ReadableDenial });
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a function with no `return` has this type.
-type Handled = Readable | undefined | void;
+type Handled = Readable | Sealed | undefined | void;
 
-/** Returns nothing or a {@link Readable}, or throws a {@link ReadableDenial}. */
+/** Returns nothing, a {@link Readable} or a {@link Sealed}, or throws a {@link ReadableDenial}. */
 export type Handler = (task: Task) => Handled | Promise<Handled>;
 
 type Capabilities = readonly string[] | ReadonlySet<string>;

@@ -13,6 +13,19 @@ export function readDecoded(response: IncomingMessage, limit: number): Promise<U
   return readChunks(async () => (await chunks.next()).value, limit);
 }
 
+/** The body piece by piece. While nobody asks for one, Node stops reading the socket. @internal */
+export async function* decodedPieces(response: IncomingMessage): AsyncGenerator<Uint8Array> {
+  const body = decoded(response);
+  try {
+    yield* body;
+  } catch (error) {
+    // Node's iterator drops what arrived before a break, which may be items or the verdict.
+    const buffered = body.read();
+    if (buffered) yield buffered;
+    throw error;
+  }
+}
+
 function decoded(response: IncomingMessage): Readable {
   // The pipeline's errors reach whoever reads from it.
   const ignore = () => {};

@@ -12,7 +12,7 @@ import { connect as connectTls, createSecureContext, type SecureContext } from "
 import type { Carrier, Progress } from "../carrier.js";
 import { contents, invalid, optional } from "../input.js";
 import type { HttpRequest, NetworkOptions } from "../transport.js";
-import { readDecoded } from "./node-body.js";
+import { decodedPieces, readDecoded } from "./node-body.js";
 
 interface Route {
   roots: SecureContext | undefined;
@@ -25,20 +25,37 @@ export function nodeCarrier(options: NetworkOptions): Carrier {
     roots: optional(readRoots, "caRoots", options.caRoots),
     proxy: optional(readProxy, "the proxy", options.proxy),
   };
-  return async (request, readLimit, progress) => {
-    const sockets = new SocketStack(route, progress, request.signal);
-    try {
-      const url = new URL(request.url);
-      const socket = await sockets.open(url);
-      request.signal.throwIfAborted();
-      progress.maybe_sent = true;
-      progress.fault = undefined;
-      const response = await send(socket, url, request);
-      return { status: response.statusCode ?? 0, body: await readDecoded(response, readLimit) };
-    } finally {
-      sockets.close();
-    }
+  return {
+    exchange: async (request, readLimit, progress) => {
+      const sockets = new SocketStack(route, progress, request.signal);
+      try {
+        const response = await start(sockets, request, progress);
+        return { status: response.statusCode ?? 0, body: await readDecoded(response, readLimit) };
+      } finally {
+        sockets.close();
+      }
+    },
+    open: async (request, _, progress) => {
+      const sockets = new SocketStack(route, progress, request.signal);
+      const response = await start(sockets, request, progress);
+      const contentType = response.headers["content-type"];
+      return { status: response.statusCode ?? 0, contentType, body: decodedPieces(response) };
+    },
+    canStream: true,
   };
+}
+
+async function start(
+  sockets: SocketStack,
+  request: HttpRequest,
+  progress: Progress,
+): Promise<IncomingMessage> {
+  const url = new URL(request.url);
+  const socket = await sockets.open(url);
+  request.signal.throwIfAborted();
+  progress.maybe_sent = true;
+  progress.fault = undefined;
+  return send(socket, url, request);
 }
 
 /** The layers under one request: TCP, perhaps a proxy's tunnel, and TLS. */

@@ -1,0 +1,48 @@
+/** One HTTP request and its response, whichever server carries them. */
+
+import type { Bytes, HeaderFields } from "../generated/callee.js";
+
+/** @internal */
+export interface ResponseStart {
+  status: number;
+  headers: HeaderFields[];
+  body: Bytes;
+}
+
+/** @internal */
+export abstract class Connection {
+  /** Whether the caller has hung up on a response that has begun. */
+  hasLeft = false;
+  onLeft: (() => void) | undefined;
+  #onRoom: (() => void) | undefined;
+
+  /** The request's whole body, up to a message's limit. */
+  abstract readBody(signal: AbortSignal): Promise<Bytes>;
+  /** The next bytes of the request's body, or `undefined` at its end. */
+  abstract readPiece(): Promise<Bytes | undefined>;
+  /** Sends a whole response. */
+  abstract respond(response: ResponseStart): void;
+  /** Sends the status and headers of a response whose body `write` sends. */
+  abstract begin(response: ResponseStart): void;
+  /** Returns a promise if the next write must wait. It settles too when the caller leaves. */
+  abstract write(bytes: Bytes): Promise<void> | undefined;
+  abstract finish(): void;
+  /** Breaks the response off. */
+  abstract abort(): void;
+
+  protected waitForRoom(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onRoom = resolve;
+    });
+  }
+
+  protected signalRoom(): void {
+    this.#onRoom?.();
+  }
+
+  protected signalLeft(): void {
+    this.hasLeft = true;
+    this.signalRoom();
+    this.onLeft?.();
+  }
+}

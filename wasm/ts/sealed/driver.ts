@@ -1,0 +1,111 @@
+/** The steps that only a sealed call has: its POST, its reads, and handing output over. */
+
+import { type Carrier, httpRequest, type Progress } from "../carrier.js";
+import {
+  answer,
+  type CancelOptions,
+  carryOut,
+  checkCancelOptions,
+  type Host,
+  interrupt,
+} from "../driver.js";
+import { bridged } from "../errors.js";
+import type {
+  Bytes,
+  CallAnswer,
+  CallCompletion,
+  CallStep,
+  StartedCall,
+} from "../generated/base.js";
+import { view } from "../input.js";
+import { type Source, sourceOf } from "../source.js";
+
+/** @internal */
+export interface SealedCall {
+  start: () => StartedCall;
+  host: Host & { carrier: Carrier };
+  cancel: CancelOptions;
+}
+
+type Completion = Extract<CallCompletion, { kind: "SealedAccepted" }>;
+
+/**
+ * Runs a sealed call, and yields a stream's items on the way. However it ends, it frees the call
+ * and aborts `end`, which closes the connection. Aborting `end` from outside cancels the call.
+ * @internal
+ */
+export async function* driveSealed(
+  { start, host, cancel }: SealedCall,
+  end: AbortController,
+): AsyncGenerator<Bytes, Completion> {
+  checkCancelOptions(cancel);
+  const connection = new Connection(host.carrier, end.signal);
+  let { call, step } = bridged(start);
+  try {
+    follow(cancel.signal, end);
+    while (step.kind !== "Done") {
+      const current = step;
+      if (current.kind === "Output") {
+        for (const item of current.items) if (!end.signal.aborted) yield item;
+        // The application sets the pace, so only a cancellation can fail this step.
+        step = end.signal.aborted
+          ? interrupt(call, { fault: "Cancelled", maybe_sent: true }, cancel)
+          : bridged(() => call.advance({ kind: "Taken" }));
+      } else {
+        step = await carryOut(call, current, cancel, end.signal, (progress, stop) =>
+          current.kind === "Post" || current.kind === "Read"
+            ? connection.answer(current, progress)
+            : answer(current, host, progress, stop),
+        );
+      }
+    }
+    return step.completion as Completion;
+  } finally {
+    call.free();
+    end.abort();
+  }
+}
+
+/** Apart from the generator, so that the application's signal does not keep a dropped one alive. */
+function follow(signal: AbortSignal | undefined, end: AbortController): void {
+  if (!signal) return;
+  const abort = (): void => end.abort();
+  signal.addEventListener("abort", abort);
+  end.signal.addEventListener("abort", () => signal.removeEventListener("abort", abort));
+  if (signal.aborted) abort();
+}
+
+/** The POST and its reply. It reads only when asked, so a slow application slows the callee. */
+class Connection {
+  #body: Source | undefined;
+
+  constructor(
+    private readonly carrier: Carrier,
+    private readonly ended: AbortSignal,
+  ) {}
+
+  async answer(
+    step: Extract<CallStep, { kind: "Post" | "Read" }>,
+    progress: Progress,
+  ): Promise<CallAnswer> {
+    if (step.kind === "Read") {
+      const { done, value } = await (this.#body as Source).next();
+      if (done) return { kind: "BodyEnd" };
+      const bytes = view(value, Infinity);
+      if (!bytes) throw new TypeError("a piece of the body is not bytes");
+      return { kind: "BodyBytes", bytes };
+    }
+    const request = httpRequest(step.request, this.ended);
+    const reply = await this.carrier.open(request, step.request.read_limit, progress);
+    this.#body = closing(sourceOf(reply.body ?? []), this.ended);
+    return { kind: "Headers", status: reply.status, content_type: reply.contentType ?? undefined };
+  }
+}
+
+/** A transport may ignore its signal, and even answer after it has aborted. */
+function closing(body: Source, ended: AbortSignal): Source {
+  const close = (): void => void body.close().catch(() => {});
+  if (ended.aborted) close();
+  ended.addEventListener("abort", close);
+  return body;
+}

@@ -1,0 +1,65 @@
+/** A sealed call whose output is read as it comes. */
+
+import type { Bytes } from "../generated/base.js";
+import { INTERNAL, internalOnly } from "../internal.js";
+import { Accepted } from "../outcome.js";
+import { driveSealed, type SealedCall } from "./driver.js";
+
+/** Absent in Workers with an older compatibility date. */
+const dropped =
+  globalThis.FinalizationRegistry &&
+  new FinalizationRegistry((end: AbortController) => end.abort());
+
+/** For an iterator that is dropped midway without `return()`. */
+function endWhenCollected(items: object, end: AbortController): void {
+  dropped?.register(items, end, end);
+  end.signal.addEventListener("abort", () => dropped?.unregister(end));
+}
+
+/**
+ * The items of a sealed reply, each authenticated and in order. **The output is whole only if the
+ * iteration ends by itself:** any outcome but `accepted` is thrown from it.
+ *
+ * The call starts with the iteration, and leaving the loop early hangs up.
+ */
+export class SealedStream implements AsyncIterable<Uint8Array<ArrayBuffer>> {
+  #prepare: (() => SealedCall) | undefined;
+  #accepted: Accepted | null = null;
+
+  /** Only a `Client` can make one. */
+  constructor(token: symbol, prepare: object);
+  constructor(token: symbol, prepare: () => SealedCall) {
+    internalOnly(token);
+    this.#prepare = prepare;
+  }
+
+  /** The acceptance once a whole reply has been read, and `null` in every other case. */
+  get accepted(): Accepted | null {
+    return this.#accepted;
+  }
+
+  [Symbol.asyncIterator](): AsyncIterableIterator<Uint8Array<ArrayBuffer>> {
+    // A second loop must neither send the task again nor pass for a whole, empty reply.
+    if (!this.#prepare) throw new TypeError("a sealed stream can be read only once");
+    const end = new AbortController();
+    const items = this.#items(this.#prepare, end);
+    this.#prepare = undefined;
+    endWhenCollected(items, end);
+    return {
+      next: () => items.next(),
+      return: () => {
+        // The generator alone would first wait for a read that is under way.
+        end.abort();
+        return items.return();
+      },
+      [Symbol.asyncIterator]() {
+        return this;
+      },
+    };
+  }
+
+  async *#items(prepare: () => SealedCall, end: AbortController): AsyncGenerator<Bytes, void> {
+    const { accepted } = yield* driveSealed(prepare(), end);
+    this.#accepted = new Accepted(INTERNAL, accepted);
+  }
+}
