@@ -111,7 +111,7 @@ class Reply:
         media_type = (self.content_type or "").partition(";")[0].strip().lower()
         require(media_type == chunks.CONTENT_TYPE, "unknown_profile")
         reader = records.Reader(self.plaintexts())
-        allowed = {HTTP, DATA, VERDICT} if self.answers_http else {DATA, VERDICT}
+        allowed = {HTTP, VERDICT} if self.answers_http else {DATA, VERDICT}
         has_output = False
         while prefix := reader.next_prefix():
             kind, length = prefix

@@ -80,7 +80,7 @@ def responses():
     yield answer("acceptance-without-response", 12, [ACCEPTED], "malformed_body")
     yield answer("response-twice", 12, [HEAD, HEAD, ACCEPTED], "malformed_reply")
     yield answer("response-after-verdict", 12, [ACCEPTED, HEAD], "malformed_reply")
-    yield answer("response-after-item", 12, [ONE, HEAD, ACCEPTED], "malformed_reply", [b"one"])
+    yield answer("response-after-item", 12, [ONE, HEAD, ACCEPTED], "malformed_reply")
     yield answer("response-unsorted", 12, [record(HTTP, compact(OK)), ACCEPTED], "invalid_json")
     headers = BAD_HEADERS | {
         "uppercase-name": ["X-A", "a"],
