@@ -12,7 +12,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 SCRATCH = REPOSITORY / "build" / "causal"
 PENDING = "response/pending.rs"
 
-# The check, its test in core/tests/checks.rs, and the edits that remove it.
+# The check, its test in core/tests/checks.rs or sealed/checks.rs, and the edits that remove it.
 CHECKS = {
     "body": (
         "an_edited_body_is_refused",
@@ -39,18 +39,38 @@ CHECKS = {
         [
             ("response/mod.rs", "pub(crate) struct R", "#[derive(Clone)] pub(crate) struct R"),
             (PENDING, "pub struct PendingResponse", "#[derive(Clone)] pub struct PendingResponse"),
-            ("bridge/once.rs", "self.take()?.verify(", "lock(&self.value).clone().unwrap().verify("),
+            (
+                "bridge/once.rs",
+                "self.take()?.verify(",
+                "lock(&self.value).clone().unwrap().verify(",
+            ),
         ],
     ),
     "deadline": (
         "a_late_reply_is_refused",
         [(PENDING, "self.deadline.check().map_err(LostReply::from)?;", "")],
     ),
+    "sealed: final chunk": (
+        "checks::a_forged_final_chunk_is_refused",
+        [("sealed/chunks.rs", "self.open(FINAL_AAD)?;", "")],
+    ),
+    "sealed: order": (
+        "checks::swapped_chunks_are_refused",
+        [("sealed/cipher.rs", "self.chunk_number += 1;", "")],
+    ),
+    "sealed: digest": (
+        "checks::a_verdict_on_another_request_is_refused",
+        [("sealed/verdict.rs", "if verdict.request_sha256", "if false && verdict.request_sha256")],
+    ),
+    "sealed: proof's binding to enc": (
+        "checks::a_proof_in_another_encryption_runs_nothing",
+        [("sealed/head.rs", "preamble.to_bytes()[..]", "preamble.to_bytes()[..7]")],
+    ),
 }
 
 
-def run_checks(edits):
-    """Run core/tests/checks.rs on an edited copy, and return what it printed."""
+def run_checks(tests, edits):
+    """Run these tests on an edited copy, and return what it printed."""
     shutil.rmtree(SCRATCH, ignore_errors=True)
     shutil.copytree(REPOSITORY / "core", SCRATCH / "core", copy_function=shutil.copyfile)
     shutil.copy(REPOSITORY / "Cargo.lock", SCRATCH)
@@ -66,8 +86,9 @@ def run_checks(edits):
         source = path.read_text()
         assert old in source, f"{name} has changed: say here how to remove its check"
         path.write_text(source.replace(old, new))
+    targets = {"--test=sealed" if "::" in test else "--test=checks" for test in tests}
     result = subprocess.run(
-        ["cargo", "test", "--all-features", "--test", "checks"],
+        ["cargo", "test", "--all-features", *targets, "--", "--exact", *tests],
         cwd=SCRATCH,
         env={"CARGO_TARGET_DIR": str(REPOSITORY / "target"), **os.environ},
         capture_output=True,
@@ -78,7 +99,7 @@ def run_checks(edits):
 
 
 def test_the_copy_passes_with_every_check_in_place():
-    output = run_checks([])
+    output = run_checks([test for test, _ in CHECKS.values()], [])
     for test, _ in CHECKS.values():
         assert f"test {test} ... ok" in output
 
@@ -87,5 +108,5 @@ def test_the_copy_passes_with_every_check_in_place():
 def test_without_the_check_its_forgery_gets_through(check):
     test, edits = CHECKS[check]
     assert re.search(
-        f"thread '{test}'.* panicked at .*\nthe forgery got through", run_checks(edits)
+        f"thread '{test}'.* panicked at .*\nthe forgery got through", run_checks([test], edits)
     )

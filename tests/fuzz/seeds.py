@@ -86,9 +86,50 @@ def messages(key):
     yield "message", b"nonce=a%20b"
 
 
+def canonical(value):
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def record(kind, content):
+    return bytes([kind]) + len(content).to_bytes(4) + content
+
+
+def sealed_replies():
+    response = record(4, canonical({"status": 200, "headers": [["a", "b"]]}))
+    denial = {"error": {"code": "NO", "ca2a_response_stage": "handler"}}
+    for status, body in ((200, {"accepted": True}), (500, denial)):
+        verdict = canonical({"request_sha256": "D" * 64, "status": status, "body": body})
+        output = record(3, b"item") + bytes(3) + record(3, b"") + record(5, verdict)
+        yield "sealed_reply", b"\0\7" + output
+        yield "sealed_reply", b"\2\7" + response + output
+    yield "sealed_reply", b"\1\7" + bytes(32) + b"\x11" + bytes(17) + bytes(17)
+
+
+def sealed_requests():
+    claims = {"platform": "software-only", "measurement": "m", "public_key": "ENC"}
+    attestation = {**claims, "nonce": "CHALLENGE", "role": "caller"}
+    head = {
+        "challenge": "CHALLENGE",
+        "session": "0" * 64,
+        "delegation_chain": CHAINS["good"],
+        "requested_capability": "read",
+        "record_id": "r",
+        "parent_record_hash": None,
+        "payload_sha256": hashlib.sha256(b"task").hexdigest(),
+        "caller_offer": {"channel_public_key": "ENC", "attestation": attestation},
+    }
+    headers = [["connection", "a"], ["a", "b"], ["ca2a_x", "c"]]
+    http = {"method": "POST", "target": "/a/%2eb;c?d", "headers": headers}
+    for selector, inner in ((0, None), (2, http)):
+        records = canonical({**head, "http": inner}) + b"\n" + record(3, b"task")
+        yield "sealed_request", bytes([selector, 200]) + records
+    yield "sealed_request", bytes.fromhex("01c8a4002000010003") + bytes(range(80))
+
+
 if __name__ == "__main__":
     peer = cases("caller")[0]["peer"]
     texts = [*from_vectors(), *offers(peer), *files(peer), *messages(peer)]
+    texts += [*sealed_replies(), *sealed_requests()]
     small = [(target, seed) for target, seed in texts if len(seed) <= LARGEST_SEED]
     for target, seed in small + evidence_seeds():
         folder = Path(sys.argv[1], target)

@@ -29,9 +29,14 @@ fn every_vector_passes() {
             results.insert(text(&case["id"]).to_owned(), passed);
         }
     }
+    report("rust.vectors.json", results);
+}
+
+/// Leaves each case's result for the conformance table, and fails if any did.
+pub fn report(file: &str, mut results: BTreeMap<String, bool>) {
     let folder = repository().join("build/conformance");
     fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("rust.vectors.json"), json!(results).to_string()).unwrap();
+    fs::write(folder.join(file), json!(results).to_string()).unwrap();
 
     results.retain(|_, passed| !*passed);
     assert!(results.is_empty(), "failed: {:#?}", results.keys());
@@ -92,7 +97,7 @@ fn was_already_used(outcome: &Result<Accepted, CallError>) -> bool {
     matches!(outcome, Err(error) if error.reason() == Some(Reason::AlreadyUsed))
 }
 
-fn describe(outcome: &Result<Accepted, CallError>, digest: [u8; 32]) -> Value {
+pub fn describe(outcome: &Result<Accepted, CallError>, digest: [u8; 32]) -> Value {
     let (authentication, description) = match outcome {
         Ok(accepted) => (
             accepted.authentication(),
@@ -147,9 +152,13 @@ fn responder(case: &Value) {
     }
 }
 
-/// Expected bytes are always canonical JSON, so they are compared as text.
 fn check(step: &Value, actual: &Value) {
-    let mut expected = step["expect"].clone();
+    check_against(&step["expect"], actual);
+}
+
+/// Expected bytes are always canonical JSON, so they are compared as text.
+pub fn check_against(expected: &Value, actual: &Value) {
+    let mut expected = expected.clone();
     for field in expected.as_object_mut().unwrap().values_mut() {
         if field.is_array() {
             *field = utf8(bytes(field)).into();
@@ -164,7 +173,7 @@ fn check(step: &Value, actual: &Value) {
     );
 }
 
-fn bytes(parts: &Value) -> Vec<u8> {
+pub fn bytes(parts: &Value) -> Vec<u8> {
     let expand = |part: &Value| {
         let once = part["text"]
             .as_str()
@@ -179,10 +188,10 @@ fn utf8(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
-fn status(value: &Value) -> u16 {
+pub fn status(value: &Value) -> u16 {
     value.as_u64().unwrap().try_into().unwrap()
 }
 
-fn milliseconds(value: &Value) -> Duration {
+pub fn milliseconds(value: &Value) -> Duration {
     Duration::from_millis(value.as_u64().unwrap())
 }

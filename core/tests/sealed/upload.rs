@@ -1,0 +1,285 @@
+//! The callee up to the handler: what it refuses, and at which stage.
+
+use std::time::Duration;
+
+use ca2a_response::callee::{SealedCalls, StreamingAnswer, StreamingStep};
+use ca2a_response::sealed::Task;
+use ca2a_response::{Chain, ChannelKey, Identity, Stage, danger};
+
+use crate::base::{self, START};
+use crate::host::{Agent, CALLEE_SECRET, assert_denied, failed, judge, with_payload};
+use crate::wire::{self, OpenedRequest, PREAMBLE_BYTES, record};
+
+/// Three chunks, of which the first holds the head and the proof.
+fn long_task() -> Task {
+    with_payload(vec![1; 40_000])
+}
+
+/// A call, and its request sealed again under the same key with other records after the proof.
+fn with_tail(agent: &Agent, mut task: Task, tail: &[u8]) -> (ca2a_response::sealed::Call, Vec<u8>) {
+    danger::fix_sealed_secrets(&mut task, [5; 32], [6; 32]);
+    let (call, request) = agent.prepare(task);
+    let plaintext = OpenedRequest::new(&CALLEE_SECRET, &request).plaintext;
+    let head_bytes = u32::from_be_bytes(plaintext[1..5].try_into().unwrap()) as usize;
+    let head_and_proof = &plaintext[..5 + head_bytes + 5 + 64];
+    let key = agent.callee.public_key();
+    (
+        call,
+        wire::seal_request(key.as_bytes(), 5, |_| [head_and_proof, tail].concat()),
+    )
+}
+
+#[test]
+fn a_request_whose_proof_does_not_open_gets_an_unsigned_400() {
+    let agent = Agent::new();
+    let (_, request) = agent.prepare(Task::new("read"));
+    let proof_end = PREAMBLE_BYTES + wire::split_chunks(&request[PREAMBLE_BYTES..])[0].len();
+    for at in 0..proof_end {
+        let mut flipped = request.clone();
+        flipped[at] ^= 1;
+        assert_eq!(
+            agent.serve(&flipped, Vec::new()).status,
+            400,
+            "flipped at {at}"
+        );
+        assert_eq!(
+            agent.serve(&request[..at], Vec::new()).status,
+            400,
+            "cut at {at}"
+        );
+    }
+    assert_eq!(agent.runs(), 0);
+}
+
+#[test]
+fn the_proof_must_open_within_512_kib_and_the_read_timeout() {
+    let agent = Agent::new();
+    let status_after_padding = |padding: usize| {
+        let records = [vec![0; padding], record(1, b"{}"), record(2, &[0; 64])].concat();
+        let request = wire::seal_request(agent.callee.public_key().as_bytes(), 1, |_| records);
+        agent.serve(&request, Vec::new()).status
+    };
+    assert_eq!(status_after_padding(500 << 10), 200);
+    assert_eq!(status_after_padding(512 << 10), 400);
+
+    let (_, request) = agent.prepare(Task::new("read"));
+    let (mut delivery, _) = agent.upload(&[]);
+    agent.clock.set(9, 9);
+    let step = delivery.advance(StreamingAnswer::Bytes(&request[..50]));
+    assert!(matches!(step, StreamingStep::Read(time) if time == Duration::from_secs(1)));
+    agent.clock.set(10, 10);
+    let step = delivery.advance(StreamingAnswer::Bytes(&request[50..]));
+    assert_eq!(agent.finish((delivery, step), Vec::new()).status, 400);
+}
+
+#[test]
+fn a_damaged_copy_of_a_task_that_ran_is_a_duplicate_and_never_unstarted() {
+    let agent = Agent::new();
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |_| (),
+        |request| request[20_000] ^= 1,
+        |request| request.truncate(20_000),
+        |request| request.push(0),
+    ];
+    for (index, damage) in damages.into_iter().enumerate() {
+        let (call, mut request) = agent.prepare(long_task());
+        agent.serve(&request, Vec::new());
+        damage(&mut request);
+        let outcome = judge(call, &agent.serve(&request, Vec::new()));
+        assert_denied(outcome, "REQUEST_REPLAYED", Stage::Duplicate);
+        assert_eq!(agent.runs(), index + 1);
+    }
+}
+
+#[test]
+fn a_task_that_was_told_it_never_started_never_does() {
+    let agent = Agent::new();
+    let damages: [fn(&mut Vec<u8>); 5] = [
+        |request| request[20_000] ^= 1,
+        |request| request.truncate(20_000),
+        |request| request.truncate(request.len() - 17),
+        |request| *request.last_mut().unwrap() ^= 1,
+        |request| request.push(0),
+    ];
+    for damage in damages {
+        let (call, request) = agent.prepare(long_task());
+        let mut damaged = request.clone();
+        damage(&mut damaged);
+        let outcome = judge(call, &agent.serve(&damaged, Vec::new()));
+        assert_denied(outcome, "SEALED_CHANNEL_ERROR", Stage::Admission);
+        agent.serve(&request, Vec::new());
+    }
+    assert_eq!(agent.runs(), 0);
+}
+
+#[test]
+fn what_follows_the_proof_must_be_the_heads_payload() {
+    let agent = Agent::new();
+    let outcome = |task, tail: &[u8]| {
+        let (call, request) = with_tail(&agent, task, tail);
+        judge(call, &agent.serve(&request, Vec::new()))
+    };
+    let payload = record(3, b"a");
+    assert!(outcome(with_payload("a"), &payload).is_ok());
+    for (task, tail) in [
+        (with_payload("a"), Vec::new()),
+        (with_payload("a"), record(3, b"b")),
+        (with_payload("a"), record(5, b"a")),
+        (with_payload("a"), payload.repeat(2)),
+        (Task::new("read"), record(3, b"")),
+    ] {
+        assert_denied(
+            outcome(task, &tail),
+            "SEALED_CHANNEL_ERROR",
+            Stage::Admission,
+        );
+    }
+    assert_eq!(agent.runs(), 1);
+}
+
+#[test]
+fn a_payload_and_a_body_each_have_a_limit() {
+    let agent = Agent::with(|options| options.sealed.max_payload_bytes = 1 << 20);
+    let outcome = |task, tail: &[u8]| {
+        let (call, request) = with_tail(&agent, task, tail);
+        judge(call, &agent.serve(&request, Vec::new()))
+    };
+    assert!(
+        agent
+            .call(with_payload(vec![1; 1 << 20]), Vec::new())
+            .is_ok()
+    );
+    // The header alone is refused.
+    let over = &record(3, &vec![1; (1 << 20) + 1])[..5];
+    assert_denied(
+        outcome(with_payload("a"), over),
+        "PAYLOAD_TOO_LARGE",
+        Stage::Admission,
+    );
+
+    let body_limit = (2 << 20) + (1 << 14);
+    assert!(outcome(Task::new("read"), &vec![0; body_limit - 5000]).is_ok());
+    let padded = outcome(Task::new("read"), &vec![0; body_limit]);
+    assert_denied(padded, "PAYLOAD_TOO_LARGE", Stage::Admission);
+}
+
+#[test]
+fn each_chunk_has_the_read_timeout_and_the_body_the_upload_timeout() {
+    let outcome_at_pace = |seconds_a_chunk: i64, upload_timeout| {
+        let agent = Agent::with(|options| {
+            options.sealed.upload_timeout = Duration::from_secs(upload_timeout);
+        });
+        let (call, request) = agent.prepare_stream(long_task());
+        let (preamble, chunks) = request.split_at(PREAMBLE_BYTES);
+        let chunks = wire::split_chunks(chunks);
+        let (mut delivery, mut step) = agent.upload(&[preamble, chunks[0]]);
+        for (number, chunk) in (1..).zip(&chunks[1..]) {
+            agent
+                .clock
+                .set(number * seconds_a_chunk, number * seconds_a_chunk);
+            if matches!(step, StreamingStep::Read(_)) {
+                step = delivery.advance(StreamingAnswer::Bytes(chunk));
+            }
+        }
+        judge(call, &agent.finish((delivery, step), Vec::new()))
+    };
+    assert!(outcome_at_pace(9, 28).is_ok());
+    assert_denied(
+        outcome_at_pace(10, 300),
+        "SEALED_CHANNEL_ERROR",
+        Stage::Admission,
+    );
+    assert_denied(
+        outcome_at_pace(9, 27),
+        "SEALED_CHANNEL_ERROR",
+        Stage::Admission,
+    );
+}
+
+#[test]
+fn a_credential_that_expires_during_the_upload_starts_nothing() {
+    let agent = Agent::new();
+    let mut grant = base::grant(1);
+    grant.not_after = Some(START + 5);
+    let identity = Identity::new(Chain::issue(&base::key(0), grant).unwrap(), base::key(1));
+    let (call, request) = agent.prepare_as(&agent.caller_as(identity.unwrap()), long_task());
+    let delivering = agent.upload(&[&request]);
+    agent.clock.set(6, 6);
+    let outcome = judge(call, &agent.finish(delivering, Vec::new()));
+    assert_denied(outcome, "CREDENTIAL_EXPIRED", Stage::Admission);
+}
+
+#[test]
+fn subjects_share_the_payload_budget_and_each_has_room_for_one() {
+    let agent = Agent::with(|options| {
+        options.sealed.max_payload_bytes = 100;
+        options.sealed.payload_budget = 250;
+    });
+    let prepare = |path: &[u8]| {
+        agent.prepare_as(
+            &agent.caller_as(base::identity(path)),
+            with_payload([1; 100]),
+        )
+    };
+    let hold = |path| agent.upload(&[&prepare(path).1]);
+    let outcome = |path| {
+        let (call, request) = prepare(path);
+        judge(call, &agent.serve(&request, Vec::new()))
+    };
+
+    let first = hold(&[1, 2, 3]);
+    assert_denied(outcome(&[1]), "CALLEE_BUSY", Stage::Admission);
+    assert_denied(outcome(&[1, 4]), "CALLEE_BUSY", Stage::Admission);
+    assert!(outcome(&[5]).is_ok());
+
+    let second = hold(&[5]);
+    assert_denied(outcome(&[6]), "CALLEE_BUSY", Stage::Admission);
+    agent.finish(first, Vec::new());
+    assert!(outcome(&[1]).is_ok());
+    drop(second);
+    assert!(outcome(&[5]).is_ok());
+}
+
+#[test]
+fn a_denial_waits_for_the_bodys_end_or_closes_the_connection() {
+    let agent = Agent::new();
+    let refused = || {
+        let mut task = long_task();
+        task.capability = "write".into();
+        let (call, request) = agent.prepare(task);
+        let (delivery, step) = agent.upload(&[&request[..20_000]]);
+        assert!(matches!(step, StreamingStep::Read(_)));
+        (call, delivery)
+    };
+    for (last_read, closes) in [(StreamingAnswer::End, false), (failed(), true)] {
+        let (call, mut delivery) = refused();
+        let step = delivery.advance(last_read);
+        let reply = agent.finish((delivery, step), Vec::new());
+        assert_eq!(
+            reply.headers.contains(&("connection", "close".into())),
+            closes
+        );
+        assert_denied(judge(call, &reply), "SCOPE_NOT_PERMITTED", Stage::Admission);
+    }
+}
+
+#[test]
+fn during_a_rotation_two_keys_may_share_a_first_byte() {
+    let agent = Agent::new();
+    let key_id = agent.callee.public_key().as_bytes()[0];
+    let keys = std::iter::repeat_with(|| ChannelKey::generate().unwrap());
+    let twin = { keys }.find(|key| key.public_key().as_bytes()[0] == key_id);
+    let (old_call, old_request) = agent.prepare(long_task());
+    agent.callee.rotate_key(twin.unwrap());
+    assert!(judge(old_call, &agent.serve(&old_request, Vec::new())).is_ok());
+    assert!(agent.call(long_task(), Vec::new()).is_ok());
+}
+
+#[test]
+fn the_path_is_served_only_by_opting_in() {
+    let agent = Agent::with(|options| options.sealed.calls = SealedCalls::Off);
+    for method in ["POST", "OPTIONS"] {
+        let delivering = agent.receive(method, "/ca2a-response/sealed/v1");
+        assert_eq!(agent.finish(delivering, Vec::new()).status, 404);
+    }
+}

@@ -1,0 +1,114 @@
+//! The input is a sealed reply's plaintext, or its whole body, after two bytes that choose which,
+//! the kind of call and the size of each read.
+#![no_main]
+
+#[path = "../../../core/tests/sealed/wire.rs"]
+#[expect(dead_code, reason = "the core's tests use the rest")]
+mod wire;
+
+use std::sync::LazyLock;
+
+use ca2a_response::sealed::{self, Answer, Call, InnerRequest, Options, Step, Task};
+use ca2a_response::{
+    Caller, CallerOptions, Chain, ChannelKey, Delegation, Identity, SigningKey, SystemClock, Trust,
+};
+use serde_json::json;
+use sha2::{Digest as _, Sha256};
+
+const CALLEE_SECRET: [u8; 32] = [1; 32];
+
+static CALLEE: LazyLock<ChannelKey> =
+    LazyLock::new(|| ChannelKey::from_bytes(&CALLEE_SECRET).unwrap());
+static CALLER: LazyLock<Caller> = LazyLock::new(|| {
+    let key = SigningKey::from_bytes(&[2; 32]).unwrap();
+    let chain = Chain::issue(&key, Delegation::new(key.public_key(), ["read"])).unwrap();
+    let (identity, options) = (
+        Identity::new(chain, key).unwrap(),
+        CallerOptions::new(SystemClock::shared()),
+    );
+    Caller::new("http://agent", identity, Trust::unattested(), options).unwrap()
+});
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [selector, read_size, input @ ..] = input else {
+        return;
+    };
+    let (is_plaintext, is_http) = (selector & 1 == 0, selector & 2 != 0);
+    let run = |read_size| {
+        let (call, request) = post(is_http);
+        let body = if is_plaintext {
+            let opened = wire::OpenedRequest::new(&CALLEE_SECRET, &request);
+            opened.seal_reply(&with_digest(input, &request, &opened.plaintext))
+        } else {
+            input.to_vec()
+        };
+        read(call, &body, read_size)
+    };
+    let whole = run(usize::MAX);
+    assert_eq!(run(usize::from(*read_size) + 1), whole);
+    assert!(
+        is_plaintext || (whole.0.is_empty() && whole.1.is_some()),
+        "a forgery got through"
+    );
+});
+
+/// Each run of 64 `D`s becomes the request's digest, so that the search gets past that check.
+fn with_digest(input: &[u8], request: &[u8], plaintext: &[u8]) -> Vec<u8> {
+    let head_bytes = u32::from_be_bytes(plaintext[1..5].try_into().unwrap()) as usize;
+    let digest = Sha256::new_with_prefix(CALLEE.public_key().as_bytes())
+        .chain_update(&request[..wire::PREAMBLE_BYTES])
+        .chain_update(&plaintext[5..][..head_bytes]);
+    let (digest, mut records) = (hex::encode(digest.finalize()), input.to_vec());
+    while let Some(at) = records.windows(64).position(|run| run == [b'D'; 64]) {
+        records[at..][..64].copy_from_slice(digest.as_bytes());
+    }
+    records
+}
+
+fn post(is_http: bool) -> (Call, Vec<u8>) {
+    let mut task = Task::new("read");
+    task.http = is_http.then(|| InnerRequest::new("GET", "/"));
+    let (mut call, Step::Http(get)) = CALLER.stream_sealed_task(task, Options::default()).unwrap()
+    else {
+        panic!("no handshake")
+    };
+    let (key, (_, nonce)) = (
+        CALLEE.public_key().to_string(),
+        get.url.split_once('=').unwrap(),
+    );
+    let offer = json!({
+        "channel_public_key": key,
+        "attestation": {"platform": "software-only", "measurement": "m", "public_key": key, "nonce": nonce},
+        "challenge": "c",
+        "ca2a_response_sealed_v1": {"max_payload_bytes": 0},
+    });
+    let body = offer.to_string().into_bytes();
+    let Ok(Step::Post(post)) = call.advance(Answer::Reply {
+        status: 200,
+        body: &body,
+    }) else {
+        panic!("no POST")
+    };
+    (call, post.body.unwrap())
+}
+
+/// The items that were released, and the error if there was one.
+fn read(mut call: Call, body: &[u8], read_size: usize) -> (Vec<Vec<u8>>, Option<String>) {
+    let (mut released, mut pieces) = (Vec::new(), body.chunks(read_size));
+    let mut answer = Answer::Headers {
+        status: 200,
+        content_type: Some(sealed::CONTENT_TYPE),
+    };
+    loop {
+        answer = match call.advance(answer) {
+            Ok(Step::Read) => pieces.next().map_or(Answer::End, Answer::Bytes),
+            Ok(Step::Items(items)) => {
+                released.extend(items);
+                Answer::Taken
+            }
+            Ok(Step::Done(_)) => return (released, None),
+            Ok(_) => Answer::Taken,
+            Err(error) => return (released, Some(error.to_string())),
+        };
+    }
+}

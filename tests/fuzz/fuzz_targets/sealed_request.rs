@@ -1,0 +1,120 @@
+//! The input is a sealed request for our callee, after two bytes that choose its form and the size
+//! of each read. It is a whole body, or a head and then, after a newline, the records that follow
+//! the proof.
+//!
+//! `CHALLENGE` and `ENC` in a head become a live challenge and the request's key, and the holder
+//! signs it, so that the search gets past authentication as a hostile delegate would.
+#![no_main]
+
+#[path = "../../../core/tests/sealed/wire.rs"]
+#[expect(dead_code, reason = "the core's tests use the rest")]
+mod wire;
+
+use ca2a_response::callee::{
+    Answer, Callee, CalleeOptions, MemoryStore, Policy, RequestHead, SealedCalls, Step, Store,
+    StreamingAnswer, StreamingStep, Task, TaskKind,
+};
+use ca2a_response::{ChannelKey, SigningKey, SystemClock};
+use serde_json::Value;
+use sha2::{Digest as _, Sha256};
+
+const ROOT_SEED: [u8; 32] = [0x11; 32];
+const HOLDER_SEED: [u8; 32] = [0x13; 32];
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [selector, read_size, input @ ..] = input else {
+        return;
+    };
+    let (is_signed, is_http) = (selector & 1 == 0, selector & 2 != 0);
+    let callee = new_callee(is_http);
+    let body = if is_signed {
+        signed_request(&callee, input)
+    } else {
+        input.to_vec()
+    };
+    let post = || {
+        let pieces = body.chunks(usize::from(*read_size) + 1);
+        serve(&callee, "POST", "/ca2a-response/sealed/v1", pieces).1
+    };
+    if let Some(task) = post() {
+        assert!(is_signed, "a task ran without the holder's proof");
+        assert_eq!(task.http.is_some(), is_http);
+        if let Some(http) = task.http {
+            assert!(
+                http.headers
+                    .iter()
+                    .all(|(name, _)| !name.starts_with("ca2a-"))
+            );
+            let path = http.target.split('?').next().unwrap();
+            assert!(path.split('/').all(|segment| segment != ".."));
+        }
+        assert!(post().is_none(), "a task ran twice");
+    }
+});
+
+fn new_callee(is_http: bool) -> Callee {
+    let root = SigningKey::from_bytes(&ROOT_SEED).unwrap().public_key();
+    let policy = Policy::Capabilities(vec!["read".into()]);
+    let mut options = CalleeOptions::new(vec![root], policy, SystemClock::shared());
+    options.channel_key = ChannelKey::from_bytes(&[1; 32]).ok();
+    options.store = Some(Store::Memory(MemoryStore::new(SystemClock::shared())));
+    options.sealed.calls = SealedCalls::Require;
+    if is_http {
+        options.sealed.task_kind = TaskKind::Http;
+    }
+    Callee::new(options).unwrap()
+}
+
+fn signed_request(callee: &Callee, input: &[u8]) -> Vec<u8> {
+    let offer = serve(callee, "GET", "/.well-known/ca2a/channel", [].chunks(1)).0;
+    let offer: Value = serde_json::from_slice(&offer).unwrap();
+    let mut parts = input.splitn(2, |byte| *byte == b'\n');
+    let head = String::from_utf8_lossy(parts.next().unwrap_or_default())
+        .replace("CHALLENGE", offer["challenge"].as_str().unwrap());
+    let key = callee.public_key();
+    wire::seal_request(key.as_bytes(), 2, |preamble| {
+        let head = head.replace("ENC", &hex::encode(&preamble[preamble.len() - 32..]));
+        let digest = Sha256::digest([key.as_bytes(), preamble, head.as_bytes()].concat());
+        let signed = [&b"ca2a-response/sealed/v1 holder\0"[..], &digest].concat();
+        let proof = SigningKey::from_bytes(&HOLDER_SEED).unwrap().sign(&signed);
+        let rest = parts.next().unwrap_or_default().to_vec();
+        [
+            wire::record(1, head.as_bytes()),
+            wire::record(2, &proof),
+            rest,
+        ]
+        .concat()
+    })
+}
+
+/// The body of a whole response, and the task if one started.
+fn serve<'a>(
+    callee: &Callee,
+    method: &str,
+    path: &str,
+    mut pieces: impl Iterator<Item = &'a [u8]>,
+) -> (Vec<u8>, Option<Task>) {
+    let (mut delivery, mut step) = callee.receive_streaming(&RequestHead {
+        method,
+        path,
+        query: "nonce=n",
+        ..RequestHead::default()
+    });
+    let mut started = None;
+    loop {
+        step = delivery.advance(match step {
+            StreamingStep::Read(_) => pieces
+                .next()
+                .map_or(StreamingAnswer::End, StreamingAnswer::Bytes),
+            StreamingStep::Start(task) => {
+                started = Some(task);
+                StreamingAnswer::Done
+            }
+            StreamingStep::Begin(..) | StreamingStep::Write(..) => StreamingAnswer::Done,
+            StreamingStep::Common(Step::Respond(response)) => return (response.body, None),
+            StreamingStep::Finish => return (Vec::new(), started),
+            StreamingStep::Abort => panic!("a reply was cut off"),
+            _ => Answer::Failed.into(),
+        });
+    }
+}
