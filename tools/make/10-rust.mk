@@ -20,7 +20,7 @@ RUST_TESTS := $(CARGO_TEST) -- --include-ignored --exact --skip $(VALGRIND_TEST)
 	$(CARGO_TEST) --test worst_cases $(VALGRIND_TEST)
 endif
 
-test-rust: $(VENV)/.ready
+test-rust: python-package
 	$(SUITE) rust bash -c '$(RUST_TESTS)'
 
 dist-crate:

@@ -1,5 +1,7 @@
 //! A host for the call's steps, over ureq.
 
+pub mod sealed;
+
 use std::io::Read as _;
 use std::time::Duration;
 
@@ -7,6 +9,8 @@ use ca2a_response::{
     Accepted, Answer, CallError, Caller, Completion, Fault, HttpRequest, Interruption,
     MAX_MESSAGE_BYTES, Step, Task,
 };
+use ureq::Body;
+use ureq::http::Response;
 
 /// Runs a call for a caller whose key is in memory and whose policy needs no verifier.
 pub fn send_task(caller: &Caller, task: Task, timeout: Duration) -> Result<Accepted, CallError> {
@@ -28,6 +32,16 @@ pub fn send_task(caller: &Caller, task: Task, timeout: Duration) -> Result<Accep
 }
 
 fn exchange(request: HttpRequest, timeout: Duration) -> Result<(u16, Vec<u8>), ureq::Error> {
+    let response = send(request, timeout)?;
+    let (status, mut body) = (response.status().as_u16(), Vec::new());
+    let reader = response.into_body().into_reader();
+    reader
+        .take(MAX_MESSAGE_BYTES as u64 + 1)
+        .read_to_end(&mut body)?;
+    Ok((status, body))
+}
+
+fn send(request: HttpRequest, timeout: Duration) -> Result<Response<Body>, ureq::Error> {
     // A new agent has no pooled connection to fail on, and so no cause to send twice.
     let agent = ureq::Agent::config_builder()
         .timeout_global(Some(timeout))
@@ -42,14 +56,7 @@ fn exchange(request: HttpRequest, timeout: Duration) -> Result<(u16, Vec<u8>), u
     for (name, value) in request.headers {
         builder = builder.header(name, value);
     }
-    let response = agent.run(builder.body(request.body.unwrap_or_default())?)?;
-
-    let (status, mut body) = (response.status().as_u16(), Vec::new());
-    let reader = response.into_body().into_reader();
-    reader
-        .take(MAX_MESSAGE_BYTES as u64 + 1)
-        .read_to_end(&mut body)?;
-    Ok((status, body))
+    agent.run(builder.body(request.body.unwrap_or_default())?)
 }
 
 /// Only what is sure to come before the first byte counts as not sent.
