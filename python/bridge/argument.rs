@@ -42,6 +42,10 @@ pub fn text<'a>(name: impl Display, value: &'a Any<'_>) -> Result<&'a str> {
         let sentence = format!("{name} has more than 1,048,576 bytes");
         return Err(Error::not_sent(Reason::TooLarge, sentence));
     }
+    utf8(name, string)
+}
+
+fn utf8<'a>(name: impl Display, string: &'a Bound<'_, PyString>) -> Result<&'a str> {
     (string.to_str())
         .map_err(|_| Error::not_sent(Reason::InvalidInput, format!("{name} has a lone surrogate")))
 }
@@ -72,6 +76,18 @@ pub fn as_bytes<'a>(value: &'a Any<'_>) -> Option<Cow<'a, [u8]>> {
 
 pub fn bytes<'a>(name: impl Display, value: &'a Any<'_>) -> Result<Cow<'a, [u8]>> {
     as_bytes(value).ok_or_else(|| wrong_type(name, "bytes", value))
+}
+
+/// Bytes of any length, or a `str` in UTF-8.
+pub fn long_bytes(name: impl Display, value: &Any<'_>) -> Result<Vec<u8>> {
+    if let Ok(bytes) = value.cast::<PyBytes>() {
+        return Ok(bytes.as_bytes().into());
+    }
+    if let Ok(string) = value.cast::<PyString>() {
+        return Ok(utf8(name, string)?.into());
+    }
+    (PyBuffer::<u8>::get(value).and_then(|buffer| buffer.to_vec(value.py())))
+        .map_err(|_| wrong_type(name, "bytes or a str", value))
 }
 
 /// The contents of a file, whether it was read as bytes or as text.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ca2a_response::Reason;
 use ca2a_response::bridge::values::{
-    Bytes, CanonicalJson, JsonInput, PeerHandle, ReplyBytes, SecretBytes, Status, StoreWords,
-    Timespan,
+    Bytes, CanonicalJson, JsonInput, LongBytes, PeerHandle, ReplyBytes, SecretBytes, Status,
+    StoreWords, Timespan,
 };
 use ca2a_response::callee::Store;
 use pyo3::IntoPyObjectExt;
@@ -41,6 +41,7 @@ from_python! {
         Error::not_sent(Reason::InvalidInput, sentence)
     })?;
     Bytes: |value, label| argument::bytes(label, value)?.into_owned();
+    LongBytes: |value, label| Self(argument::long_bytes(label, value)?);
     SecretBytes: |value, label| Bytes::from_python(value, label)?.into();
     ReplyBytes: |value, _| Self(argument::as_bytes(value).map(Cow::into_owned));
     JsonInput: |value, _| Self(encode::text_or_object(value, Purpose::Input("the message"))?.into());
@@ -88,6 +89,7 @@ macro_rules! to_python {
 
 to_python! {
     String: |text| text;
+    bool: |truth| truth;
     u16: |number| number;
     u64: |number| number;
     Bytes: |bytes| bytes;

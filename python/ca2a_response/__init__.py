@@ -6,7 +6,7 @@ proof is a MAC that both ends can compute: it convinces the live caller and nobo
 """
 
 from . import callee, danger, evidence, reference
-from ._accepted import Accepted
+from ._accepted import Accepted, SealedAccepted
 from ._chain import Chain, Credential, Signer
 from ._client import AsyncClient, Client, LegacyReply
 from ._constants import MAX_MESSAGE_BYTES
@@ -33,7 +33,8 @@ from ._native import (
     canonicalize,
 )
 from ._offer import Binding, Evidence, Offer
-from ._transport import ConnectFailed, HttpReply, HttpRequest
+from ._stream import AsyncSealedStream, SealedStream
+from ._transport import ConnectFailed, HttpReply, HttpRequest, HttpStream
 from ._trust import Handshake, Trust
 
 __version__ = VERSION
@@ -42,6 +43,7 @@ __all__ = [
     "MAX_MESSAGE_BYTES",
     "Accepted",
     "AsyncClient",
+    "AsyncSealedStream",
     "Binding",
     "CallError",
     "Chain",
@@ -54,6 +56,7 @@ __all__ = [
     "Handshake",
     "HttpReply",
     "HttpRequest",
+    "HttpStream",
     "Identity",
     "InvalidEvidence",
     "InvalidJson",
@@ -67,6 +70,8 @@ __all__ = [
     "PendingResponse",
     "Reply",
     "Responder",
+    "SealedAccepted",
+    "SealedStream",
     "Signer",
     "SigningKey",
     "Trust",

@@ -1,29 +1,25 @@
 """The one outcome that is not an exception."""
 
-from typing import Any, Literal, NoReturn, final
+import json
+from contextlib import suppress
+from typing import Any, Literal, NoReturn, Self, TypeVar, final
 
 from ._errors import Assurance
 from ._native import LazyJson
 from ._shapes import Shape
 
+Proof = TypeVar("Proof", bound="_Proof")
 
-@final
-class Accepted:
-    """The appraised peer says that it accepted this request.
 
-    Holding one is proof that the check ran, so it cannot be made, changed, copied or pickled.
-    """
+class _Proof:
+    """Holding one is proof that the check ran, so it cannot be made, changed, copied or pickled."""
 
-    __module__ = "ca2a_response"
     __slots__ = ("_authentication", "_body")
     _authentication: Shape
     _body: LazyJson
 
-    def __new__(cls) -> "Accepted":
+    def __new__(cls) -> Self:
         raise TypeError("only a reply that verifies makes an Accepted")
-
-    def __init_subclass__(cls) -> NoReturn:
-        raise TypeError("Accepted cannot be subclassed")
 
     @property
     def outcome(self) -> Literal["accepted"]:
@@ -68,11 +64,75 @@ class Accepted:
         raise TypeError("an Accepted cannot be copied or pickled")
 
     def __repr__(self) -> str:
-        return f"Accepted(assurance={self.assurance!r}, request_sha256={self.request_sha256!r})"
+        fields = f"assurance={self.assurance!r}, request_sha256={self.request_sha256!r}"
+        return f"{type(self).__name__}({fields})"
+
+
+@final
+class Accepted(_Proof):
+    """The appraised peer says that it accepted this request.
+
+    Holding one is proof that the check ran, so it cannot be made, changed, copied or pickled.
+    """
+
+    __module__ = "ca2a_response"
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> NoReturn:
+        raise TypeError("Accepted cannot be subclassed")
+
+
+@final
+class SealedAccepted(_Proof):
+    """All that an `Accepted` has, and the whole output of a sealed call."""
+
+    __module__ = "ca2a_response"
+    __slots__ = ("_items",)
+    _items: list[bytes]
+
+    def __init_subclass__(cls) -> NoReturn:
+        raise TypeError("SealedAccepted cannot be subclassed")
+
+    @property
+    def items(self) -> list[bytes]:
+        """Each item, as the handler gave it."""
+        return self._items.copy()
+
+    @property
+    def output(self) -> bytes:
+        """The items, joined."""
+        return b"".join(self._items)
+
+    def text(self) -> str:
+        """The output as text. If it is not UTF-8, this raises `ValueError`."""
+        # The decoders' own errors hold their input.
+        with suppress(ValueError):
+            return self.output.decode()
+        raise ValueError("the output is not UTF-8")
+
+    def json(self) -> Any:
+        """The output as ordinary JSON, floats included. Anything else raises `ValueError`."""
+        with suppress(ValueError, RecursionError):
+            return json.loads(self.text(), parse_constant=_refuse_constant)
+        raise ValueError("the output is not JSON")
+
+
+def _refuse_constant(_name: str) -> NoReturn:
+    raise ValueError
 
 
 def accepted_from(fields: Shape) -> Accepted:
-    accepted = object.__new__(Accepted)
-    accepted._body = fields.body
-    accepted._authentication = fields.authentication
+    return _proof_from(Accepted, fields)
+
+
+def sealed_accepted_from(completion: Shape) -> SealedAccepted:
+    accepted = _proof_from(SealedAccepted, completion.accepted)
+    accepted._items = completion.items
     return accepted
+
+
+def _proof_from(kind: type[Proof], fields: Shape) -> Proof:
+    proof = object.__new__(kind)
+    proof._body = fields.body
+    proof._authentication = fields.authentication
+    return proof

@@ -8,15 +8,17 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from . import _native
-from ._accepted import Accepted, accepted_from
+from ._accepted import Accepted, SealedAccepted, accepted_from, sealed_accepted_from
 from ._constants import DEFAULT_TIMEOUT
-from ._driver import Host, JsonObject, OnCancel, Started, drive, exchange_through, run, task_fields
+from ._driver import Host, JsonObject, OnCancel, Started, drive, run, task_fields
 from ._errors import NotSent, require, require_optional_function
 from ._http import Http
 from ._identity import Identity
 from ._native import Peer
 from ._offer import Attester
+from ._own_transport import OwnTransport
 from ._shapes import Shape
+from ._stream import AsyncSealedStream, SealedStream
 from ._transport import AsyncTransport, Transport
 from ._trust import Trust, require_trust
 from ._waiting import wait_async, wait_blocking
@@ -44,6 +46,8 @@ def _legacy_reply(completion: Shape) -> LegacyReply:
 
 class _Settings(Generic[AnyTransport]):
     _is_async: ClassVar[bool]
+    # Only `danger` sets these.
+    _fixed_secrets: Shape | None = None
 
     def __init__(
         self,
@@ -68,6 +72,7 @@ class _Settings(Generic[AnyTransport]):
             ssl_context: Your own CA roots, or a client certificate.
             proxy: The URL of an HTTP proxy. The environment's is never used.
             transport: A function that makes each HTTP request, instead of the built-in one.
+                To carry a sealed stream it needs a method `open_stream` as well.
         """
         require(isinstance(identity, Identity), "the identity", "an Identity", identity)
         require_trust(trust)
@@ -82,14 +87,15 @@ class _Settings(Generic[AnyTransport]):
         self._url = url
 
         wait = wait_async if self._is_async else wait_blocking
+        self._transport: Http | OwnTransport
         if transport is None:
-            http = Http(url, ssl_context, proxy)
-            exchange = http.exchange if self._is_async else http.exchange_blocking
+            self._transport = Http(url, ssl_context, proxy, is_async=self._is_async)
         elif ssl_context is None and proxy is None:
-            exchange = exchange_through(transport, wait)  # type: ignore[assignment]
+            self._transport = OwnTransport(transport, wait)
         else:
             sentence = "ssl_context and proxy have no effect on a transport of your own"
             raise NotSent(sentence, "invalid_input")
+        exchange = self._transport.exchange
         self._host = Host(exchange, trust._verifier, sign=identity._signer.sign, wait=wait)
 
     def _start_connect(self, timeout: float) -> Started:
@@ -109,6 +115,23 @@ class _Settings(Generic[AnyTransport]):
         require_optional_function("on_cancel", on_cancel)
         started = self._caller.start(Shape(kind=goal, task=task, options=Shape(timeout=timeout)))
         return started, self._host._replace(attest=attester), on_cancel
+
+    def _start_sealed(
+        self,
+        goal: Literal["SendSealed", "StreamSealed"],
+        task: Shape,
+        limits: Shape,
+        attester: Attester | None,
+        on_cancel: OnCancel | None,
+    ) -> tuple[Started, Host, OnCancel | None]:
+        require_optional_function("the attester", attester)
+        require_optional_function("on_cancel", on_cancel)
+        if goal == "StreamSealed" and not self._transport.can_stream:
+            raise NotSent("a stream needs a transport with `open_stream`", "invalid_input")
+        task.attest_caller, task.fixed_secrets = attester is not None, self._fixed_secrets
+        started = self._caller.start(Shape(kind=goal, task=task, options=limits))
+        host = self._host._replace(attest=attester, connection=self._transport.connection())
+        return started, host, on_cancel
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._url!r})"
@@ -166,6 +189,72 @@ class Client(_Settings[Transport]):
             on_cancel=on_cancel,
         )
         return accepted_from(run(*call).accepted)
+
+    def send_sealed_task(
+        self,
+        capability: str,
+        payload: bytes | str | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        attester: Attester | None = None,
+        timeout: float | None = None,
+        idle_timeout: float | None = None,
+        max_output_bytes: int | None = None,
+        on_cancel: OnCancel | None = None,
+    ) -> SealedAccepted:
+        """Send a task that only the appraised key can read, and return its whole, private output.
+
+        Any other outcome is a `CallError`. The other arguments are those of `send_task`.
+
+        Args:
+            payload: What the task says. The agent sets its limit.
+            timeout: Seconds for the whole call: 30 by default, and at most 24 hours.
+            idle_timeout: Seconds to wait for each authenticated chunk: 60 by default.
+            max_output_bytes: The limit on the whole output: 64 MiB by default.
+        """
+        task = Shape(
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+        )
+        del payload  # Error reporters print a frame's variables.
+        limits = Shape(
+            timeout=timeout, idle_timeout=idle_timeout, max_output_bytes=max_output_bytes
+        )
+        call = self._start_sealed("SendSealed", task, limits, attester, on_cancel)
+        return sealed_accepted_from(run(*call))
+
+    def stream_sealed_task(
+        self,
+        capability: str,
+        payload: bytes | str | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        attester: Attester | None = None,
+        timeout: float | None = None,
+        idle_timeout: float | None = None,
+        max_output_bytes: int | None = None,
+        on_cancel: OnCancel | None = None,
+    ) -> SealedStream:
+        """As `send_sealed_task`, but the output comes item by item. Use the result in `with`.
+
+        `timeout` is 10 minutes by default, and `max_output_bytes` limits each item.
+        """
+        task = Shape(
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+        )
+        del payload  # Error reporters print a frame's variables.
+        limits = Shape(
+            timeout=timeout, idle_timeout=idle_timeout, max_output_bytes=max_output_bytes
+        )
+        call = self._start_sealed("StreamSealed", task, limits, attester, on_cancel)
+        return SealedStream(*call)
 
     def send_legacy_task(
         self,
@@ -230,6 +319,60 @@ class AsyncClient(_Settings[AsyncTransport]):
             on_cancel=on_cancel,
         )
         return accepted_from((await drive(*call)).accepted)
+
+    async def send_sealed_task(
+        self,
+        capability: str,
+        payload: bytes | str | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        attester: Attester | None = None,
+        timeout: float | None = None,
+        idle_timeout: float | None = None,
+        max_output_bytes: int | None = None,
+        on_cancel: OnCancel | None = None,
+    ) -> SealedAccepted:
+        """See `Client.send_sealed_task`."""
+        task = Shape(
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+        )
+        del payload  # Error reporters print a frame's variables.
+        limits = Shape(
+            timeout=timeout, idle_timeout=idle_timeout, max_output_bytes=max_output_bytes
+        )
+        call = self._start_sealed("SendSealed", task, limits, attester, on_cancel)
+        return sealed_accepted_from(await drive(*call))
+
+    def stream_sealed_task(
+        self,
+        capability: str,
+        payload: bytes | str | None = None,
+        *,
+        record_id: str | None = None,
+        parent_record_hash: str | None = None,
+        attester: Attester | None = None,
+        timeout: float | None = None,
+        idle_timeout: float | None = None,
+        max_output_bytes: int | None = None,
+        on_cancel: OnCancel | None = None,
+    ) -> AsyncSealedStream:
+        """See `Client.stream_sealed_task`. Use the result in `async with`."""
+        task = Shape(
+            capability=capability,
+            payload=payload,
+            record_id=record_id,
+            parent_record_hash=parent_record_hash,
+        )
+        del payload  # Error reporters print a frame's variables.
+        limits = Shape(
+            timeout=timeout, idle_timeout=idle_timeout, max_output_bytes=max_output_bytes
+        )
+        call = self._start_sealed("StreamSealed", task, limits, attester, on_cancel)
+        return AsyncSealedStream(*call)
 
     async def send_legacy_task(
         self,

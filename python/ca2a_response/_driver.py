@@ -4,15 +4,17 @@ It is a coroutine. With blocking functions as its host it never suspends, so `ru
 loop.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from . import _native
 from ._errors import CallError, LostReply, NotSent, require_optional_function
 from ._offer import Attester, Binding, Verifier, offer_from
 from ._shapes import Shape
-from ._transport import ConnectFailed, Exchange, Fault, HttpReply, HttpRequest, Progress
+from ._transport import ConnectFailed, Connection, Exchange, Fault, HttpReply, HttpRequest, Progress
 from ._waiting import Overdue, Wait, wait_blocking
+
+T = TypeVar("T")
 
 JsonObject: TypeAlias = Mapping[str, Any] | bytes | str
 OnCancel: TypeAlias = Callable[[NotSent | LostReply], object]
@@ -33,46 +35,79 @@ class Host(NamedTuple):
     attest: Attester | None = None
     sign: Callable[[bytes], object] | None = None
     wait: Wait = wait_blocking
+    connection: Connection | None = None
+    """For a sealed call's POST."""
+
+    async def close(self) -> None:
+        if self.connection is not None:
+            await self.connection.close()
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """The result of a coroutine that never suspends."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+    raise AssertionError("a blocking host suspended")
 
 
 def run(started: Started, host: Host, on_cancel: OnCancel | None = None) -> Shape:
-    try:
-        drive(started, host, on_cancel).send(None)
-    except StopIteration as end:
-        completion: Shape = end.value
-        return completion
-    raise AssertionError("a blocking host suspended")
+    return finish(drive(started, host, on_cancel))
 
 
 async def drive(started: Started, host: Host, on_cancel: OnCancel | None = None) -> Shape:
     """Return the call's completion, or raise any other outcome."""
+    completion: Shape = (await proceed(started, host, on_cancel)).completion
+    return completion
+
+
+async def proceed(started: Started, host: Host, on_cancel: OnCancel | None) -> Shape:
+    """Carry out steps up to the next `Output` or `Done`, and return that step."""
     call, step = started
     progress = Progress()
     try:
-        while step.kind != "Done":
-            progress = Progress()
-            step = await _carry_out(call, host, step, progress)
-        completion: Shape = step.completion
-        return completion
+        try:
+            while step.kind != "Done":
+                progress = Progress()
+                step = await _carry_out(call, host, step, progress)
+                if step.kind == "Output":
+                    return step
+        except BaseException:
+            await host.close()
+            raise
+        await host.close()
+        return step
     except Exception:
         raise
     except BaseException as cancellation:
         # KeyboardInterrupt, CancelledError and their like. The HTTP library's frames and errors
         # hold the peer's bytes.
         cancellation.__traceback__ = cancellation.__context__ = None
-        outcome = _abandon(call, "Cancelled", maybe_sent=progress.maybe_sent)
-        try:
-            if on_cancel is not None and isinstance(outcome, NotSent | LostReply):
-                on_cancel(outcome)
-        finally:
-            cancellation.add_note(f"cA2A outcome: {outcome.outcome} ({outcome})")
-            raise cancellation
+        outcome = abandon(call, "Cancelled", maybe_sent=progress.maybe_sent)
+        report_cancellation(cancellation, outcome, on_cancel)
+        raise cancellation
+
+
+def report_cancellation(
+    cancellation: BaseException, outcome: CallError, on_cancel: OnCancel | None
+) -> None:
+    cancellation.add_note(f"cA2A outcome: {outcome.outcome} ({outcome})")
+    try:
+        if on_cancel is not None and isinstance(outcome, NotSent | LostReply):
+            on_cancel(outcome)
+    except BaseException:
+        # The cancellation goes on, with this as its context.
+        raise cancellation  # noqa: B904
 
 
 async def _carry_out(call: _native.Call, host: Host, step: Shape, progress: Progress) -> Shape:
     match step.kind:
-        case "Http":
-            return await _exchange(call, host, step.request, progress)
+        case "Http" | "Post" | "Read":
+            return call.advance(await _use_network(call, host, step, progress))
+        case "Output":
+            return call.advance(Shape(kind="Taken"))
         case "Appraise":
             measurement = await _ask(call, host, host.appraise, offer_from(step.offer))
             return call.advance(Shape(kind="Measurement", measurement=measurement))
@@ -85,32 +120,46 @@ async def _carry_out(call: _native.Call, host: Host, step: Shape, progress: Prog
     raise AssertionError("the core asked for an unknown step")
 
 
-async def _exchange(call: _native.Call, host: Host, fields: Shape, progress: Progress) -> Shape:
-    assert host.http is not None
+async def _use_network(call: _native.Call, host: Host, step: Shape, progress: Progress) -> Shape:
+    """The step's answer. The transport's error is dropped, since it may quote the peer."""
     try:
-        request = HttpRequest(
-            method=fields.method,
-            url=fields.url,
-            headers={header.name: header.value for header in fields.headers},
-            body=fields.body,
-            timeout=_remaining(call),
-        )
-        reply = await host.http(request, progress)
+        if step.kind == "Http":
+            assert host.http is not None
+            return _reply(await host.http(_request(call, step.request), progress))
+        assert host.connection is not None
+        if step.kind == "Post":
+            head = await host.connection.send(_request(call, step.request), progress)
+            return Shape(kind="Headers", status=head.status, content_type=head.content_type)
+        progress.maybe_sent = True
+        piece = await host.connection.read(_remaining(call))
+        return Shape(kind="BodyEnd") if piece is None else Shape(kind="BodyBytes", bytes=piece)
     except ConnectFailed:
-        progress.maybe_sent = False
+        progress.maybe_sent = step.kind == "Read"
     except TimeoutError:
         progress.fault = "Timeout"
     except Exception:
         pass
-    else:
-        return take_reply(call, reply)
-    # Raised outside the `except` blocks, so that the transport's error, which may quote the peer,
-    # does not become its `__context__`.
-    raise _abandon(call, progress.fault, maybe_sent=progress.maybe_sent)
+    interruption = Shape(fault=progress.fault, maybe_sent=progress.maybe_sent)
+    return Shape(kind="Interrupted", interruption=interruption)
+
+
+def _request(call: _native.Call, fields: Shape) -> HttpRequest:
+    return HttpRequest(
+        method=fields.method,
+        url=fields.url,
+        headers={header.name: header.value for header in fields.headers},
+        body=fields.body,
+        timeout=_remaining(call),
+        read_limit=fields.read_limit,
+    )
+
+
+def _reply(reply: HttpReply) -> Shape:
+    return Shape(kind="Reply", status=reply.status, body=reply.body)
 
 
 def take_reply(call: _native.Call, reply: HttpReply) -> Shape:
-    return call.advance(Shape(kind="Reply", status=reply.status, body=reply.body))
+    return call.advance(_reply(reply))
 
 
 async def _ask(
@@ -121,12 +170,12 @@ async def _ask(
     try:
         return await host.wait(function, question, _remaining(call))
     except Overdue:
-        raise _abandon(call, "Timeout", maybe_sent=False) from None
+        raise abandon(call, "Timeout", maybe_sent=False) from None
     except Exception as error:
-        raise _abandon(call, "Other", maybe_sent=False) from error
+        raise abandon(call, "Other", maybe_sent=False) from error
 
 
-def _abandon(call: _native.Call, fault: Fault | None, *, maybe_sent: bool) -> CallError:
+def abandon(call: _native.Call, fault: Fault | None, *, maybe_sent: bool) -> CallError:
     return call.abandon(Shape(fault=fault, maybe_sent=maybe_sent))
 
 
@@ -134,16 +183,3 @@ def _remaining(call: _native.Call) -> float:
     if seconds := call.remaining():
         return seconds
     raise Overdue
-
-
-def exchange_through(transport: Callable[[HttpRequest], object], wait: Wait) -> Exchange:
-    """Wrap the application's transport. A request may have left unless `ConnectFailed` says not."""
-
-    async def exchange(request: HttpRequest, progress: Progress) -> HttpReply:
-        progress.maybe_sent = True
-        reply = await wait(transport, request, request.timeout)
-        if not isinstance(reply, HttpReply):
-            raise TypeError("a transport returns an HttpReply")
-        return reply
-
-    return exchange

@@ -9,20 +9,20 @@ import functools
 import logging
 import ssl
 import string
-import zlib
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 import httpcore
 
-from ._constants import MAX_MESSAGE_BYTES
+from ._decoding import decoding
 from ._errors import NotSent, require
-from ._native import VERSION, content_coding
+from ._native import VERSION
 from ._sockets import DeadlineNetwork
-from ._transport import HttpReply, HttpRequest, Progress
+from ._transport import Connection, Head, HttpReply, HttpRequest, Progress
 
 _in_request = ContextVar("ca2a_response.in_request", default=False)
 
@@ -42,7 +42,11 @@ def _unlogged() -> Iterator[None]:
 
 
 class Http:
-    def __init__(self, url: str, ssl_context: ssl.SSLContext | None, proxy: str | None) -> None:
+    can_stream = True
+
+    def __init__(
+        self, url: str, ssl_context: ssl.SSLContext | None, proxy: str | None, *, is_async: bool
+    ) -> None:
         is_context = isinstance(ssl_context, ssl.SSLContext | None)
         require(is_context, "ssl_context", "an ssl.SSLContext", ssl_context)
         if _locate(url)[0].scheme == b"https":
@@ -51,48 +55,102 @@ class Http:
             ssl_context = None
         self._ssl_context = ssl_context
         self._proxy = None if proxy is None else _read_proxy(proxy)
+        self._kind = _AsyncConnection if is_async else _BlockingConnection
 
-    async def exchange_blocking(self, request: HttpRequest, progress: Progress) -> HttpReply:
-        """Never suspends."""
-        arguments = _arguments(request, functools.partial(_follow, progress))
-        with (
-            _unlogged(),
-            closing(DeadlineNetwork(request.timeout)) as network,
-            httpcore.ConnectionPool(
-                self._ssl_context, self._proxy, network_backend=network
-            ) as pool,
-            pool.stream(**arguments) as response,
-        ):
-            body = _Body(response)
-            for chunk in response.iter_stream():
-                if not body.add(chunk):
-                    break
-            return body.reply()
+    def connection(self) -> Connection:
+        return self._kind(self._ssl_context, self._proxy)
 
     async def exchange(self, request: HttpRequest, progress: Progress) -> HttpReply:
-        streams: list[httpcore.AsyncNetworkStream] = []
+        deadline = time.monotonic() + request.timeout
+        connection, body = self.connection(), bytearray()
+        try:
+            head = await connection.send(request, progress)
+            while len(body) < request.read_limit:
+                if (piece := await connection.read(deadline - time.monotonic())) is None:
+                    break
+                body += piece
+        finally:
+            await connection.close()
+        return HttpReply(head.status, bytes(body[: request.read_limit]))
 
+
+class _BlockingConnection:
+    """Never suspends."""
+
+    def __init__(self, ssl_context: ssl.SSLContext | None, proxy: httpcore.Proxy | None) -> None:
+        self._network = DeadlineNetwork()
+        self._pool = httpcore.ConnectionPool(ssl_context, proxy, network_backend=self._network)
+        self._resources = ExitStack()
+
+    async def send(self, request: HttpRequest, progress: Progress) -> Head:
+        self._network.restart(request.timeout)
+        self._resources.callback(self._network.close)
+        self._resources.enter_context(self._pool)
+        arguments = _arguments(request, functools.partial(_follow, progress))
+        with _unlogged():
+            response = self._resources.enter_context(self._pool.stream(**arguments))
+        self._pieces = response.iter_stream()
+        self._read = decoding(_values(response, b"content-encoding"), self._read_raw)
+        return _head(response)
+
+    async def read(self, seconds: float) -> bytes | None:
+        self._network.restart(seconds)
+        with _unlogged():
+            return await self._read()
+
+    async def close(self) -> None:
+        with _unlogged():
+            self._resources.close()
+
+    async def _read_raw(self) -> bytes | None:
+        return next(self._pieces, None)
+
+
+class _AsyncConnection:
+    def __init__(self, ssl_context: ssl.SSLContext | None, proxy: httpcore.Proxy | None) -> None:
+        self._pool = httpcore.AsyncConnectionPool(ssl_context, proxy)
+        self._sockets: list[httpcore.AsyncNetworkStream] = []
+        self._resources = AsyncExitStack()
+
+    async def send(self, request: HttpRequest, progress: Progress) -> Head:
         async def trace(event: str, info: dict[str, Any]) -> None:
             _follow(progress, event, info)
             if event.endswith(".connect_tcp.complete"):
-                streams.append(info["return_value"])
+                self._sockets.append(info["return_value"])
 
+        await self._resources.enter_async_context(self._pool)
+        with _unlogged():
+            async with asyncio.timeout(request.timeout):
+                stream = self._pool.stream(**_arguments(request, trace))
+                response = await self._resources.enter_async_context(stream)
+        self._pieces = response.aiter_stream()
+        self._read = decoding(_values(response, b"content-encoding"), self._read_raw)
+        return _head(response)
+
+    async def read(self, seconds: float) -> bytes | None:
+        with _unlogged():
+            async with asyncio.timeout(seconds):
+                return await self._read()
+
+    async def close(self) -> None:
         with _unlogged():
             try:
-                async with (
-                    asyncio.timeout(request.timeout),
-                    httpcore.AsyncConnectionPool(self._ssl_context, self._proxy) as pool,
-                    pool.stream(**_arguments(request, trace)) as response,
-                ):
-                    body = _Body(response)
-                    async for chunk in response.aiter_stream():
-                        if not body.add(chunk):
-                            break
-                    return body.reply()
+                await self._resources.aclose()
             finally:
                 # httpcore leaves a socket open if it is cancelled during the TLS handshake.
-                for stream in streams:
-                    await stream.aclose()
+                while self._sockets:
+                    await self._sockets.pop().aclose()
+
+    async def _read_raw(self) -> bytes | None:
+        return await anext(self._pieces, None)
+
+
+def _head(response: httpcore.Response) -> Head:
+    return Head(response.status, ", ".join(_values(response, b"content-type")) or None)
+
+
+def _values(response: httpcore.Response, header: bytes) -> list[str]:
+    return [value.decode("latin-1") for name, value in response.headers if name.lower() == header]
 
 
 def _follow(progress: Progress, event: str, info: dict[str, Any]) -> None:
@@ -156,31 +214,3 @@ def _read_proxy(proxy: str) -> httpcore.Proxy:
 
 
 _default_ssl_context = functools.cache(httpcore.default_ssl_context)
-
-
-# zlib's `wbits` for each coding that the core may name.
-_WINDOW_BITS = {"Gzip": zlib.MAX_WBITS | 16, "Deflate": zlib.MAX_WBITS}
-
-
-class _Body:
-    """A reply's body, decompressed as it arrives, up to one byte past the limit."""
-
-    def __init__(self, response: httpcore.Response) -> None:
-        codings = [value for name, value in response.headers if name.lower() == b"content-encoding"]
-        bits = _WINDOW_BITS.get(content_coding(b",".join(codings).decode("latin-1")))
-        self._status = response.status
-        self._zlib = None if bits is None else zlib.decompressobj(bits)
-        self._chunks: list[bytes] = []
-        self._room = MAX_MESSAGE_BYTES + 1
-
-    def add(self, chunk: bytes) -> bool:
-        """Return whether to read on."""
-        chunk = self._zlib.decompress(chunk, self._room) if self._zlib else chunk[: self._room]
-        self._chunks.append(chunk)
-        self._room -= len(chunk)
-        return self._room > 0 and not (self._zlib and self._zlib.eof)
-
-    def reply(self) -> HttpReply:
-        if self._zlib and self._room and not self._zlib.eof:
-            raise EOFError
-        return HttpReply(self._status, b"".join(self._chunks))

@@ -1,4 +1,4 @@
-"""Blocking sockets under one deadline.
+"""Blocking sockets under a deadline.
 
 httpcore's own give each read and write a fresh timeout, which a dripping peer outlasts.
 """
@@ -17,8 +17,9 @@ class DeadlineNetwork(httpcore.NetworkBackend, httpcore.NetworkStream):
     """The backend for one request, and the one stream that it opens."""
 
     _socket: socket.socket
+    _deadline: float
 
-    def __init__(self, seconds: float) -> None:
+    def restart(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> Self:

@@ -1,10 +1,10 @@
 """What a transport is asked, and what it may answer."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
-from ._constants import DEFAULT_TIMEOUT
+from ._constants import DEFAULT_TIMEOUT, MAX_MESSAGE_BYTES
 
 Fault: TypeAlias = Literal["Connect", "Tls", "Timeout", "Cancelled", "Other"]
 
@@ -21,17 +21,33 @@ class HttpRequest:
     headers: dict[str, str] = field(repr=False)
     body: bytes | None = field(repr=False)
     timeout: float = DEFAULT_TIMEOUT
+    read_limit: int = field(default=MAX_MESSAGE_BYTES + 1, repr=False)
+    """How many bytes of the reply an `HttpReply` need hold."""
 
 
 @dataclass(frozen=True)
 class HttpReply:
     """A whole reply of any status, decompressed.
 
-    A transport may stop reading one byte past `MAX_MESSAGE_BYTES`.
+    A transport may stop reading at the request's `read_limit`.
     """
 
     status: int
     body: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpStream:
+    """A reply of any status whose headers have arrived: what a transport's `open_stream` returns.
+
+    `body` reads from the network only when it is asked, yields decompressed pieces of bounded
+    size, and raises if the reply breaks off. `close` is called once, however the call ends.
+    """
+
+    status: int
+    content_type: str | None = field(repr=False)
+    body: Iterable[bytes] | AsyncIterable[bytes] = field(repr=False)
+    close: Callable[[], object] = field(repr=False)
 
 
 class ConnectFailed(Exception):
@@ -49,6 +65,22 @@ class Progress:
     maybe_sent: bool = False
     fault: Fault | None = None
     """What a failure at this point would be, if the transport can tell."""
+
+
+class Head(NamedTuple):
+    status: int
+    content_type: str | None
+
+
+class Connection(Protocol):
+    """One request, whose reply is read piece by piece."""
+
+    async def send(self, request: HttpRequest, progress: Progress) -> Head: ...
+
+    async def read(self, seconds: float) -> bytes | None:
+        """The next piece of the body, or None at its clean end."""
+
+    async def close(self) -> None: ...
 
 
 Exchange: TypeAlias = Callable[[HttpRequest, Progress], Awaitable[HttpReply]]

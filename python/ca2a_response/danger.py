@@ -1,11 +1,18 @@
 """What can defeat the contract. An application has no ordinary use for any of it."""
 
+import copy
+from typing import TypeVar
+
 from . import _native
+from ._client import AsyncClient, Client
 from ._constants import DEFAULT_TIMEOUT
 from ._driver import JsonObject
 from ._native import Peer, PendingResponse
+from ._shapes import Shape
 
-__all__ = ["pending_from_secrets", "vouch_for_peer"]
+__all__ = ["pending_from_secrets", "vouch_for_peer", "with_sealed_secrets"]
+
+_Client = TypeVar("_Client", Client, AsyncClient)
 
 
 def vouch_for_peer(
@@ -35,3 +42,14 @@ def pending_from_secrets(
     Whoever knows `caller_secret` can forge the reply, so the assurance is always `none`.
     """
     return _native.pending_from_secrets(peer_key, message, caller_secret, session, timeout)
+
+
+def with_sealed_secrets(client: _Client, *, key_seed: bytes, session: bytes) -> _Client:
+    """Return a copy of `client` whose sealed calls use a test vector's fixed secrets.
+
+    Whoever knows `key_seed` can read the request and forge the reply, so the assurance is always
+    `none`.
+    """
+    fixed = copy.copy(client)
+    fixed._fixed_secrets = Shape(key_seed=key_seed, session=session)
+    return fixed

@@ -1,12 +1,13 @@
 """Send a task to an agent, and authenticate its reply.
 
 Exit codes: 0 accepted, 3 denied, 4 unauthenticated, 5 lost, 6 not_sent. After 4 or 5 the task may
-have run.
+have run. With --sealed, only 0 says that the output was whole.
 """
 
 import codecs
 import os
 import ssl
+import sys
 from argparse import ArgumentParser, Namespace
 
 from .._accepted import Accepted
@@ -17,12 +18,16 @@ from .._driver import OnCancel
 from .._errors import CallError, NotSent
 from .._identity import Identity
 from .._native import SigningKey
-from .._offer import Evidence
+from .._offer import Attester, Evidence
 from .._trust import Trust
 from . import files
-from .output import OUTCOME_CODES, report
+from .output import OUTCOME_CODES, report, show
+from .sealed_output import write_items
 
 NAME = "call"
+
+# The payload is held in memory, so an endless file must be refused.
+MAX_SEALED_PAYLOAD_BYTES = 1 << 30
 
 # An outcome has some of these, and they print in this order.
 FIELDS = (
@@ -65,29 +70,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--message-fields", metavar="FILE", help="a JSON object of more A2A message fields")
     add("--attest-software", action="store_true", help="attach a software-only caller offer")
 
+    add = parser.add_argument_group("a sealed call").add_argument
+    add("--sealed", action="store_true", help="write private output, and the outcome to stderr")
+    add("--idle-timeout", type=float, metavar="SECONDS", help="for each chunk (default: 60)")
+    add("--max-output-bytes", type=int, metavar="N", help="for each item (default: 64 MiB)")
+
     add = parser.add_argument_group("the connection").add_argument
-    add(
-        "--timeout",
-        type=float,
-        default=DEFAULT_TIMEOUT,
-        metavar="SECONDS",
-        help="default: %(default)g",
-    )
+    add("--timeout", type=float, metavar="SECONDS", help="default: 30, or 600 with --sealed")
     add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="may be repeated")
     add("--ca-file", metavar="FILE", help="PEM roots to trust instead of the system's")
     add("--proxy", metavar="URL", help="an HTTP proxy")
 
 
 def run(arguments: Namespace) -> int:
-    def on_cancel(outcome: CallError) -> None:
-        report(_describe(outcome), arguments.json)
+    def report_outcome(outcome: Accepted | CallError) -> None:
+        report(_describe(outcome), arguments.json, sys.stderr if arguments.sealed else sys.stdout)
 
     outcome: Accepted | CallError
     try:
-        outcome = _send(arguments, on_cancel)
+        outcome = (_stream if arguments.sealed else _send)(arguments, report_outcome)
     except CallError as error:
         outcome = error
-    report(_describe(outcome), arguments.json)
+    report_outcome(outcome)
     return OUTCOME_CODES[outcome.outcome]
 
 
@@ -97,6 +101,8 @@ def _describe(outcome: Accepted | CallError) -> dict[str, object]:
 
 
 def _send(arguments: Namespace, on_cancel: OnCancel) -> Accepted:
+    if arguments.idle_timeout is not None or arguments.max_output_bytes is not None:
+        raise NotSent("--idle-timeout and --max-output-bytes need --sealed", "invalid_input")
     payload, fields = arguments.payload_file, arguments.message_fields
     return _client(arguments).send_task(
         arguments.capability,
@@ -104,10 +110,39 @@ def _send(arguments: Namespace, on_cancel: OnCancel) -> Accepted:
         record_id=arguments.record_id,
         parent_record_hash=arguments.parent_record_hash,
         message_fields=None if fields is None else files.read(fields).removeprefix(codecs.BOM_UTF8),
-        attester=(lambda _: Evidence.software_only()) if arguments.attest_software else None,
-        timeout=arguments.timeout,
+        attester=_attester(arguments),
+        timeout=DEFAULT_TIMEOUT if arguments.timeout is None else arguments.timeout,
         on_cancel=on_cancel,
     )
+
+
+def _stream(arguments: Namespace, on_cancel: OnCancel) -> Accepted:
+    if arguments.message_fields is not None:
+        raise NotSent("a sealed call has no message fields: use the payload", "invalid_input")
+    path = arguments.payload_file
+    with _client(arguments).stream_sealed_task(
+        arguments.capability,
+        arguments.payload if path is None else files.read(path, MAX_SEALED_PAYLOAD_BYTES),
+        record_id=arguments.record_id,
+        parent_record_hash=arguments.parent_record_hash,
+        attester=_attester(arguments),
+        timeout=arguments.timeout,
+        idle_timeout=arguments.idle_timeout,
+        max_output_bytes=arguments.max_output_bytes,
+        on_cancel=on_cancel,
+    ) as stream:
+        # After a failed write we leave the stream, which makes the call `lost`.
+        try:
+            write_items(stream)
+        except BrokenPipeError:
+            pass
+        except OSError as error:
+            show(f"ca2a-response: cannot write the output: {error.strerror}", sys.stderr)
+    return stream.accepted
+
+
+def _attester(arguments: Namespace) -> Attester | None:
+    return (lambda _: Evidence.software_only()) if arguments.attest_software else None
 
 
 def _client(arguments: Namespace) -> Client:

@@ -1,5 +1,6 @@
 """The files that the command reads and writes. Every failure is `NotSent`, and names the file."""
 
+import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from .._constants import MAX_MESSAGE_BYTES
 from .._errors import NotSent
 
 T = TypeVar("T")
+
+PIECE_BYTES = 64 * 1024
 
 
 @contextmanager
@@ -21,13 +24,16 @@ def naming(path: str) -> Iterator[None]:
         raise NotSent(f"{path}: {error.strerror or error}", "invalid_input") from None
 
 
-def read(path: str) -> bytes:
+def read(path: str, limit: int = MAX_MESSAGE_BYTES) -> bytes:
     """`-` is standard input."""
     with naming(path), open(0 if path == "-" else path, "rb") as file:
-        contents = file.read(MAX_MESSAGE_BYTES + 1)
-        if len(contents) > MAX_MESSAGE_BYTES:
-            raise NotSent("the file has more than 1,048,576 bytes", "too_large")
-        return contents
+        contents = io.BytesIO()
+        # `read(limit)` would allocate all of that at once.
+        while piece := file.read(PIECE_BYTES):
+            contents.write(piece)
+            if contents.tell() > limit:
+                raise NotSent(f"the file has more than {limit:,} bytes", "too_large")
+        return contents.getvalue()
 
 
 def load(path: str, parse: Callable[[bytes], T]) -> T:

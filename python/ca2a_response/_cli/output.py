@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from typing import TextIO
 
 FAILED = 1
 OUTCOME_CODES = {"accepted": 0, "denied": 3, "unauthenticated": 4, "lost": 5, "not_sent": 6}
@@ -12,43 +13,44 @@ INTERRUPTED = 130
 ONE_LINE = 80
 
 
-def report(fields: Mapping[str, object], as_json: bool) -> None:
+def report(fields: Mapping[str, object], as_json: bool, file: TextIO | None = None) -> None:
     """Print `fields` as one line of JSON, or as a table of those that have a value."""
     if as_json:
-        return show(json.dumps(fields))
+        return show(json.dumps(fields), file)
     present = {name: value for name, value in fields.items() if value is not None}
     width = max(map(len, present)) + 2
     rows = (
         f"{name + ':':<{width}}" + f"\n{'':<{width}}".join(_lines(value))
         for name, value in present.items()
     )
-    return show("\n".join(rows))
+    return show("\n".join(rows), file)
 
 
 def report_failure(error: Exception, as_json: bool, **codes: str) -> None:
     if as_json:
         show(json.dumps({"error": str(error), **codes}))
     else:
-        print(f"ca2a-response: {_escaped(str(error))}", file=sys.stderr)
+        print(f"ca2a-response: {escaped(str(error))}", file=sys.stderr)
 
 
-def show(text: str) -> None:
+def show(text: str, file: TextIO | None = None) -> None:
+    file = file or sys.stdout
     try:
-        print(text, flush=True)
+        print(text, file=file, flush=True)
     except BrokenPipeError:
         # The reader has left, as `head` does. The exit code still tells the outcome.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
 
 
 def _lines(value: object) -> list[str]:
     if isinstance(value, str):
-        return [_escaped(value)]
+        return [escaped(value)]
     text = json.dumps(value, ensure_ascii=False)
     if len(text) > ONE_LINE:
         text = json.dumps(value, ensure_ascii=False, indent=2)
-    return [_escaped(line) for line in text.split("\n")]
+    return [escaped(line) for line in text.split("\n")]
 
 
-def _escaped(text: str) -> str:
-    """Nothing may start a line, move the cursor or reverse the text."""
-    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+def escaped(text: str, keep: str = "") -> str:
+    """Nothing but `keep` may start a line, move the cursor or reverse the text."""
+    return "".join(c if c.isprintable() or c in keep else json.dumps(c)[1:-1] for c in text)

@@ -35,6 +35,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--caller-policy", metavar="FILE", help="a trust policy for callers' hardware evidence")
     add("--cors-origin", action="append", default=[], metavar="ORIGIN", help="whose pages may call")
     add("--legacy", action="store_true", help="serve the legacy path, whose replies can be forged")
+    add(
+        "--sealed",
+        nargs="?",
+        choices=("allow", "require"),
+        const="allow",
+        default="off",
+        help="serve sealed calls too (allow, the default), or nothing else (require)",
+    )
 
     add = parser.add_argument_group("secrets and the record of requests").add_argument
     add("--channel-key", metavar="FILE", help="from `keygen --channel` (default: a fresh one)")
@@ -80,6 +88,7 @@ def _callee(arguments: Namespace) -> Callee:
         challenge_secret=None if secret is None else key(secret).to_bytes(),
         store=None if arguments.store is None else _store(arguments.store, arguments.namespace),
         legacy=arguments.legacy,
+        sealed=arguments.sealed,
         cors_origins=arguments.cors_origin,
     )
 

@@ -2,6 +2,7 @@
 
 from .._errors import InvalidConfiguration
 from ._app import Callee
+from ._sealed import Sealed
 from ._store import MemoryStore, RedisStore, Store
 from ._task import Readable, ReadableDenial, Request, Task
 
@@ -13,6 +14,7 @@ __all__ = [
     "ReadableDenial",
     "RedisStore",
     "Request",
+    "Sealed",
     "Store",
     "Task",
 ]

@@ -1,31 +1,27 @@
 """The callee as an ASGI application."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable, MutableMapping
-from functools import partial
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterable
+from typing import Literal
 
 from .. import _native
-from .._constants import MAX_MESSAGE_BYTES
 from .._errors import InvalidConfiguration, NotSent, require, require_optional_function
 from .._native import ChannelKey
 from .._offer import Attester
 from .._shapes import Shape
 from .._trust import Trust
-from ._host import Host, listed
+from ._connection import Connection, Event, Receive, Send
+from ._functions import listed
+from ._host import Driver, Host
 from ._store import MemoryStore, Store
 from ._task import Handler, Policy
-
-Event: TypeAlias = MutableMapping[str, Any]
-Receive: TypeAlias = Callable[[], Awaitable[Event]]
-Send: TypeAlias = Callable[[Event], Awaitable[None]]
 
 
 class Callee:
     """An agent's endpoints: an ASGI app that admits tasks and passes each to `handler` once.
 
     `handler(task)`, sync or async, returns None or `Readable(data)`, or raises `ReadableDenial`.
-    Replies are authenticated, not encrypted: anyone on the path can read them.
+    Replies are authenticated, not encrypted: anyone on the path can read them. With `sealed` set,
+    it also serves sealed calls, which are encrypted, and to which it may return `Sealed(result)`.
 
     Give either `capabilities`, or a `policy(request)` that returns those which it allows.
     Times are in seconds. `docs/callee.md` has every setting and its default.
@@ -52,6 +48,11 @@ class Callee:
         read_timeout: float | None = None,
         legacy: bool = False,
         cors_origins: Iterable[str] = (),
+        sealed: Literal["off", "allow", "require"] = "off",
+        max_payload_bytes: int | None = None,
+        payload_budget: int | None = None,
+        upload_timeout: float | None = None,
+        write_timeout: float | None = None,
     ) -> None:
         if (capabilities is None) == (policy is None):
             raise InvalidConfiguration("a callee needs either capabilities or a policy, not both")
@@ -78,6 +79,12 @@ class Callee:
                 read_timeout=read_timeout,
                 legacy=legacy,
                 cors_origins=listed("cors_origins", cors_origins),
+                sealed=sealed,
+                has_little_memory=False,
+                max_payload_bytes=max_payload_bytes,
+                payload_budget=payload_budget,
+                upload_timeout=upload_timeout,
+                write_timeout=write_timeout,
             )
             self._native = _native.Callee(settings)
         except (NotSent, TypeError) as error:
@@ -118,27 +125,8 @@ class Callee:
             content_length=_text(headers.get(b"content-length")),
         )
         delivery, step = self._native.receive(head)
-        response = await self._host.drive(delivery, step, partial(_read_body, receive))
-        fields = [(h.name.encode(), h.value.encode()) for h in response.headers]
-        if body := response.body:
-            fields.append((b"content-length", b"%d" % len(body)))
-        await send({"type": "http.response.start", "status": response.status, "headers": fields})
-        await send({"type": "http.response.body", "body": body})
+        await Driver(self._host, delivery, Connection(receive, send)).drive(step)
 
 
 def _text(raw: bytes | None) -> str | None:
     return None if raw is None else raw.decode(errors="replace")
-
-
-async def _read_body(receive: Receive, seconds: float) -> bytes | None:
-    """The body, or enough of it to show that it is too large. None if it stalls or breaks off."""
-    body = bytearray()
-    try:
-        async with asyncio.timeout(seconds):
-            while (event := await receive())["type"] == "http.request":
-                body += event.get("body", b"")
-                if not event.get("more_body") or len(body) > MAX_MESSAGE_BYTES:
-                    return bytes(body)
-    except TimeoutError:
-        pass
-    return None

@@ -1,26 +1,21 @@
 """Carrying out a delivery's steps with the application's functions."""
 
 import asyncio
-import contextvars
-import inspect
-import logging
-import traceback
-from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 from .. import _native
 from .._offer import Attester, Binding, Verifier, offer_from
 from .._shapes import Shape
+from ._connection import Connection
+from ._functions import FAILED, call, denied, handled, listed, log_failure, stops_us
+from ._handler_run import CALLER_LEFT, HandlerRun
+from ._items import items_of
+from ._sealed import Sealed
 from ._store import Store
-from ._task import Handler, Policy, Readable, ReadableDenial, request_from, task_from
+from ._task import Handler, Policy, ReadableDenial, request_from, task_from
 
-ReadBody: TypeAlias = Callable[[float], Awaitable[bytes | None]]
-
-FAILED = Shape(kind="Failed")
-
-logger = logging.getLogger(__package__)
+DONE = Shape(kind="Done")
 
 # The event loop's own pool also does its name lookups, which slow handlers would hold up. Anyone
 # can ask for a handshake, so the attester has a separate pool and cannot starve the handlers.
@@ -40,27 +35,19 @@ class Host:
     task_pool: Executor = field(default_factory=lambda: ThreadPoolExecutor(TASK_THREADS))
     attester_pool: Executor = field(default_factory=lambda: ThreadPoolExecutor(ATTESTER_THREADS))
 
-    async def drive(self, delivery: _native.Delivery, step: Shape, read_body: ReadBody) -> Shape:
-        """Return the `Respond` step."""
-        while step.kind != "Respond":
-            try:
-                step = delivery.advance(await self._answer(step, read_body))
-            except BaseException as error:
-                if _ends_the_delivery(error):
-                    raise
-                _log_failure(step.kind, error)
-                step = delivery.advance(FAILED)
-        return step
+    async def handle(self, task: Shape) -> object:
+        return await call(self.task_pool, self.handler, task_from(task))
 
-    async def _answer(self, step: Shape, read_body: ReadBody) -> Shape:
+    async def answer(self, step: Shape) -> Shape:
+        """Carry out a step that needs no connection."""
         try:
             match step.kind:
-                case "ReadBody":
-                    body = await read_body(step.timeout)
-                    return FAILED if body is None else Shape(kind="Body", body=body)
                 case "Handle":
-                    task = task_from(step.task)
-                    return _handled(await _call(self.task_pool, self.handler, task))
+                    result = await self.handle(step.task)
+                    if isinstance(result, Sealed):
+                        # It is refused unread, but may hold a file or a connection.
+                        await items_of(result).aclose()
+                    return handled(result)
                 case "Store" if self.store is not None:
                     async with asyncio.timeout(step.timeout):
                         return Shape(kind="Stored", reply=await self.store.execute(step.command))
@@ -70,67 +57,80 @@ class Host:
                 case "Attest":
                     binding = Binding(**vars(step.binding))
                     async with asyncio.timeout(step.timeout):
-                        evidence = await _call(self.attester_pool, self.attester, binding)
+                        evidence = await call(self.attester_pool, self.attester, binding)
                     return Shape(kind="Evidence", evidence=evidence)
                 case "Appraise":
                     offer = offer_from(step.offer)
-                    measurement = await _call(self.task_pool, self.verifier, offer)
+                    measurement = await call(self.task_pool, self.verifier, offer)
                     return Shape(kind="Measurement", measurement=measurement)
                 case "Authorize":
                     request = request_from(step.request)
-                    allowed = await _call(self.task_pool, self.policy, request)
+                    allowed = await call(self.task_pool, self.policy, request)
                     return Shape(kind="Capabilities", allowed=listed("a policy's result", allowed))
             raise AssertionError("the core asked for an unknown step")
         except ReadableDenial as denial:
-            return Shape(
-                kind="Denied",
-                status=denial.status,
-                code=denial.code,
-                message=denial.message,
-                detail=_native.reply_json(denial.detail),
-            )
+            return denied(denial)
 
 
-async def _call(pool: Executor, function: Callable[[Any], Any] | None, argument: object) -> Any:
-    assert function is not None
-    if inspect.iscoroutinefunction(function):
-        return await function(argument)
-    context, loop = contextvars.copy_context(), asyncio.get_running_loop()
-    result = await loop.run_in_executor(pool, context.run, _run, function, argument)
-    return await result if inspect.isawaitable(result) else result
+class Driver:
+    """Takes one delivery from its first step to its last."""
 
+    def __init__(self, host: Host, delivery: _native.Delivery, connection: Connection) -> None:
+        self._host = host
+        self._delivery = delivery
+        self._connection = connection
+        self._run: HandlerRun | None = None
+        self._watcher: asyncio.Task[None] | None = None
 
-def listed(name: str, values: Iterable[Any]) -> list[Any]:
-    # A lone "read" would mean "r", "e", "a" and "d", and {"read": False} would mean "read".
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list, not {type(values).__name__}")
-    return list(values)
+    async def drive(self, step: Shape) -> None:
+        try:
+            while step.kind not in ("Respond", "Finish", "Abort"):
+                step = await self._advance(step)
+            # ASGI has no way to abort but to return, on which the server drops the connection.
+            if step.kind == "Respond":
+                await self._connection.respond(step)
+            elif step.kind == "Finish":
+                await self._connection.finish()
+        finally:
+            if self._watcher is not None:
+                self._watcher.cancel()
+            if self._run is not None:
+                self._run.stop()
 
+    async def _advance(self, step: Shape) -> Shape:
+        try:
+            answer = await self._answer(step)
+            if answer is CALLER_LEFT and self._run is not None:
+                # Until the core hears of it, the payload keeps its room in the budget. And a
+                # server that shuts down gracefully waits for the request, so for the handler.
+                self._run.stop()
+                await self._run.join()
+            return self._delivery.advance(answer)
+        except BaseException as error:
+            if stops_us(error):
+                raise
+            log_failure(step.kind, error)
+            return self._delivery.advance(FAILED)
 
-def _run(function: Callable[[Any], Any], argument: object) -> Any:
-    try:
-        return function(argument)
-    except StopIteration as error:
-        # A future cannot hold this one, and would never finish.
-        raise RuntimeError("the function raised StopIteration") from error
+    async def _answer(self, step: Shape) -> Shape:
+        connection = self._connection
+        match step.kind:
+            case "Poll" if self._run is not None:
+                return await self._run.poll(step.timeout)
+            case "Write":
+                return DONE if await connection.write(step.bytes, step.timeout) else CALLER_LEFT
+            case "Read":
+                return await connection.read(step.timeout)
+            case "ReadBody":
+                return await connection.read_body(step.timeout)
+            case "Begin":
+                return DONE if await connection.begin(step, step.timeout) else CALLER_LEFT
+            case "Start":
+                self._run = HandlerRun(lambda: self._host.handle(step.task))
+                self._watcher = asyncio.create_task(self._stop_when_closed(self._run))
+                return DONE
+        return await self._host.answer(step)
 
-
-def _handled(result: object) -> Shape:
-    if result is None:
-        return Shape(kind="Handled", readable_data=None)
-    if not isinstance(result, Readable):
-        raise TypeError("a handler returns None or Readable(data)")
-    return Shape(kind="Handled", readable_data=_native.reply_json(result.data))
-
-
-def _ends_the_delivery(error: BaseException) -> bool:
-    """Whether we are being stopped. A handler's own SystemExit or CancelledError is its failure."""
-    task = asyncio.current_task()
-    cancelled = isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling()
-    return bool(cancelled) or isinstance(error, KeyboardInterrupt | GeneratorExit)
-
-
-def _log_failure(step: str, error: BaseException) -> None:
-    # Not its message, which may quote the payload or the caller's unverified bytes.
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    logger.error("the %r step failed with %s at:\n%s", step, type(error).__qualname__, frames)
+    async def _stop_when_closed(self, run: HandlerRun) -> None:
+        await self._connection.until_closed()
+        run.stop()

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from .. import _native
 from .._chain import Chain, holding
 from .._shapes import Shape
+from ._sealed import Sealed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +45,12 @@ class Task(Request):
     payload: bytes | None = field(repr=False)
     """The opened payload.
 
-    Sealing does not bind it to its sender, so another delegate can submit it under its own proof.
-    Where that matters, name the subject inside it and compare that with `subject`.
+    Unless the task is `sealed`, nothing binds it to its sender, so another delegate can submit it
+    under its own proof. Where that matters, name the subject inside it and compare with `subject`.
     """
     unverified_message_bytes: bytes = field(repr=False)
+    sealed: bool = False
+    """Whether it came as a sealed call, so that the handler may return `Sealed`."""
 
     @cached_property
     def unverified_message(self) -> dict[str, Any]:
@@ -85,5 +88,6 @@ class ReadableDenial(Exception):
         self.detail = detail
 
 
-Handler: TypeAlias = Callable[[Task], Readable | Awaitable[Readable | None] | None]
+Result: TypeAlias = Readable | Sealed | None
+Handler: TypeAlias = Callable[[Task], Result | Awaitable[Result]]
 Policy: TypeAlias = Callable[[Request], Iterable[str] | Awaitable[Iterable[str]]]

@@ -1,0 +1,89 @@
+"""One HTTP request and its response, over ASGI."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, MutableMapping
+from typing import Any, TypeAlias
+
+from .._constants import MAX_MESSAGE_BYTES
+from .._shapes import Shape
+from ._functions import FAILED
+
+Event: TypeAlias = MutableMapping[str, Any]
+Receive: TypeAlias = Callable[[], Awaitable[Event]]
+Send: TypeAlias = Callable[[Event], Awaitable[None]]
+
+
+class Connection:
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive = receive
+        self._send = send
+        self._has_more_body = True
+        self._write_seconds = 0.0
+
+    async def read_body(self, seconds: float) -> Shape:
+        """The answer to `ReadBody`: the body, or enough of it to show that it is too large."""
+        body = bytearray()
+        try:
+            async with asyncio.timeout(seconds):
+                while self._has_more_body and len(body) <= MAX_MESSAGE_BYTES:
+                    body += await self._next_piece()
+        except (TimeoutError, EOFError):
+            return FAILED
+        return Shape(kind="Body", body=bytes(body))
+
+    async def read(self, seconds: float) -> Shape:
+        """The answer to `Read`."""
+        if not self._has_more_body:
+            return Shape(kind="BodyEnd")
+        try:
+            async with asyncio.timeout(seconds):
+                return Shape(kind="BodyBytes", bytes=await self._next_piece())
+        except (TimeoutError, EOFError):
+            return FAILED
+
+    async def until_closed(self) -> None:
+        """Call this only once the request's body has ended."""
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+    async def respond(self, response: Shape) -> None:
+        start = _start_event(response)
+        if response.body:
+            start["headers"].append((b"content-length", b"%d" % len(response.body)))
+        await self._send(start)
+        await self._send({"type": "http.response.body", "body": response.body})
+
+    async def begin(self, response: Shape, seconds: float) -> bool:
+        """Start a response of unknown length. False if the caller is gone, as for `write`."""
+        has_started = await self._try_to_send(_start_event(response), seconds)
+        return has_started and await self.write(response.body, seconds)
+
+    async def write(self, body: bytes, seconds: float) -> bool:
+        self._write_seconds = seconds
+        event = {"type": "http.response.body", "body": body, "more_body": True}
+        return await self._try_to_send(event, seconds)
+
+    async def finish(self) -> None:
+        # The end of the body can be blocked as the write before it could.
+        await self._try_to_send({"type": "http.response.body"}, self._write_seconds)
+
+    async def _next_piece(self) -> bytes:
+        event = await self._receive()
+        if event["type"] != "http.request":
+            raise EOFError
+        self._has_more_body = event.get("more_body", False)
+        piece: bytes = event.get("body", b"")
+        return piece
+
+    async def _try_to_send(self, event: Event, seconds: float) -> bool:
+        try:
+            async with asyncio.timeout(seconds):
+                await self._send(event)
+        except OSError:  # TimeoutError is one.
+            return False
+        return True
+
+
+def _start_event(response: Shape) -> Event:
+    headers = [(header.name.encode(), header.value.encode()) for header in response.headers]
+    return {"type": "http.response.start", "status": response.status, "headers": headers}

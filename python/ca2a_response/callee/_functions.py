@@ -1,0 +1,74 @@
+"""Calling the application's functions, and telling the core what came of it."""
+
+import asyncio
+import contextvars
+import inspect
+import logging
+import traceback
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+from .. import _native
+from .._shapes import Shape
+from ._task import Readable, ReadableDenial
+
+FAILED = Shape(kind="Failed")
+
+logger = logging.getLogger(__package__)
+
+
+async def call(pool: Executor, function: Callable[[Any], Any] | None, argument: object) -> Any:
+    assert function is not None
+    if inspect.iscoroutinefunction(function):
+        return await function(argument)
+    context, loop = contextvars.copy_context(), asyncio.get_running_loop()
+    result = await loop.run_in_executor(pool, context.run, _run, function, argument)
+    return await result if inspect.isawaitable(result) else result
+
+
+def _run(function: Callable[[Any], Any], argument: object) -> Any:
+    try:
+        return function(argument)
+    except StopIteration as error:
+        # A future cannot hold this one, and would never finish.
+        raise RuntimeError("the function raised StopIteration") from error
+
+
+def listed(name: str, values: Iterable[Any]) -> list[Any]:
+    # A lone "read" would mean "r", "e", "a" and "d", and {"read": False} would mean "read".
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, not {type(values).__name__}")
+    return list(values)
+
+
+def handled(result: object) -> Shape:
+    if result is None:
+        return Shape(kind="Handled", readable_data=None)
+    if not isinstance(result, Readable):
+        raise TypeError("a handler returns None, Readable(data) or, if task.sealed, Sealed(result)")
+    return Shape(kind="Handled", readable_data=_native.reply_json(result.data))
+
+
+def denied(denial: ReadableDenial) -> Shape:
+    return Shape(
+        kind="Denied",
+        status=denial.status,
+        code=denial.code,
+        message=denial.message,
+        detail=_native.reply_json(denial.detail),
+    )
+
+
+def stops_us(error: BaseException) -> bool:
+    """Whether we are being stopped. A handler's own SystemExit or CancelledError is its failure."""
+    if not isinstance(error, asyncio.CancelledError):
+        return isinstance(error, KeyboardInterrupt | GeneratorExit)
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+def log_failure(step: str, error: BaseException) -> None:
+    # Not its message, which may quote the payload, the output or the caller's unverified bytes.
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("the %r step failed with %s at:\n%s", step, type(error).__qualname__, frames)

@@ -1,0 +1,34 @@
+"""A handler's private output."""
+
+import json
+from collections.abc import AsyncIterable, Iterable, Mapping
+from typing import Any, Self, TypeAlias, final
+
+Item: TypeAlias = bytes | bytearray | memoryview | str
+Stream: TypeAlias = Iterable[Item] | AsyncIterable[Item]
+
+
+@final
+class Sealed:
+    """Return this to give output that only the caller can read, if `task.sealed`.
+
+    `result` is bytes or a str, or a sync or async iterable of them. Each item goes out when it is
+    made, and the next is not asked for until the connection has room.
+    """
+
+    __slots__ = ("_result",)
+
+    def __init__(self, result: Item | Stream) -> None:
+        # Iterating over a mapping would send its keys.
+        if isinstance(result, Mapping) or not isinstance(result, Iterable | AsyncIterable):
+            expected = "bytes, a str or an iterable of them; for other values there is Sealed.json"
+            raise TypeError(f"Sealed takes {expected}")
+        self._result = result
+
+    @classmethod
+    def json(cls, value: Any) -> Self:
+        """One item of ordinary JSON, which may hold any finite float."""
+        return cls(json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")))
+
+    def __repr__(self) -> str:
+        return "Sealed(...)"
