@@ -5,6 +5,8 @@
 //! not. The proof is a MAC that both ends can compute: it convinces the live caller and nobody
 //! else.
 //!
+//! For a result that is private, large or streamed, see the `sealed` module.
+//!
 //! The crate does no I/O. [`Caller`] runs a whole call as a series of [`Step`]s for the host to
 //! carry out. Underneath is the exchange itself:
 //!
@@ -45,10 +47,10 @@ mod keys;
 mod message;
 mod offer;
 mod outcome;
+mod payload;
 mod peer;
 mod process;
 mod response;
-mod seal;
 #[cfg(feature = "sealed")]
 pub mod sealed;
 mod trust;

@@ -60,7 +60,7 @@ impl SealedCall {
         Ok(self.shape_of(step?))
     }
 
-    /// For a host that will not use a verdict, even one that stands.
+    /// For a host that needs an error. An acceptance that had already arrived is reported as lost.
     pub(super) fn abandon(&mut self, interruption: Interruption) -> CallError {
         let outcome = self.call.abandon(interruption).err();
         outcome.unwrap_or_else(|| Fault::Other.lost().into())

@@ -6,7 +6,7 @@ use super::challenge::Challenge;
 use crate::credential::Chain;
 use crate::keys::ChannelKey;
 
-/// Who says that it asks for what. It has the right shape, and is otherwise unchecked.
+/// The chain that a request presents, and what it asks for. Only their shape has been checked.
 pub(super) struct Intent {
     pub(super) chain: Chain,
     pub(super) capability: String,

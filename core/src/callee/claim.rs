@@ -51,7 +51,7 @@ impl ClaimResult {
             ["answered", kept] => Self::Copy(
                 store::read_kept_reply(kept).map_or(FirstCopy::NoReplyToShare, FirstCopy::Answered),
             ),
-            // Or the challenge is from before the store lost its records.
+            // A challenge from before the store lost its records is stale too.
             ["stale"] => Self::Refused(
                 denial::HOLDER_PROOF_INVALID.because("the challenge has expired"),
                 Some(Stage::Authentication),

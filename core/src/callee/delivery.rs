@@ -27,15 +27,15 @@ enum State {
 }
 
 impl Delivery {
-    /// `sealed_offer` is the largest payload, if handshakes are to offer sealed calls.
+    /// A handshake offers sealed calls if `max_sealed_payload` is given.
     pub(super) fn start(
         settings: Arc<Settings>,
         head: &RequestHead<'_>,
-        sealed_offer: Option<u64>,
+        max_sealed_payload: Option<u64>,
     ) -> (Self, Step) {
         let next = match head.route(&settings.options) {
             Ok(Route::Handshake { nonce }) => {
-                Handshake::start(nonce, sealed_offer, &settings).map(State::Handshake)
+                Handshake::start(nonce, max_sealed_payload, &settings).map(State::Handshake)
             }
             Ok(Route::Task(route)) => Exchange::start(route, &settings).map(State::Task),
             Ok(Route::Preflight) => Next::Respond(Reply {

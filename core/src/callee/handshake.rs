@@ -11,8 +11,8 @@ use crate::response::Reply;
 
 pub(super) struct Handshake {
     binding: Binding,
-    /// The largest payload, if sealed calls are offered.
-    sealed_offer: Option<u64>,
+    /// Absent unless sealed calls are offered.
+    max_sealed_payload: Option<u64>,
     awaiting: Awaiting,
 }
 
@@ -24,7 +24,7 @@ enum Awaiting {
 impl Handshake {
     pub(super) fn start(
         nonce: String,
-        sealed_offer: Option<u64>,
+        max_sealed_payload: Option<u64>,
         settings: &Settings,
     ) -> Next<Self> {
         let handshake = Self {
@@ -33,7 +33,7 @@ impl Handshake {
                 public_key: settings.keyring.current(),
                 nonce,
             },
-            sealed_offer,
+            max_sealed_payload,
             awaiting: Awaiting::Epoch,
         };
         match store::epoch_command() {
@@ -65,7 +65,7 @@ impl Handshake {
     }
 
     fn offer(&self, evidence: Evidence, challenge: &str) -> Next<Self> {
-        let sealed = (self.sealed_offer)
+        let sealed = (self.max_sealed_payload)
             .map(|limit| json::object(&[(SEALED_OFFER_LIMIT, Field::Integer(limit))]));
         let binding = self.binding.clone();
         let offer = Offer { binding, evidence }.to_json(&[

@@ -32,7 +32,8 @@ pub enum StreamingStep {
     /// End the body, and close a handler that is still streaming. The delivery is over.
     Finish,
     /// The caller has left. Drop the connection, and close a handler that streams. Let any other
-    /// handler run to its end, since the network can choose this moment. The delivery is over.
+    /// handler run to its end, since the network can choose this moment. Keep the delivery until
+    /// then, because it holds the payload's room in the budget.
     Abort,
 }
 
@@ -94,8 +95,8 @@ impl Callee {
             let (delivery, step) = SealedDelivery::start(settings, head);
             (Profile::Sealed(Box::new(delivery)), step)
         } else {
-            let sealed_offer = is_served.then_some(sealed.max_payload_bytes);
-            let (delivery, step) = Delivery::start(settings, head, sealed_offer);
+            let max_sealed_payload = is_served.then_some(sealed.max_payload_bytes);
+            let (delivery, step) = Delivery::start(settings, head, max_sealed_payload);
             (
                 Profile::Base(Box::new(delivery)),
                 StreamingStep::Common(step),
@@ -128,7 +129,7 @@ impl fmt::Debug for StreamingDelivery {
 impl fmt::Debug for StreamingStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Common(step) => return step.fmt(f),
+            Self::Common(_) => "Common",
             Self::Read(_) => "Read",
             Self::Begin(..) => "Begin",
             Self::Start(_) => "Start",

@@ -104,9 +104,12 @@ impl Task {
 
 impl fmt::Debug for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task")
-            .field("request", &self.request)
-            .finish_non_exhaustive()
+        let mut task = f.debug_struct("Task");
+        // All of a sealed task is private.
+        if !self.sealed {
+            task.field("request", &self.request);
+        }
+        task.finish_non_exhaustive()
     }
 }
 

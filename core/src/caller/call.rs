@@ -48,7 +48,10 @@ impl Call {
         clock: Arc<dyn Clock>,
     ) -> Result<(Self, Step), NotSent> {
         let progress = Preparation::handshake(trust, max_age, Arc::clone(&clock))?;
-        Self::start(max_age, clock, || Ok(progress))
+        let mut call = Self::new(max_age, clock)?;
+        let step;
+        (call.state, step) = call.follow(progress)?;
+        Ok((call, step))
     }
 
     /// The building of a task alone. It ends in [`Completion::Message`].
@@ -140,13 +143,17 @@ impl Call {
         clock: Arc<dyn Clock>,
         prepare: impl FnOnce() -> Result<Progress<MessageDraft>, NotSent>,
     ) -> Result<(Self, Step), NotSent> {
-        let mut call = Self {
+        let mut call = Self::new(timeout, clock)?;
+        let step = call.next_step(prepare()?)?;
+        Ok((call, step))
+    }
+
+    fn new(timeout: Duration, clock: Arc<dyn Clock>) -> Result<Self, NotSent> {
+        Ok(Self {
             state: State::EndedUnsent,
             deadline: Deadline::start("the timeout", timeout, clock)?,
             process: Process::current(),
-        };
-        let step = call.next_step(prepare()?)?;
-        Ok((call, step))
+        })
     }
 
     /// Leaves the call ended until a transition succeeds, so that no error can be retried.
@@ -164,19 +171,23 @@ impl Call {
     }
 
     fn next_step(&mut self, progress: Progress<MessageDraft>) -> Result<Step, NotSent> {
-        let (state, step) = match progress {
-            Progress::Ask(preparation, question) => {
-                (State::Preparing(preparation), question.into())
-            }
-            Progress::Appraised(peer) => (State::EndedUnsent, Step::Done(Completion::Peer(peer))),
-            Progress::Signed(signed) => self.dispatch(signed)?,
-        };
+        let (state, step) = self.follow(progress)?;
         // Past the deadline the host is given no more work, so a late task never leaves.
         if !matches!(step, Step::Done(_)) {
             self.deadline.check()?;
         }
         self.state = state;
         Ok(step)
+    }
+
+    fn follow(&self, progress: Progress<MessageDraft>) -> Result<(State, Step), NotSent> {
+        Ok(match progress {
+            Progress::Ask(preparation, question) => {
+                (State::Preparing(preparation), question.into())
+            }
+            Progress::Appraised(peer) => (State::EndedUnsent, Step::Done(Completion::Peer(peer))),
+            Progress::Signed(signed) => self.dispatch(signed)?,
+        })
     }
 
     /// Puts a signed message on its way to its destination.

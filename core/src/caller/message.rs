@@ -9,7 +9,7 @@ use crate::holder::{POSSESSION_VERSION, Transcript};
 use crate::json::{self, Field};
 use crate::keys::{ChannelKey, ChannelPublicKey};
 use crate::offer::Offer;
-use crate::{crypto, encoding, message, seal};
+use crate::{crypto, encoding, message, payload};
 
 /// Where a message goes once it is signed.
 pub(super) enum Destination {
@@ -28,13 +28,13 @@ pub(super) struct AddressedTask {
 
 pub(super) struct MessageDraft {
     pub(super) destination: Destination,
-    /// Its payload has moved to `sealed`.
+    /// Its payload has moved to `encrypted`.
     task: CheckedTask,
-    sealed: Option<SealedPayload>,
+    encrypted: Option<EncryptedPayload>,
     attested: Option<AttestedKey>,
 }
 
-struct SealedPayload {
+struct EncryptedPayload {
     base64url: String,
     sha256: [u8; 32],
 }
@@ -55,10 +55,11 @@ impl Draft for MessageDraft {
 
     fn new(addressed: AddressedTask, parties: &Parties) -> Result<Self, NotSent> {
         let mut task = addressed.task;
-        let sealed = (task.payload.take()).map(|payload| seal::seal(&payload, &parties.peer.key));
-        let sealed = sealed.transpose()?.map(|sealed| SealedPayload {
-            base64url: encoding::to_base64url(&sealed),
-            sha256: crypto::sha256(&sealed),
+        let encrypted =
+            (task.payload.take()).map(|bytes| payload::encrypt(&bytes, &parties.peer.key));
+        let encrypted = encrypted.transpose()?.map(|encrypted| EncryptedPayload {
+            base64url: encoding::to_base64url(&encrypted),
+            sha256: crypto::sha256(&encrypted),
         });
         let attested = task.attest_caller.then(ChannelKey::generate).transpose()?;
         let attested = attested.map(|key| AttestedKey {
@@ -69,7 +70,7 @@ impl Draft for MessageDraft {
         Ok(Self {
             destination: addressed.destination,
             task,
-            sealed,
+            encrypted,
             attested,
         })
     }
@@ -121,7 +122,7 @@ impl MessageDraft {
             (message::HOLDER_PROOF, Some(Field::Json(&holder_proof))),
             (
                 message::SEALED_PAYLOAD,
-                self.sealed.as_ref().map(|s| Field::Text(&s.base64url)),
+                self.encrypted.as_ref().map(|s| Field::Text(&s.base64url)),
             ),
             (
                 message::CALLER_OFFER,
@@ -159,7 +160,7 @@ impl MessageDraft {
             leaf: parties.identity.chain().leaf(),
             capability: &self.task.capability,
             record_id: &self.task.record_id,
-            payload_sha256: self.sealed.as_ref().map(|sealed| &sealed.sha256),
+            payload_sha256: self.encrypted.as_ref().map(|encrypted| &encrypted.sha256),
             parent_record_hash: self.task.parent_record_hash.as_deref(),
         }
     }

@@ -92,7 +92,7 @@ pub(crate) enum BadChunk {
 pub(crate) struct ChunkReader<C> {
     pub(crate) cipher: C,
     expecting: Expecting,
-    /// What has arrived of that.
+    /// The bytes so far of the length, ciphertext or tag that is expected.
     partial: Vec<u8>,
 }
 

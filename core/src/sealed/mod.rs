@@ -30,4 +30,7 @@ pub const CONTENT_TYPE: &str = "application/vnd.ca2a-response.sealed";
 /// The largest payload or item that a receiver takes unless told otherwise: 64 MiB.
 pub const DEFAULT_MAX_DATA_BYTES: u64 = 64 << 20;
 
+/// The HTTP status of every sealed reply, whatever its verdict.
+pub(crate) const OUTER_STATUS: u16 = 200;
+
 pub(crate) const PATH: &str = "/ca2a-response/sealed/v1";

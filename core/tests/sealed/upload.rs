@@ -241,6 +241,35 @@ fn subjects_share_the_payload_budget_and_each_has_room_for_one() {
 }
 
 #[test]
+fn a_handler_that_outlives_its_caller_keeps_its_room() {
+    let agent = Agent::with(|options| {
+        (
+            options.sealed.max_payload_bytes,
+            options.sealed.payload_budget,
+        ) = (1, 1);
+    });
+    let (mut delivery, _) = agent.upload(&[&agent.prepare(with_payload("a")).1]);
+    for answer in [
+        StreamingAnswer::End,
+        StreamingAnswer::Done,
+        StreamingAnswer::Done,
+    ] {
+        delivery.advance(answer);
+    }
+    assert!(matches!(
+        delivery.advance(StreamingAnswer::CallerLeft),
+        StreamingStep::Abort
+    ));
+    assert_denied(
+        agent.call(with_payload("b"), Vec::new()),
+        "CALLEE_BUSY",
+        Stage::Admission,
+    );
+    drop(delivery);
+    assert!(agent.call(with_payload("b"), Vec::new()).is_ok());
+}
+
+#[test]
 fn a_denial_waits_for_the_bodys_end_or_closes_the_connection() {
     let agent = Agent::new();
     let refused = || {

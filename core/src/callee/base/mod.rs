@@ -22,10 +22,10 @@ use super::step::Next;
 use super::task::Acceptance;
 use super::{Answer, Settings, Step, store};
 use crate::outcome::Stage;
+use crate::payload;
 use crate::response::Reply;
-use crate::seal;
 
-/// A resent request looks for the first reply after pauses that double from one to the other.
+/// A resent request polls for the first reply. Its pauses double from the first to the longest.
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
@@ -33,14 +33,14 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 pub(super) enum Exchange {
     Body(TaskRoute),
     Claim(Box<Job>),
-    /// The same bytes came first and are still running. This copy has paused for so long in all.
+    /// The same bytes came first and are still running. The duration is this copy's wait so far.
     Pause(Box<Job>, Duration),
     /// The store's word on whether those bytes have a reply by now.
     FirstReply(Box<Job>, Duration),
     Admission(Box<Job>, Admission),
     Handler(Box<Job>, Acceptance),
     /// The store's word that it has kept this reply for resends.
-    ReplyKept(Reply),
+    KeepingReply(Reply),
 }
 
 /// A task whose sender is known.
@@ -60,7 +60,7 @@ impl Exchange {
 
     pub(super) fn advance(self, answer: Answer<'_>, settings: &Settings) -> Next<Self> {
         match (self, answer) {
-            (Self::Body(route), Answer::Body(body)) => authenticate(route, body, settings),
+            (Self::Body(route), Answer::Body(body)) => open_and_claim(route, body, settings),
             (Self::Body(_), _) => {
                 Next::Refuse(denial::BAD_REQUEST.because("the body did not arrive whole in time"))
             }
@@ -80,13 +80,13 @@ impl Exchange {
                 job.after_handler(&acceptance, answer, settings)
             }
             // The task has run, so its reply goes out whether or not the store kept it.
-            (Self::ReplyKept(reply), _) => Next::Respond(reply),
+            (Self::KeepingReply(reply), _) => Next::Respond(reply),
         }
     }
 }
 
 /// Opens the envelope, verifies the chain and the holder proof, and claims the request.
-fn authenticate(route: TaskRoute, body: &[u8], settings: &Settings) -> Next<Exchange> {
+fn open_and_claim(route: TaskRoute, body: &[u8], settings: &Settings) -> Next<Exchange> {
     let keys = settings.keyring.serving();
     let Submission {
         message: text,
@@ -192,7 +192,7 @@ impl Job {
 
     fn open_payload(&self) -> Result<Option<Zeroizing<Vec<u8>>>, Denial> {
         let open = |sealed| {
-            seal::open(sealed, &self.request.key).ok_or_else(|| {
+            payload::decrypt(sealed, &self.request.key).ok_or_else(|| {
                 denial::SEALED_CHANNEL_ERROR.because("the payload was not sealed to this agent")
             })
         };
@@ -221,5 +221,5 @@ impl Job {
 /// Asks the store to keep a claimed task's reply for resends.
 fn keep(request: &Authenticated, reply: Reply, settings: &Settings) -> Next<Exchange> {
     let command = store::keep_command(&request.id, &reply, settings.options.store_capacity);
-    Next::Ask(Exchange::ReplyKept(reply), Step::Store(command))
+    Next::Ask(Exchange::KeepingReply(reply), Step::Store(command))
 }

@@ -27,8 +27,8 @@ enum Status {
     Broken,
 }
 
-/// Why there is nothing to read just now.
-pub(super) enum Shortage {
+/// Why a reader ran out of bytes.
+pub(super) enum Stop {
     /// The host must read more, within this time.
     NeedMore(Duration),
     Ended,
@@ -56,11 +56,9 @@ impl Body {
 
     /// Takes the host's answer to a read.
     pub(super) fn deliver(&mut self, answer: StreamingAnswer<'_>) {
+        (self.latest, self.position) = (Vec::new(), 0);
         match (answer, self.time_left()) {
-            (StreamingAnswer::Bytes(bytes), Some(_)) => {
-                bytes.clone_into(&mut self.latest);
-                self.position = 0;
-            }
+            (StreamingAnswer::Bytes(bytes), Some(_)) => self.latest = bytes.to_vec(),
             (StreamingAnswer::End, Some(_)) => self.status = Status::Ended,
             _ => self.status = Status::Broken,
         }
@@ -78,25 +76,23 @@ impl Body {
         result
     }
 
-    /// Ask when a reader has taken all that [`read`](Self::read) would lend it.
-    pub(super) fn shortage(&mut self) -> Shortage {
+    /// Call this when a reader has run out of bytes.
+    pub(super) fn why_stopped(&mut self) -> Stop {
         match self.status {
-            _ if self.position < self.latest.len() => Shortage::OverLimit,
-            Status::Ended => Shortage::Ended,
-            Status::Broken => Shortage::Broken,
-            Status::Open => self
-                .time_left()
-                .map_or(Shortage::Broken, Shortage::NeedMore),
+            _ if self.position < self.latest.len() => Stop::OverLimit,
+            Status::Ended => Stop::Ended,
+            Status::Broken => Stop::Broken,
+            Status::Open => self.time_left().map_or(Stop::Broken, Stop::NeedMore),
         }
     }
 
     /// Discards what has arrived, and says what comes next.
-    pub(super) fn discard(&mut self, settings: &Settings) -> Shortage {
+    pub(super) fn discard(&mut self, settings: &Settings) -> Stop {
         self.read(settings.options.sealed.max_body_bytes(), |input| {
             *input = &[]
         });
         self.restart_read_timeout(settings);
-        self.shortage()
+        self.why_stopped()
     }
 
     fn time_left(&mut self) -> Option<Duration> {

@@ -19,7 +19,7 @@ pub(super) use budget::PayloadBudget;
 pub use options::{SealedCalls, SealedOptions, TaskKind};
 
 use self::authentication::Terms;
-use self::body::{Body, Shortage};
+use self::body::{Body, Stop};
 use self::budget::Reservation;
 use self::opening::{Opened, Opening, Progress, RequestReader};
 use self::reply::{Handler, KEEP_ALIVE, Outgoing, ReplyWriter, ToSend};
@@ -33,8 +33,9 @@ use super::{
     HttpResponse, RequestHead, Settings, Step, StreamingAnswer, StreamingStep, Task, chain,
 };
 use crate::outcome::Stage;
-use crate::response::{ACCEPTED_STATUS, ReplyBody};
-use crate::sealed::CONTENT_TYPE;
+use crate::process::Process;
+use crate::response::ReplyBody;
+use crate::sealed::{CONTENT_TYPE, OUTER_STATUS};
 
 /// No reply is ever kept, so all copies have the same fingerprint, and none is answered from it.
 const FINGERPRINT: &str = "sealed";
@@ -52,8 +53,10 @@ pub(super) struct SealedDelivery {
     settings: Arc<Settings>,
     headers: ResponseHeaders,
     body: Body,
-    /// The handler holds the payload, so its room is kept until the delivery is over.
+    /// Room for the payload. A handler may outlive its caller, so only `Finish`, or dropping the
+    /// delivery, gives it back.
     reservation: Option<Reservation>,
+    process: Process,
     state: State,
 }
 
@@ -96,6 +99,7 @@ impl SealedDelivery {
             headers: head.response_headers(&settings.options),
             body: Body::new(&settings),
             reservation: None,
+            process: Process::current(),
             state: State::Over,
             settings,
         };
@@ -105,6 +109,10 @@ impl SealedDelivery {
     }
 
     pub(super) fn advance(&mut self, answer: StreamingAnswer<'_>) -> StreamingStep {
+        // A forked child would run the task again, or seal other bytes under its parent's nonces.
+        if !self.process.is_current() {
+            return StreamingStep::Abort;
+        }
         let state = mem::replace(&mut self.state, State::Over);
         let step;
         (self.state, step) = self.transition(state, answer);
@@ -113,7 +121,7 @@ impl SealedDelivery {
                 Some(answer) => self.advance(answer.into()),
                 None => step,
             },
-            StreamingStep::Finish | StreamingStep::Abort => {
+            StreamingStep::Finish => {
                 self.reservation = None;
                 step
             }
@@ -157,7 +165,7 @@ impl SealedDelivery {
                 let state = State::Handler(reply, handler);
                 (state, StreamingStep::Poll(KEEP_ALIVE))
             }
-            (State::Handler(..), CallerLeft) => ABORT,
+            (State::Handler(..) | State::Writing(..), CallerLeft) => ABORT,
             // A handler that fails to start has failed like any other.
             (
                 State::Handler(reply, mut handler) | State::Writing(reply, mut handler, None),
@@ -292,11 +300,11 @@ impl SealedDelivery {
     /// it sees the reply's headers, and `fetch` cannot read a reply early.
     fn drain(&mut self, reply: ReplyWriter, denial: Option<ReplyBody<'static>>) -> Next {
         match self.body.discard(&self.settings) {
-            Shortage::NeedMore(time) => {
+            Stop::NeedMore(time) => {
                 return (State::Drain(reply, denial), StreamingStep::Read(time));
             }
-            Shortage::Ended => {}
-            Shortage::Broken | Shortage::OverLimit => self.headers.close_connection(),
+            Stop::Ended => {}
+            Stop::Broken | Stop::OverLimit => self.headers.close_connection(),
         }
         let step = self.begin_reply(&reply);
         (State::HeadersOfDenial(reply, denial), step)
@@ -304,7 +312,7 @@ impl SealedDelivery {
 
     fn begin_reply(&mut self, reply: &ReplyWriter) -> StreamingStep {
         let response = HttpResponse {
-            status: ACCEPTED_STATUS,
+            status: OUTER_STATUS,
             headers: self.headers.with(&REPLY_HEADERS),
             body: reply.nonce.to_vec(),
         };

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::body::{Body, Shortage};
+use super::body::{Body, Stop};
 use crate::callee::keyring::Keyring;
 use crate::keys::ChannelKey;
 use crate::sealed::chunks::fill;
@@ -31,7 +31,7 @@ pub(super) struct Opened {
     pub(super) key: ChannelKey,
     pub(super) request_sha256: [u8; 32],
     pub(super) reply_secret: ReplySecret,
-    /// It stands just after the proof.
+    /// Its next record is the one after the proof.
     pub(super) records: RequestReader,
 }
 
@@ -51,9 +51,9 @@ impl Opening {
             self.read_to_proof(input, keyring)
         })? {
             Some(proof) => Some(Progress::Opened(Box::new(self.finish(proof)?))),
-            None => match body.shortage() {
-                Shortage::NeedMore(time) => Some(Progress::NeedMore(self, time)),
-                Shortage::Ended | Shortage::Broken | Shortage::OverLimit => None,
+            None => match body.why_stopped() {
+                Stop::NeedMore(time) => Some(Progress::NeedMore(self, time)),
+                Stop::Ended | Stop::Broken | Stop::OverLimit => None,
             },
         }
     }

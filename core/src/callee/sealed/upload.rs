@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use zeroize::Zeroizing;
 
-use super::body::{Body, Shortage};
+use super::body::{Body, Stop};
 use super::budget::Reservation;
 use super::opening::RequestReader;
 use crate::callee::Settings;
@@ -53,16 +53,15 @@ impl Upload {
                     body.restart_read_timeout(settings);
                     self.has_final_chunk = true;
                 }
-                Event::End => return Err(not_the_heads()),
+                Event::End => return Err(wrong_payload()),
             }
         }
-        match body.shortage() {
-            Shortage::NeedMore(time) => Ok(Some(time)),
-            Shortage::Ended if self.has_final_chunk => Ok(None),
-            Shortage::Ended | Shortage::Broken => {
-                Err(denial::BAD_UPLOAD.because("the request did not arrive whole in time"))
-            }
-            Shortage::OverLimit => Err(too_large()),
+        match body.why_stopped() {
+            Stop::NeedMore(time) => Ok(Some(time)),
+            Stop::Ended if self.has_final_chunk => Ok(None),
+            Stop::Ended | Stop::Broken => Err(denial::SEALED_CHANNEL_ERROR_400
+                .because("the request did not arrive whole in time")),
+            Stop::OverLimit => Err(too_large()),
         }
     }
 
@@ -75,7 +74,7 @@ impl Upload {
     ) -> Result<(), Denial> {
         let options = &settings.options.sealed;
         if kind != Kind::Data || self.expected_sha256.is_none() {
-            return Err(not_the_heads());
+            return Err(wrong_payload());
         }
         if bytes > options.max_payload_bytes {
             return Err(too_large());
@@ -90,7 +89,7 @@ impl Upload {
 
     fn take_payload(&mut self, payload: Zeroizing<Vec<u8>>) -> Result<(), Denial> {
         if self.expected_sha256.take() != Some(crypto::sha256(&payload)) {
-            return Err(not_the_heads());
+            return Err(wrong_payload());
         }
         self.payload = Some(payload);
         Ok(())
@@ -98,11 +97,12 @@ impl Upload {
 }
 
 fn damaged() -> Denial {
-    denial::BAD_UPLOAD.because("the request is damaged after its proof")
+    denial::SEALED_CHANNEL_ERROR_400.because("the request is damaged after its proof")
 }
 
-fn not_the_heads() -> Denial {
-    denial::BAD_UPLOAD.because("what follows the proof is not the payload that the head names")
+fn wrong_payload() -> Denial {
+    denial::SEALED_CHANNEL_ERROR_400
+        .because("what follows the proof is not the payload that the head names")
 }
 
 fn too_large() -> Denial {

@@ -25,7 +25,7 @@ pub const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The bytes that the records may take unless told otherwise: 256 MiB.
 pub const DEFAULT_STORE_CAPACITY: u64 = 256 << 20;
 
-/// The least holds a few records. The greatest is one that Lua still prints without an exponent.
+/// 4 KiB is room for a few records, and Lua prints counts up to 1 TiB without an exponent.
 pub(super) const CAPACITIES: RangeInclusive<u64> = 4 << 10..=1 << 40;
 
 /// The keys that [`REDIS_SCRIPT`] works on. Their hash tag puts them in one cluster slot.

@@ -11,10 +11,10 @@ use super::{Answer, Options, SealedAccepted, Step};
 use crate::clock::{Deadline, Lapse};
 use crate::failure::{Fault, LostReply, Reason, UnauthenticatedReply};
 use crate::outcome::CallError;
-use crate::response::{ACCEPTED_STATUS, Judgement};
-use crate::sealed::CONTENT_TYPE;
+use crate::response::Judgement;
 use crate::sealed::chunks::BadChunk;
 use crate::sealed::records::Flaw;
+use crate::sealed::{CONTENT_TYPE, OUTER_STATUS};
 
 /// When the application gets the output.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -156,7 +156,7 @@ impl Receiving {
     }
 
     fn refuse(&mut self, refusal: UnauthenticatedReply) {
-        self.phase = Phase::Over(Err(refusal.with_status(ACCEPTED_STATUS).into()));
+        self.phase = Phase::Over(Err(refusal.with_status(OUTER_STATUS).into()));
     }
 
     /// The body has ended, broken or stalled. That is `lost`, unless the verdict counts already.
@@ -170,7 +170,7 @@ impl Receiving {
 }
 
 fn check_headers(status: u16, content_type: Option<&str>) -> Result<(), UnauthenticatedReply> {
-    if status != ACCEPTED_STATUS {
+    if status != OUTER_STATUS {
         let cause = "the reply's HTTP status is not 200, which every sealed reply has";
         return Err(UnauthenticatedReply::new(Reason::BadStatus, cause));
     }

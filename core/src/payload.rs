@@ -1,4 +1,4 @@
-//! The sealed payload: `0x01 ‖ ephemeral key ‖ nonce ‖ ciphertext ‖ tag`.
+//! A base message's `sealed_payload`: `0x01 ‖ ephemeral key ‖ nonce ‖ ciphertext ‖ tag`.
 
 use chacha20poly1305::aead::Aead as _;
 use chacha20poly1305::{ChaCha20Poly1305, KeyInit as _};
@@ -11,7 +11,7 @@ use crate::keys::{ChannelKey, ChannelPublicKey};
 const VERSION: u8 = 1;
 const NONCE_BYTES: usize = 12;
 
-pub(crate) fn seal(payload: &[u8], peer: &ChannelPublicKey) -> Result<Vec<u8>, NotSent> {
+pub(crate) fn encrypt(payload: &[u8], peer: &ChannelPublicKey) -> Result<Vec<u8>, NotSent> {
     let ephemeral = ChannelKey::generate()?;
     let sender = ephemeral.public_key();
     let nonce = *crypto::random::<NONCE_BYTES>()?;
@@ -22,7 +22,7 @@ pub(crate) fn seal(payload: &[u8], peer: &ChannelPublicKey) -> Result<Vec<u8>, N
 }
 
 #[cfg(feature = "callee")]
-pub(crate) fn open(sealed: &[u8], key: &ChannelKey) -> Option<Vec<u8>> {
+pub(crate) fn decrypt(sealed: &[u8], key: &ChannelKey) -> Option<Vec<u8>> {
     let (sender, rest) = sealed.strip_prefix(&[VERSION])?.split_first_chunk()?;
     let (nonce, ciphertext) = rest.split_first_chunk::<NONCE_BYTES>()?;
     let sender = ChannelPublicKey(*sender);
