@@ -2,8 +2,7 @@
 
 use ca2a_response::bridge::call::{HostCall, Started, new_caller};
 use ca2a_response::bridge::shapes::{
-    BindingFields, CallAnswer, CallGoal, CallStep, ClientFields, EvidenceFields,
-    InterruptionFields, TaskFields,
+    BindingFields, CallAnswer, CallGoal, CallStep, ClientFields, EvidenceFields, TaskFields,
 };
 use ca2a_response::bridge::values::{PeerHandle, Timespan};
 use ca2a_response::{self as core, Evidence, Identity, Trust, bridge};
@@ -81,8 +80,8 @@ impl ToJs for Call {
 #[wasm_bindgen]
 impl Call {
     #[wasm_bindgen(unchecked_return_type = "Timespan")]
-    pub fn remaining(&self) -> JsValue {
-        self.0.remaining().to_js()
+    pub fn remaining(&self) -> Fallible {
+        Ok(self.0.remaining().to_js())
     }
 
     #[wasm_bindgen(unchecked_return_type = "CallStep")]
@@ -94,27 +93,16 @@ impl Call {
         let answer = CallAnswer::from_js(answer).map_err(|_| self.0.reject_answer())?;
         Ok(self.0.advance(answer)?.to_js())
     }
-
-    #[wasm_bindgen(unchecked_return_type = "BridgeError")]
-    pub fn abandon(
-        &self,
-        #[wasm_bindgen(unchecked_param_type = "InterruptionFields")] interruption: &JsValue,
-    ) -> JsValue {
-        match InterruptionFields::from_js(interruption) {
-            Ok(interruption) => self.0.abandon(interruption).to_js(),
-            Err(_) => self.0.reject_answer().to_js(),
-        }
-    }
 }
 
 #[wasm_bindgen(unchecked_return_type = "Constants")]
-pub fn constants() -> JsValue {
-    bridge::constants().to_js()
+pub fn constants() -> Fallible {
+    Ok(bridge::constants().to_js())
 }
 
 #[wasm_bindgen(js_name = contentCoding, unchecked_return_type = "ContentCoding")]
-pub fn content_coding(header: &str) -> JsValue {
-    bridge::content_coding(header).to_js()
+pub fn content_coding(header: &str) -> Fallible {
+    Ok(bridge::content_coding(header).to_js())
 }
 
 #[wasm_bindgen(js_name = bindingDigest, unchecked_return_type = "Option<Bytes>")]
@@ -127,6 +115,6 @@ pub fn binding_digest(
 }
 
 #[wasm_bindgen(js_name = softwareOnly, unchecked_return_type = "EvidenceFields")]
-pub fn software_only() -> JsValue {
-    EvidenceFields::from(Evidence::software_only()).to_js()
+pub fn software_only() -> Fallible {
+    Ok(EvidenceFields::from(Evidence::software_only()).to_js())
 }

@@ -67,8 +67,8 @@ impl Delivery {
     pub fn advance(
         &self,
         #[wasm_bindgen(unchecked_param_type = "DeliveryAnswer")] answer: &JsValue,
-    ) -> JsValue {
+    ) -> Fallible {
         let answer = DeliveryAnswer::from_js(answer).unwrap_or(DeliveryAnswer::Failed {});
-        self.0.advance(answer).to_js()
+        Ok(self.0.advance(answer).to_js())
     }
 }

@@ -58,8 +58,8 @@ impl UnsignedHop {
     }
 
     #[wasm_bindgen(js_name = signingBytes, unchecked_return_type = "Bytes")]
-    pub fn signing_bytes(&self) -> JsValue {
-        self.0.signing_bytes().to_js()
+    pub fn signing_bytes(&self) -> Fallible {
+        Ok(self.0.signing_bytes().to_js())
     }
 
     /// Frees the hop, and returns the chain that ends in it.

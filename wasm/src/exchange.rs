@@ -108,9 +108,9 @@ pub fn verify(
 pub fn reject_reply(
     #[wasm_bindgen(unchecked_param_type = "PendingResponse")] state: &mut [u8],
     sentence: String,
-) -> JsValue {
+) -> Fallible {
     let (Ok(outcome) | Err(outcome)) = spend(state, |pending| pending.reject_reply(sentence));
-    BridgeError::from(outcome).to_js()
+    Ok(BridgeError::from(outcome).to_js())
 }
 
 #[wasm_bindgen(unchecked_return_type = "BridgeError")]

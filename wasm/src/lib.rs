@@ -5,6 +5,9 @@
 //!
 //! A JavaScript exception would skip Rust's destructors. So every import that can throw is caught,
 //! and an error goes out as a record, which the glue throws once Rust has returned.
+//!
+//! An export that returns a `JsValue` is `Fallible` even if it cannot fail. Node 20 inlines a call
+//! that returns a lone reference, and aborts the process if it must deoptimize during that call.
 
 #![allow(
     missing_debug_implementations,

@@ -9,6 +9,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::clock::clock;
 use crate::convert::{FromJs, ToJs, expected, property};
+use crate::failure::Fallible;
 
 #[wasm_bindgen]
 pub struct MemoryStore(core::MemoryStore);
@@ -44,8 +45,8 @@ impl FromJs for Store {
 }
 
 #[wasm_bindgen(js_name = redisConstants, unchecked_return_type = "RedisConstants")]
-pub fn redis_constants() -> JsValue {
-    delivery::redis_constants().to_js()
+pub fn redis_constants() -> Fallible {
+    Ok(delivery::redis_constants().to_js())
 }
 
 #[wasm_bindgen(js_name = redisKeys)]

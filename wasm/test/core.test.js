@@ -96,6 +96,13 @@ it("generates declarations that import nothing", () => {
   }
 });
 
+// Node 20 aborts if it deoptimizes during a call to one.
+it("has no wasm export that returns a lone reference", () => {
+  const declarations = readFileSync(inRepository("wasm/ts/generated/callee.d.ts"), "utf8");
+  assert.match(declarations, /readonly delivery_advance: .* => \[/);
+  assert.doesNotMatch(declarations, /readonly \w+: .* => any;/);
+});
+
 it("has the core's limit as MAX_MESSAGE_BYTES", () => {
   const padded = (length) => utf8("0".padEnd(length));
   assert.deepEqual(lib.canonicalize(padded(lib.MAX_MESSAGE_BYTES)), utf8("0"));
