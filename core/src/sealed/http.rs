@@ -189,10 +189,9 @@ fn end_to_end(mut headers: Vec<(String, String)>) -> Result<Vec<(String, String)
     }
     let listed = headers.iter().filter(|(name, _)| name == "connection");
     let listed = listed.flat_map(|(_, names)| names.split(',').map(str::trim_ascii));
-    let dropped: std::collections::BTreeSet<_> = listed
-        .chain(CONNECTION_HEADERS)
-        .map(as_servers_read)
-        .collect();
+    // `collect` would link a whole sort into the npm package.
+    let mut dropped = std::collections::BTreeSet::new();
+    dropped.extend(listed.chain(CONNECTION_HEADERS).map(as_servers_read));
     headers.retain(|(name, _)| !dropped.contains(&as_servers_read(name)));
     Ok(headers)
 }
