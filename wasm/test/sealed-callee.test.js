@@ -162,17 +162,22 @@ for (const [name, serve] of Object.entries(SERVERS)) {
       }
     });
 
-    it("lets a busy handler run on when the caller leaves, then closes its stream", async (t) => {
-      const [cancel, left, closed] = [new AbortController(), gate(), gate()];
-      const client = await clientOf(t, async () => {
+    it("lets a busy handler keep its room when the caller leaves, then closes its stream", async (t) => {
+      const [cancel, finish, closed] = [new AbortController(), gate(), gate()];
+      const handler = async () => {
+        if (cancel.signal.aborted) return;
         cancel.abort();
-        await left.opened;
+        await finish.opened;
         return new Sealed(new ReadableStream({ cancel: closed.open }));
-      });
-      const call = client.sendSealedTask("read", { signal: cancel.signal });
-      await assert.rejects(call, { name: "AbortError" });
-      left.open();
+      };
+      const client = await clientOf(t, handler, { maxPayloadBytes: 3, payloadBudget: 3 });
+      const send = (signal) => client.sendSealedTask("read", { payload: "abc", signal });
+      await assert.rejects(send(cancel.signal), { name: "AbortError" });
+      await sleep(50);
+      assert.equal(await verdictOf(send()), "CALLEE_BUSY admission not_started");
+      finish.open();
       await closed.opened;
+      assert.equal(await verdictOf(send()), "accepted");
     });
   });
 }

@@ -81,6 +81,8 @@ export async function deliver(
     }
   } finally {
     handler?.close();
+    // A handler that outlives its caller still holds the payload, and so its room in the budget.
+    if (handler) await handler.idle();
     delivery.free();
   }
 }

@@ -43,12 +43,12 @@ export class HeldDelivery {
     this.#delivery = undefined;
   }
 
-  /** Only a step with a time limit can be overdue. A payload is held in no other. */
+  /** A payload is held only in steps with a time limit, and after `Abort`, which keeps the last. */
   #expect(step: DeliveryStep): void {
     if ("timeout" in step) {
       this.#overdueAt = Date.now() + step.timeout + GRACE_MS;
       HeldDelivery.#onWorkers.add(this);
-    } else {
+    } else if (step.kind !== "Abort") {
       HeldDelivery.#onWorkers.delete(this);
     }
   }

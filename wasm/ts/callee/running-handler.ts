@@ -13,7 +13,8 @@ export class RunningHandler {
   /** Present while the handler's stream is open. */
   #items: Source | undefined;
   #isClosed = false;
-  #isBusy = false;
+  /** Present while the handler runs. It never rejects. */
+  #work: Promise<void> | undefined;
   #result: DeliveryAnswer | undefined;
   #wake: ((answer: DeliveryAnswer) => void) | undefined;
 
@@ -21,12 +22,12 @@ export class RunningHandler {
     run: () => unknown,
     private readonly report: Report,
   ) {
-    this.#work(() => this.#start(run));
+    this.#work = this.#settle(this.#start(run));
   }
 
   /** The next result, or `Quiet` if there is none in time. */
   poll(milliseconds: number): Promise<DeliveryAnswer> {
-    if (!this.#isBusy && !this.#result) this.#work(() => this.#nextItem());
+    if (!this.#result) this.#work ??= this.#settle(this.#nextItem());
     return new Promise((resolve) => {
       const timer = setTimeout(() => this.#wake?.({ kind: "Quiet" }), milliseconds);
       this.#wake = (answer) => {
@@ -46,14 +47,18 @@ export class RunningHandler {
     this.#items = undefined;
   }
 
-  async #work(next: () => Promise<DeliveryAnswer>): Promise<void> {
-    this.#isBusy = true;
+  /** Settles once none of the handler's code is being waited for. */
+  async idle(): Promise<void> {
+    await this.#work;
+  }
+
+  async #settle(result: Promise<DeliveryAnswer>): Promise<void> {
     try {
-      this.#result = await next();
+      this.#result = await result;
     } catch (error) {
       this.#result = refused(error, this.report);
     }
-    this.#isBusy = false;
+    this.#work = undefined;
     this.#handOver();
   }
 
