@@ -40,6 +40,12 @@ uniffi::custom_type!(Status, i64, {
     try_lift: |status| Ok(Status::from_integer(status)),
 });
 
+uniffi::custom_type!(LongBytes, Bytes, {
+    remote,
+    lower: |bytes| bytes.0,
+    try_lift: |bytes| Ok(LongBytes(bytes)),
+});
+
 uniffi::custom_type!(JsonInput, Bytes, {
     remote,
     lower: |json| json.0,
