@@ -77,5 +77,5 @@ internal fun BridgeException.toPublic(cause: Throwable? = null): Exception =
         }
     }
 
-/** For what `abandon` returns, which is always one of a call's outcomes. */
+/** For what ends an interrupted call, which is always one of a call's outcomes. */
 internal fun BridgeException.toOutcome(cause: Throwable? = null): CallError = toPublic(cause) as CallError

@@ -1,5 +1,6 @@
 package ca2a.response
 
+import ca2a.response.ffi.BridgeException
 import ca2a.response.ffi.CallAnswer
 import ca2a.response.ffi.CallCompletion
 import ca2a.response.ffi.CallStep
@@ -16,6 +17,8 @@ import kotlinx.coroutines.async
 import kotlinx.coroutines.cancel
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.ensureActive
+import kotlinx.coroutines.flow.FlowCollector
+import kotlinx.coroutines.isActive
 import kotlinx.coroutines.withTimeoutOrNull
 import kotlin.time.Duration
 import kotlin.time.Duration.Companion.seconds
@@ -30,6 +33,7 @@ internal class Driver(
     private val attester: Attester? = null,
     private val signer: Signer? = null,
     private val onCancel: ((CallError) -> Unit)? = null,
+    private val output: FlowCollector<ByteArray>? = null,
 ) {
     suspend fun drive(start: () -> FfiStartedCall): CallCompletion {
         val started = bridged(start)
@@ -41,48 +45,91 @@ internal class Driver(
         call: FfiCall,
     ): CallCompletion {
         var step = first
-        while (step !is CallStep.Done) {
-            val answer = answerOrAbandon(step, call)
-            step = bridged { call.advance(answer) }
+        Connection(transport).use { connection ->
+            while (true) {
+                step =
+                    when (val current = step) {
+                        is CallStep.Done -> return current.completion
+                        is CallStep.Output -> handOver(current.items, call)
+                        else -> performInTime(current, call, connection)
+                    }
+            }
         }
-        return step.completion
     }
 
-    /** Throws the call's outcome if the step fails or runs out of time. */
-    private suspend fun answerOrAbandon(
+    /** With no timer, and in the application's own coroutine. Whatever its collector throws passes through. */
+    private suspend fun handOver(
+        items: List<ByteArray>,
+        call: FfiCall,
+    ): CallStep {
+        try {
+            for (item in items) checkNotNull(output).emit(item)
+            currentCoroutineContext().ensureActive()
+        } catch (cancellation: CancellationException) {
+            // `take` and `first` throw one too, but they only leave the stream.
+            if (!currentCoroutineContext().isActive) reportCancellation(call, maybeSent = true)
+            throw cancellation
+        }
+        return bridged { call.advance(CallAnswer.Taken) }
+    }
+
+    /** If the step fails or runs out of time, the core says whether that ends the call. */
+    private suspend fun performInTime(
         step: CallStep,
         call: FfiCall,
-    ): CallAnswer {
+        connection: Connection,
+    ): CallStep {
         val gate = SendGate()
+        val isSent = step is CallStep.Read
         val result =
             try {
-                runDetached(limit = call.remaining().seconds) { perform(step, gate) }
+                runDetached(limit = call.remaining().seconds) { perform(step, connection, gate) }
             } catch (cancellation: CancellationException) {
-                val outcome = call.abandon(InterruptionFields(FaultName.CANCELLED, maybeSent = gate.closeAndCheckPassed())).toOutcome()
-                onCancel?.invoke(outcome)
+                reportCancellation(call, maybeSent = isSent || gate.closeAndCheckPassed())
                 throw cancellation
             }
-        result?.onSuccess { return it }
+        result?.onSuccess { return bridged { call.advance(it) } }
 
         val error = result?.exceptionOrNull()
         val failure = error as? TransportFailure
         val interruption =
             InterruptionFields(
                 fault = if (result == null) FaultName.TIMEOUT else failure?.fault,
-                maybeSent = gate.closeAndCheckPassed() && failure?.nothingSent != true,
+                maybeSent = isSent || (gate.closeAndCheckPassed() && failure?.nothingSent != true),
             )
-        // A transport's error is never the cause, because it may quote the peer.
-        throw call.abandon(interruption).toOutcome(cause = error.takeUnless { step is CallStep.Http })
+        try {
+            return call.advance(CallAnswer.Interrupted(interruption))
+        } catch (outcome: BridgeException) {
+            // A transport's error is never the cause, because it may quote the peer.
+            throw outcome.toOutcome(cause = error.takeUnless { step.usesTransport })
+        }
+    }
+
+    private fun reportCancellation(
+        call: FfiCall,
+        maybeSent: Boolean,
+    ) {
+        val outcome = call.abandon(InterruptionFields(FaultName.CANCELLED, maybeSent)).toOutcome()
+        onCancel?.invoke(outcome)
     }
 
     private suspend fun perform(
         step: CallStep,
+        connection: Connection,
         gate: SendGate,
     ): CallAnswer =
         when (step) {
             is CallStep.Http -> {
-                val reply = send(TransportRequest(step.request), gate)
+                val reply = connection.send(TransportRequest(step.request), gate)
                 CallAnswer.Reply(reply.status.toLong(), reply.body)
+            }
+
+            is CallStep.Post -> {
+                connection.post(TransportRequest(step.request), gate)
+            }
+
+            is CallStep.Read -> {
+                connection.read()
             }
 
             is CallStep.Appraise -> {
@@ -98,21 +145,13 @@ internal class Driver(
                 CallAnswer.Signature(checkNotNull(signer).sign(step.bytes))
             }
 
-            is CallStep.Done -> {
-                error("a finished call has no step to perform")
+            is CallStep.Output, is CallStep.Done -> {
+                error("this step is not one to perform")
             }
         }
-
-    private suspend fun send(
-        request: TransportRequest,
-        gate: SendGate,
-    ): TransportReply {
-        if (transport is OkHttpTransport) return transport.send(request, gate)
-        // Any other transport may send as soon as it has the request.
-        gate.pass()
-        return checkNotNull(transport).send(request)
-    }
 }
+
+private val CallStep.usesTransport: Boolean get() = this is CallStep.Http || this is CallStep.Post || this is CallStep.Read
 
 /** Null once [limit] has passed. Work that ignores cancellation is left behind, not waited for. */
 private suspend fun <T> runDetached(

@@ -6,10 +6,13 @@ import kotlinx.serialization.json.JsonArray
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonNull
 import kotlinx.serialization.json.JsonObject
+import kotlinx.serialization.json.JsonPrimitive
 import kotlinx.serialization.json.jsonObject
 
 /** Printing recurses, so deeper values are cut off. What is left is still past the limit of 64, and the core refuses it. */
 private const val PRINTED_DEPTH = 70
+
+private val JSON_LITERAL = Regex("""null|true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?""")
 
 /**
  * The canonical form of the JSON value in [raw].
@@ -21,6 +24,24 @@ public fun canonicalize(raw: ByteArray): ByteArray = raw.withNativeCopy(::ffiCan
 internal fun ByteArray.decodeJson(): JsonElement = Json.parseToJsonElement(decodeToString())
 
 internal fun ByteArray.decodeJsonObject(): JsonObject = decodeJson().jsonObject
+
+/** For bytes that the core has not checked. The parser's error is dropped, because it quotes them. */
+internal fun ByteArray.decodeOrdinaryJsonOrNull(): JsonElement? =
+    try {
+        Json.parseToJsonElement(decodeToString(throwOnInvalidSequence = true)).takeIf { it.hasOnlyJsonLiterals() }
+    } catch (_: Exception) {
+        null
+    } catch (_: StackOverflowError) {
+        null
+    }
+
+/** The parser takes any bare word for a literal. */
+private fun JsonElement.hasOnlyJsonLiterals(): Boolean =
+    when (this) {
+        is JsonObject -> values.all { it.hasOnlyJsonLiterals() }
+        is JsonArray -> all { it.hasOnlyJsonLiterals() }
+        is JsonPrimitive -> isString || JSON_LITERAL.matches(content)
+    }
 
 /** Leaves it to the core to refuse bad JSON. So a lone surrogate is written as its escape, where UTF-8 would make it `?`. */
 internal fun JsonElement.encodeJson(): ByteArray {

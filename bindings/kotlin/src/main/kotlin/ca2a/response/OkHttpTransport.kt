@@ -1,13 +1,10 @@
 package ca2a.response
 
-import ca2a.response.ffi.ContentCoding
 import ca2a.response.ffi.FaultName
-import ca2a.response.ffi.ffiContentCoding
-import kotlinx.coroutines.async
-import kotlinx.coroutines.coroutineScope
 import kotlinx.coroutines.currentCoroutineContext
 import kotlinx.coroutines.ensureActive
 import okhttp3.Authenticator
+import okhttp3.Call
 import okhttp3.ConnectionPool
 import okhttp3.CookieJar
 import okhttp3.Headers.Companion.toHeaders
@@ -18,9 +15,6 @@ import okhttp3.Request
 import okhttp3.RequestBody
 import okhttp3.Response
 import okio.BufferedSink
-import okio.buffer
-import okio.gzip
-import okio.inflate
 import java.io.IOException
 import java.net.Proxy
 import java.security.KeyStore
@@ -42,7 +36,8 @@ import javax.net.ssl.X509TrustManager
  */
 public class OkHttpTransport(
     client: OkHttpClient,
-) : Transport {
+) : Transport,
+    StreamingTransport {
     /**
      * @param caRoots PEM or DER certificates to trust instead of the platform's.
      * @param proxy the system's proxy settings are not read.
@@ -76,21 +71,28 @@ public class OkHttpTransport(
 
     override suspend fun send(request: TransportRequest): TransportReply = send(request, SendGate())
 
+    override suspend fun open(request: TransportRequest): StreamingReply = open(request, SendGate())
+
     internal suspend fun send(
         request: TransportRequest,
         gate: SendGate,
-    ): TransportReply =
-        runCatching { exchange(request, gate) }.getOrElse { error ->
+    ): TransportReply = open(request, gate).readUpTo(request.readLimit)
+
+    internal suspend fun open(
+        request: TransportRequest,
+        gate: SendGate,
+    ): StreamingReply =
+        runCatching { OkHttpReply.open(newCall(request, gate)) }.getOrElse { error ->
             currentCoroutineContext().ensureActive()
             val nothingSent = !gate.closeAndCheckPassed()
             // OkHttp's error is not the cause, because it may quote the peer.
             throw TransportFailure(nothingSent, FaultName.TLS.takeIf { nothingSent && error is SSLException })
         }
 
-    private suspend fun exchange(
+    private fun newCall(
         request: TransportRequest,
         gate: SendGate,
-    ): TransportReply {
+    ): Call {
         val wire =
             Request
                 .Builder()
@@ -99,21 +101,11 @@ public class OkHttpTransport(
                 .header("Accept-Encoding", "identity")
                 .method(request.method, request.body?.let { OneShotBody(it, gate) })
                 .build()
-        val call =
-            client
-                .newBuilder()
-                .addNetworkInterceptor(SendOnce(gate))
-                .build()
-                .newCall(wire)
-        return coroutineScope {
-            // Not `enqueue`, whose threads keep a JVM alive and crash an app on an unchecked error.
-            val reply = async(blockingThreads) { call.execute().use { it.readUpTo(request.readLimit.toLong()) } }
-            try {
-                reply.await()
-            } finally {
-                call.cancel()
-            }
-        }
+        return client
+            .newBuilder()
+            .addNetworkInterceptor(SendOnce(gate))
+            .build()
+            .newCall(wire)
     }
 
     internal companion object {
@@ -152,17 +144,6 @@ private class OneShotBody(
         gate.pass()
         sink.write(bytes)
     }
-}
-
-/** [limit] counts decoded bytes, so that a small compressed body cannot fill the memory. */
-private fun Response.readUpTo(limit: Long): TransportReply {
-    val source =
-        when (ffiContentCoding(headers("Content-Encoding").joinToString(","))) {
-            ContentCoding.IDENTITY -> body.source()
-            ContentCoding.GZIP -> body.source().gzip().buffer()
-            ContentCoding.DEFLATE -> body.source().inflate().buffer()
-        }
-    return source.use { TransportReply(code, if (it.request(limit)) it.readByteArray(limit) else it.readByteArray()) }
 }
 
 private fun OkHttpClient.Builder.trustOnly(caRoots: ByteArray) {

@@ -41,7 +41,8 @@ class PackageTest {
 
     @Test
     fun `Java cannot construct a verified result`() {
-        val proofs = listOf(Accepted::class.java, Denied::class.java, Peer::class.java)
+        val proofs =
+            listOf(Accepted::class.java, SealedAccepted::class.java, SealedStream::class.java, Denied::class.java, Peer::class.java)
         assertEquals(emptyList(), proofs.flatMap { it.constructors.toList() }.filterNot { it.isSynthetic })
     }
 
@@ -67,16 +68,27 @@ class PackageTest {
         run("RecipesKt", folder).trim().lines(),
     )
 
+    @Test
+    fun `the sealed calls run`(
+        @TempDir folder: File,
+    ) = assertEquals(
+        listOf("[0.25,-1.5,1e-09]", "before", "after", "whole: pinned"),
+        run("SealedCallsKt", folder, SealedAgent.url, SealedAgent.channelKey, SealedAgent.chain).trim().lines(),
+    )
+
     private fun run(
         main: String,
         folder: File,
+        url: String = Testbed.url,
+        agentKey: String = Testbed.channelKey,
+        chain: Chain = Testbed.chain,
     ): String {
-        folder.resolve("chain.json").writeText(Testbed.chain.toJson())
+        folder.resolve("chain.json").writeText(chain.toJson())
         folder.resolve("caller.pem").writeText(Testbed.key.toPem())
         val (java, output) = "${System.getProperty("java.home")}/bin/java" to folder.resolve("output")
         val classes = "$example/target/classes${File.pathSeparator}$example/target/dependency/*"
         val process =
-            ProcessBuilder(java, "-cp", classes, main, Testbed.url, Testbed.channelKey)
+            ProcessBuilder(java, "-cp", classes, main, url, agentKey)
                 .directory(folder)
                 .redirectOutput(output)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)

@@ -3,14 +3,18 @@ package ca2a.response
 import kotlinx.coroutines.CancellationException
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.async
+import kotlinx.coroutines.flow.take
 import kotlinx.coroutines.runBlocking
 import kotlinx.coroutines.supervisorScope
 import kotlinx.coroutines.withContext
+import kotlinx.serialization.json.JsonArray
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonObject
+import kotlinx.serialization.json.JsonPrimitive
 import kotlinx.serialization.json.jsonArray
 import kotlinx.serialization.json.jsonObject
 import kotlinx.serialization.json.jsonPrimitive
+import org.junit.jupiter.api.DynamicTest
 import org.junit.jupiter.api.DynamicTest.dynamicTest
 import org.junit.jupiter.api.TestFactory
 import java.util.concurrent.ConcurrentLinkedQueue
@@ -23,22 +27,38 @@ import kotlin.test.assertFailsWith
 import kotlin.time.Duration.Companion.milliseconds
 
 class ScenariosTest {
-    private val scenarios = "${Testbed.details.text("control_url")}/scenarios/kotlin"
+    @TestFactory
+    fun scenarios() = suite("scenarios") { client, call -> report(runBlocking { observe(call) { send(client, call, it) } }) }
 
     @TestFactory
-    fun scenarios() =
-        ask(scenarios).jsonArray.map { it.jsonPrimitive.content }.map { id ->
+    fun sealedScenarios() =
+        suite("sealed-scenarios") { client, call ->
+            val items = mutableListOf<ByteArray>()
+            val result = runBlocking { observe(call) { sendSealed(client, call, items, it) } }
+            JsonObject(report(result) + ("items" to JsonArray(items.map { JsonPrimitive(it.toHexString()) })))
+        }
+
+    private fun suite(
+        name: String,
+        make: (Client, call: JsonElement) -> JsonObject,
+    ): List<DynamicTest> {
+        val scenarios = "${Testbed.details.text("control_url")}/$name/kotlin"
+        return ask(scenarios).jsonArray.map { it.jsonPrimitive.content }.map { id ->
             dynamicTest(id) {
                 var turn = ask("$scenarios/$id", jsonOf())
                 val (client, reportUrl) = client(turn.field("client")) to turn.text("report_url")
                 while (true) {
                     val call = turn.optional("call") ?: break
-                    turn = ask(reportUrl, report(runBlocking { observe(client, call) }))
+                    turn = ask(reportUrl, make(client, call))
                 }
                 assertEquals(emptyList(), turn.texts("failures"), id)
             }
         }
+    }
 }
+
+/** The result of a stream that the application left. */
+private object Left
 
 /** OkHttp logs through java.util.logging. */
 private object Logs : Handler() {
@@ -74,12 +94,12 @@ private fun client(settings: JsonElement) =
     )
 
 private suspend fun observe(
-    client: Client,
     call: JsonElement,
+    send: suspend (onCancel: (CallError) -> Unit) -> Any,
 ): Any =
     supervisorScope {
         var cancelled: CallError? = null
-        val running = async { send(client, call) { cancelled = it } }
+        val running = async { send { cancelled = it } }
         val cancelUrl = call.optionalText("cancel_url")
         if (cancelUrl == null) {
             runCatching { running.await() }.getOrElse { it }
@@ -109,6 +129,30 @@ private suspend fun send(
     }
 }
 
+private suspend fun sendSealed(
+    client: Client,
+    call: JsonElement,
+    items: MutableList<ByteArray>,
+    onCancel: (CallError) -> Unit,
+): Any {
+    val timeout = call.number("timeout_ms").milliseconds
+    val idle = call.optionalText("idle_timeout_ms")?.toInt()?.milliseconds
+    val cap = call.optionalText("max_output_bytes")?.toInt()
+    val (capability, recordId) = call.text("capability") to call.optionalText("record_id")
+    val payload = call.optionalText("payload")?.toByteArray()
+    val attester = Attester { Evidence.softwareOnly() }.takeIf { call.flag("attest_caller") }
+    if (call.flag("connect")) client.connect(timeout)
+    if (!call.flag("stream")) {
+        return client.sendSealedTask(capability, payload, recordId, null, attester, timeout, idle, cap, onCancel).also { items += it.items }
+    }
+    val stream = client.streamSealedTask(capability, payload, recordId, null, attester, timeout, idle, cap, onCancel)
+    stream.take(call.optionalText("leave_after")?.toInt() ?: Int.MAX_VALUE).collect { item ->
+        items += item
+        call.optionalText("item_url")?.let { withContext(Dispatchers.IO) { fetch(it) } }
+    }
+    return stream.accepted ?: Left
+}
+
 private fun report(result: Any): JsonObject {
     val fields =
         when (result) {
@@ -119,6 +163,14 @@ private fun report(result: Any): JsonObject {
                     "request_sha256" to result.requestSha256,
                     "body" to result.body.toString(),
                 )
+            }
+
+            is SealedAccepted -> {
+                report(result.accepted)
+            }
+
+            is Left -> {
+                jsonOf("outcome" to "left")
             }
 
             is LegacyReply -> {

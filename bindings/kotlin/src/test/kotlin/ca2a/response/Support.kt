@@ -1,5 +1,6 @@
 package ca2a.response
 
+import kotlinx.coroutines.runBlocking
 import kotlinx.serialization.json.Json
 import kotlinx.serialization.json.JsonArray
 import kotlinx.serialization.json.JsonElement
@@ -11,10 +12,12 @@ import kotlinx.serialization.json.int
 import kotlinx.serialization.json.jsonArray
 import kotlinx.serialization.json.jsonObject
 import kotlinx.serialization.json.jsonPrimitive
+import java.io.ByteArrayOutputStream
 import java.io.File
 import java.net.HttpURLConnection
 import java.net.Proxy
 import java.net.URI
+import kotlin.concurrent.thread
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
 
@@ -50,6 +53,18 @@ fun JsonElement.flag(name: String) = field(name).jsonPrimitive.boolean
 fun JsonElement.list(name: String): JsonArray = field(name).jsonArray
 
 fun JsonElement.texts(name: String) = list(name).map { it.jsonPrimitive.content }
+
+fun JsonElement.bytes(name: String) = field(name).joined()
+
+/** A vector's list of parts, joined. */
+fun JsonElement.joined(): ByteArray {
+    val joined = ByteArrayOutputStream()
+    for (part in jsonArray) {
+        val bytes = part.optionalText("text")?.toByteArray() ?: part.text("hex").hexToByteArray()
+        repeat(part.optionalText("times")?.toInt() ?: 1) { joined.write(bytes) }
+    }
+    return joined.toByteArray()
+}
 
 val CallError.reasonOrNull
     get() =
@@ -96,6 +111,23 @@ object Testbed {
     val key = SigningKey.fromBytes(details.text("holder_seed").hexToByteArray())
     val identity = Identity(chain, key)
     val trust = Trust.pinnedKey(channelKey)
+}
+
+/** Our own callee, which takes sealed calls alone. It ends with this JVM. */
+object SealedAgent {
+    private val root = SigningKey.generate()
+    private val process = python("callee/sealed_agent.py", root.publicKey)
+
+    init {
+        Runtime.getRuntime().addShutdownHook(thread(start = false) { process.destroyForcibly() })
+    }
+
+    private val details = json(process.inputStream.bufferedReader().readLine())
+    val url = details.text("url")
+    val channelKey = details.text("channel_key")
+    val chain = runBlocking { Chain.issue(root, Testbed.key.publicKey, listOf("echo", "stream", "pause")) }
+
+    fun client() = Client(url, Identity(chain, Testbed.key), Trust.pinnedKey(channelKey))
 }
 
 /** [Testbed]'s public key, with any way of signing. */

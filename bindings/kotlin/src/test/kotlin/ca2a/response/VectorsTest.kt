@@ -12,7 +12,6 @@ import org.junit.jupiter.api.Assumptions.assumeTrue
 import org.junit.jupiter.api.DynamicTest.dynamicTest
 import org.junit.jupiter.api.TestFactory
 import org.junit.jupiter.api.TestInstance
-import java.io.ByteArrayOutputStream
 import java.util.concurrent.Callable
 import java.util.concurrent.CyclicBarrier
 import java.util.concurrent.Executors
@@ -115,15 +114,6 @@ class VectorsTest {
     }
 }
 
-private fun JsonElement.bytes(name: String): ByteArray {
-    val joined = ByteArrayOutputStream()
-    for (part in list(name)) {
-        val bytes = part.optionalText("text")?.toByteArray() ?: part.text("hex").hexToByteArray()
-        repeat(part.optionalText("times")?.toInt() ?: 1) { joined.write(bytes) }
-    }
-    return joined.toByteArray()
-}
-
 private fun pending(case: JsonElement) =
     pendingFromSecrets(
         case.text("peer"),
@@ -156,14 +146,21 @@ private fun deliver(
     delivery: JsonElement,
 ) {
     val raw = delivery.bytes("raw")
-    val expect = delivery.field("expect")
     Thread.sleep(delivery.text("wait_ms").toLong())
     val result = onlyUse(delivery.number("copies")) { pending.verify(delivery.number("status"), raw) }
+    assertOutcome(delivery.field("expect"), result, pending.requestSha256)
+}
+
+fun assertOutcome(
+    expect: JsonElement,
+    result: Result<Accepted>,
+    requestSha256: String?,
+) {
     if (expect.text("outcome") == "accepted") {
         val accepted = result.getOrThrow()
         assertContentEquals(expect.bytes("body_bytes"), accepted.bodyBytes)
         assertEquals(JsonPrimitive(true), accepted.body["accepted"])
-        assertEquals(Assurance.NONE to pending.requestSha256, accepted.assurance to accepted.requestSha256)
+        assertEquals(Assurance.NONE to requestSha256, accepted.assurance to accepted.requestSha256)
         return
     }
     val error = assertFailsWith<CallError> { result.getOrThrow() }
@@ -177,7 +174,7 @@ private fun deliver(
             listOf(error.code, error.message, error.stage?.toString()),
         )
         assertEquals(json(expect.text("detail_json")), error.detail ?: JsonNull)
-        assertEquals(Assurance.NONE to pending.requestSha256, error.assurance to error.requestSha256)
+        assertEquals(Assurance.NONE to requestSha256, error.assurance to error.requestSha256)
     }
 }
 

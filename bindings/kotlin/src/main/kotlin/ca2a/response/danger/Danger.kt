@@ -1,9 +1,11 @@
 package ca2a.response.danger
 
+import ca2a.response.Client
 import ca2a.response.DEFAULT_TIMEOUT
 import ca2a.response.Peer
 import ca2a.response.PendingResponse
 import ca2a.response.bridged
+import ca2a.response.ffi.SealedSecretsFields
 import ca2a.response.ffi.ffiPendingFromSecrets
 import ca2a.response.ffi.ffiVouchForPeer
 import ca2a.response.requireUnicode
@@ -54,3 +56,13 @@ public fun pendingFromSecrets(
             ),
         )
     }
+
+/**
+ * A copy of [client] whose sealed calls all use a test vector's fixed secrets, of 32 bytes each.
+ * **Whoever knows [keySeed] can read the task and forge the reply**, and two calls reuse one key.
+ */
+public fun withFixedSecrets(
+    client: Client,
+    keySeed: ByteArray,
+    session: ByteArray,
+): Client = client.copyWith(SealedSecretsFields(keySeed = keySeed, session = session))

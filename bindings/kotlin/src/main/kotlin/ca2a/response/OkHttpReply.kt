@@ -1,0 +1,75 @@
+package ca2a.response
+
+import ca2a.response.ffi.ContentCoding
+import ca2a.response.ffi.ffiContentCoding
+import kotlinx.coroutines.asExecutor
+import kotlinx.coroutines.async
+import kotlinx.coroutines.coroutineScope
+import kotlinx.coroutines.currentCoroutineContext
+import kotlinx.coroutines.ensureActive
+import okhttp3.Call
+import okhttp3.Response
+import okio.Buffer
+import okio.Source
+import okio.gzip
+import okio.inflate
+
+private const val PIECE_BYTES = 64L * 1024
+
+/** The reply to one OkHttp call. The socket is read only during [read]. */
+internal class OkHttpReply private constructor(
+    private val call: Call,
+) : StreamingReply {
+    /** Okio's sources are not thread-safe, so whoever uses or closes [body] holds this. */
+    private val lock = Any()
+    private var body: Source? = null
+    private lateinit var response: Response
+
+    override val status: Int get() = response.code
+
+    override val contentType: String? get() = response.header("Content-Type")
+
+    override suspend fun read(): ByteArray? =
+        runCatching {
+            blocking { Buffer().takeIf { checkNotNull(body).read(it, PIECE_BYTES) >= 0 }?.readByteArray() }
+        }.getOrElse {
+            currentCoroutineContext().ensureActive()
+            // OkHttp's error is not the cause, because it may quote the peer.
+            throw TransportFailure(nothingSent = false)
+        }
+
+    override fun close() {
+        call.cancel()
+        // On another thread, since a read may not have noticed the cancellation yet.
+        blockingThreads.asExecutor().execute { synchronized(lock) { runCatching { body?.close() } } }
+    }
+
+    private suspend fun awaitHeaders() =
+        blocking {
+            response = call.execute()
+            body = response.decodedBody()
+        }
+
+    /** Not `enqueue`, whose threads keep a JVM alive and crash an app on an unchecked error. */
+    private suspend fun <T> blocking(work: () -> T): T =
+        coroutineScope {
+            val result = async(blockingThreads) { synchronized(lock, work) }
+            try {
+                result.await()
+            } finally {
+                if (!result.isCompleted) call.cancel()
+            }
+        }
+
+    companion object {
+        suspend fun open(call: Call): OkHttpReply =
+            OkHttpReply(call).apply { runCatching { awaitHeaders() }.onFailure { close() }.getOrThrow() }
+    }
+}
+
+private fun Response.decodedBody(): Source =
+    when (ffiContentCoding(headers("Content-Encoding").joinToString(","))) {
+        ContentCoding.IDENTITY -> body.source()
+        ContentCoding.GZIP -> body.source().gzip()
+        ContentCoding.DEFLATE -> body.source().inflate()
+    }

@@ -1,0 +1,39 @@
+package ca2a.response
+
+import kotlinx.coroutines.flow.Flow
+import kotlinx.coroutines.flow.FlowCollector
+import kotlinx.coroutines.flow.flow
+import java.util.concurrent.atomic.AtomicReference
+
+/** Makes the call, and emits its items. */
+internal typealias StreamingCall = suspend (FlowCollector<ByteArray>) -> Accepted
+
+/**
+ * The output of a sealed task, item by item. Collecting it sends the task, so it can be collected
+ * once: a second collection throws [IllegalStateException] and sends nothing.
+ *
+ * Each item is the peer's own, but **the output is whole only if the collection runs to its end**.
+ * Any outcome but `accepted` is thrown from it as a [CallError]. Leaving early closes the connection.
+ */
+public class SealedStream private constructor(
+    call: StreamingCall,
+) : Flow<ByteArray> {
+    private val unmade = AtomicReference<StreamingCall?>(call)
+
+    /** The peer's acceptance. It is null until the whole reply has been authenticated and collected. */
+    @Volatile
+    public var accepted: Accepted? = null
+        private set
+
+    override suspend fun collect(collector: FlowCollector<ByteArray>) {
+        val call = checkNotNull(unmade.getAndSet(null)) { "a sealed stream can be collected only once, and its task may have run" }
+        flow { accepted = call(this) }.collect(collector)
+    }
+
+    override fun toString(): String = "SealedStream(accepted=$accepted)"
+
+    internal companion object {
+        @JvmSynthetic
+        internal operator fun invoke(call: StreamingCall): SealedStream = SealedStream(call)
+    }
+}
