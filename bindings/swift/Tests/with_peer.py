@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ca2a_response import Chain, SigningKey
+
 REPOSITORY = Path(__file__).resolve().parents[3]
 WITH_SWIFT = REPOSITORY / "tools/with-swift"
 
@@ -23,13 +25,27 @@ def peer():
         yield json.loads(process.stdout.readline())
 
 
+@contextlib.contextmanager
+def sealed_agent(holder_seed):
+    """Our own callee, and a chain that lets the key `holder_seed` call it."""
+    root, holder = SigningKey.generate(), SigningKey.from_bytes(bytes.fromhex(holder_seed))
+    chain = Chain.issue(root, holder.public_key, ["echo", "stream", "pause"])
+    launch = [sys.executable, REPOSITORY / "tests/callee/sealed_agent.py", root.public_key]
+    with subprocess.Popen(launch, stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline()) | {"chain": chain.to_json()}
+        finally:
+            process.kill()
+
+
 def echo(http):
     """Answer with the raw bytes that the path's first segment spells in hex."""
     http.send_and_close(bytes.fromhex(urlsplit(http.path).path.split("/")[1]))
 
 
 def main():
-    with peer() as details:
+    with peer() as details, sealed_agent(details["holder_seed"]) as agent:
+        details["sealed_agent"] = agent
         details["echo_url"] = f"http://127.0.0.1:{wire.Listener(echo).server_port}"
         details["other_ca_pem"] = certificates.Holder("Another authority").pem.decode()
         settings = {"TEST_PEER": json.dumps(details), "ONLY_CA_FILE": details["ca_file"]}

@@ -42,7 +42,7 @@ extension BridgeError {
         }
     }
 
-    /// For what `abandon` returns, which is always one of a call's outcomes. The fallback stands
+    /// For what ends an interrupted call, which is always one of its outcomes. The fallback stands
     /// in for a trap, and claims the least.
     func outcome(cause: (any Error)? = nil) -> any CallError {
         publicError(cause: cause) as? any CallError

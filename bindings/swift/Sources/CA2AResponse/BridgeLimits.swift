@@ -2,8 +2,11 @@
 
 import Foundation
 
-/// Far below the size that traps, and above every limit of the core.
+/// Far below the size that traps, and above every limit of the base profile.
 private let maxBridgeBytes = 4 << 20
+
+/// For a sealed payload or output. It leaves room for what crosses with it.
+let maxSealedBridgeBytes = 1 << 30
 
 extension Data {
     /// For bytes that the core limits. What is cut short here is still too large for the core,
@@ -13,6 +16,10 @@ extension Data {
     /// For bytes that the core does not limit.
     func checkFitsBridge() throws {
         guard count <= Int32.max else { throw NotSent.oversized }
+    }
+
+    func checkFitsBridgeAsSealedPayload() throws {
+        guard count <= maxSealedBridgeBytes else { throw NotSent.oversized }
     }
 }
 

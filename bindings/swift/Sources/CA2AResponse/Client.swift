@@ -7,11 +7,12 @@ public typealias CancelHandler = @Sendable (any CallError) -> Void
 
 /// One identity calling one agent under one trust policy. Any number of tasks can share it.
 ///
-/// A call that does not succeed throws a ``CallError``. Its one `timeout`, of at most 300 seconds,
-/// bounds every step, the application's own transport, verifier, attester and signer included.
-/// Nothing is ever sent again.
+/// A call that does not succeed throws a ``CallError``. Its one `timeout`, of at most 300 seconds
+/// unless the call is sealed, bounds every step, the application's own transport, verifier, attester
+/// and signer included. Nothing is ever sent again.
 public final class Client: Sendable, Redacted {
-    private let caller: FfiCaller
+    let caller: FfiCaller
+    let fixedSecrets: SealedSecretsFields?
     private let driver: Driver
     public let description: String
 
@@ -34,7 +35,15 @@ public final class Client: Sendable, Redacted {
             try FfiCaller(client: client, identity: identity.handle, trust: trust.handle)
         }
         driver = Driver(transport: transport, verifier: trust.hostVerifier, signer: identity.signer)
+        fixedSecrets = nil
         description = "Client(\(url))"
+    }
+
+    init(copying client: Client, fixedSecrets: SealedSecretsFields) {
+        caller = client.caller
+        driver = client.driver
+        description = client.description
+        self.fixedSecrets = fixedSecrets
     }
 
     /// Appraises the agent now. From then on, calls reuse an appraisal until it expires or one of
@@ -91,13 +100,18 @@ public final class Client: Sendable, Redacted {
         return LegacyReply(unverifiedStatus: Int(status), unverifiedBodyBytes: body)
     }
 
-    private func run(
+    func run(
         _ goal: CallGoal, attester: Attester?, onCancel: CancelHandler?
     ) async throws -> CallCompletion {
+        let started = try bridged { try caller.start(goal: goal) }
+        return try await driver(attester: attester, onCancel: onCancel)
+            .run(started.call, from: started.firstStep)
+    }
+
+    func driver(attester: Attester?, onCancel: CancelHandler?) -> Driver {
         var driver = self.driver
         driver.attester = attester
         driver.onCancel = onCancel
-        let started = try bridged { try caller.start(goal: goal) }
-        return try await driver.run(started.call, from: started.firstStep)
+        return driver
     }
 }

@@ -18,46 +18,70 @@ struct Driver: Sendable {
     private typealias StepResult = Result<CallAnswer, StepFailure>
 
     func run(_ call: FfiCall, from first: CallStep) async throws -> CallCompletion {
+        let connection = Connection()
+        defer { connection.close() }
+        guard case .done(let completion) = try await proceed(call, from: first, on: connection)
+        else { throw BridgeMismatch() }
+        return completion
+    }
+
+    /// Runs until the call is done or has output for the application, and returns that step.
+    func proceed(
+        _ call: FfiCall, from first: CallStep, on connection: Connection
+    ) async throws -> CallStep {
         var step = first
         while true {
-            if case .done(let completion) = step { return completion }
-            switch await perform(step, within: .seconds(call.remaining())) {
+            switch step {
+            case .done, .output: return step
+            default: break
+            }
+            switch await perform(step, on: connection, within: .seconds(call.remaining())) {
             case .success(let answer):
                 step = try bridged { try call.advance(answer: answer) }
             case .failure(let failure):
-                throw abandon(call, after: failure)
+                step = try interrupt(call, with: failure)
             }
         }
     }
 
-    private func abandon(_ call: FfiCall, after failure: StepFailure) -> any Error {
-        guard Task.isCancelled else {
-            return call.abandon(interruption: failure.interruption).outcome(cause: failure.cause)
-        }
-        // Whatever a cancelled step failed with, the cancellation is the reason.
-        let cancellation = InterruptionFields(
-            fault: .cancelled, maybeSent: failure.interruption.maybeSent)
+    /// Reports the outcome, and returns the error to throw.
+    func cancel(_ call: FfiCall, maybeSent: Bool) -> CancellationError {
+        let cancellation = InterruptionFields(fault: .cancelled, maybeSent: maybeSent)
         let outcome = call.abandon(interruption: cancellation).outcome()
         onCancel?(outcome)
         return CancellationError()
     }
 
+    /// The core says whether this ends the call: a sealed reply's verdict can stand.
+    private func interrupt(_ call: FfiCall, with failure: StepFailure) throws -> CallStep {
+        // Whatever a cancelled step failed with, the cancellation is the reason.
+        if Task.isCancelled { throw cancel(call, maybeSent: failure.interruption.maybeSent) }
+        do {
+            return try call.advance(answer: .interrupted(interruption: failure.interruption))
+        } catch let error as BridgeError {
+            throw error.outcome(cause: failure.cause)
+        }
+    }
+
     /// The tasks are unstructured because a task group would wait for a step that ignores
     /// cancellation.
-    private func perform(_ step: CallStep, within time: Duration) async -> StepResult {
+    private func perform(
+        _ step: CallStep, on connection: Connection, within time: Duration
+    ) async -> StepResult {
         guard !Task.isCancelled else {
             return .failure(StepFailure(interruption: .init(fault: .cancelled, maybeSent: false)))
         }
         let (results, result) = AsyncStream.makeStream(of: StepResult.self)
         let work = Task {
             do {
-                result.yield(.success(try await perform(step)))
+                result.yield(.success(try await perform(step, on: connection)))
             } catch {
                 result.yield(.failure(error as? StepFailure ?? StepFailure(cause: error)))
             }
         }
+        let deadline = ContinuousClock.now + time
         let timer = Task {
-            try await Task.sleep(for: time)
+            try await sleepInSlices(until: deadline)
             result.yield(
                 .failure(StepFailure(interruption: .init(fault: .timeout, maybeSent: true))))
         }
@@ -72,11 +96,17 @@ struct Driver: Sendable {
         return .failure(StepFailure(interruption: .init(fault: .cancelled, maybeSent: true)))
     }
 
-    private func perform(_ step: CallStep) async throws -> CallAnswer {
+    private func perform(_ step: CallStep, on connection: Connection) async throws -> CallAnswer {
         switch step {
         case .http(let request):
-            let reply = try await send(request)
+            let reply = try await withTransport { try await $0.send(TransportRequest(request)) }
             return .reply(status: Int64(reply.status), body: reply.body.cappedForBridge)
+        case .post(let request):
+            return try await withTransport {
+                try await connection.post(TransportRequest(request), over: $0)
+            }
+        case .read:
+            return try await withTransport { _ in try await connection.read() }
         case .appraise(let offer):
             guard let verifier else { throw StepFailure() }
             let measurement = try await verifier(
@@ -89,24 +119,30 @@ struct Driver: Sendable {
         case .sign(let bytes):
             guard let signer else { throw StepFailure() }
             return try await .signature(signature: signer.sign(bytes).cappedForBridge)
-        case .done:
+        case .output, .done:
             throw BridgeMismatch()
         }
     }
 
-    private func send(_ request: RequestFields) async throws -> TransportReply {
+    private func withTransport<Value>(
+        _ work: (any Transport) async throws -> Value
+    ) async throws -> Value {
         guard let transport else { throw StepFailure() }
         do {
-            return try await transport.send(
-                TransportRequest(
-                    method: request.method, url: request.url,
-                    headers: request.headers.map { (name: $0.name, value: $0.value) },
-                    body: request.body, readLimit: Int(clamping: request.readLimit)))
+            return try await work(transport)
         } catch let interruption as Interruption {
             throw StepFailure(interruption: InterruptionFields(interruption))
         } catch {
             // A transport's error is never the cause, because it may quote the peer.
             throw StepFailure()
         }
+    }
+}
+
+/// A cancelled sleep holds its memory until it would have ended, and a stream starts one for each
+/// read.
+private func sleepInSlices(until deadline: ContinuousClock.Instant) async throws {
+    while .now < deadline {
+        try await Task.sleep(until: min(deadline, .now + .seconds(1)), clock: .continuous)
     }
 }

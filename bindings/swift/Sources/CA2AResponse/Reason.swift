@@ -20,6 +20,7 @@ extension Reason {
     public static let invalidPolicy = Reason(rawValue: "invalid_policy")
     public static let connectionFailed = Reason(rawValue: "connection_failed")
     public static let handshakeFailed = Reason(rawValue: "handshake_failed")
+    public static let profileNotOffered = Reason(rawValue: "profile_not_offered")
     public static let invalidOffer = Reason(rawValue: "invalid_offer")
     public static let untrustedPeer = Reason(rawValue: "untrusted_peer")
     public static let appraisalFailed = Reason(rawValue: "appraisal_failed")

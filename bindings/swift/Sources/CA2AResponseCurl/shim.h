@@ -14,10 +14,6 @@ static inline CURLcode ca2a_curl_set_sink(CURL *curl, CURLoption option, curl_wr
     return curl_easy_setopt(curl, option, sink);
 }
 
-static inline CURLcode ca2a_curl_set_progress(CURL *curl, curl_xferinfo_callback progress) {
-    return curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, progress);
-}
-
 static inline CURLcode ca2a_curl_set_roots(CURL *curl, const char *pem, size_t length) {
     struct curl_blob blob = {(void *)pem, length, CURL_BLOB_COPY};
     return curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &blob);
@@ -33,4 +29,17 @@ static inline long ca2a_curl_request_bytes(CURL *curl) {
     long bytes = -1;
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &bytes);
     return bytes;
+}
+
+static inline const char *ca2a_curl_content_type(CURL *curl) {
+    const char *type = NULL;
+    curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &type);
+    return type;
+}
+
+// How the one transfer of `multi` ended.
+static inline CURLcode ca2a_curl_result(CURLM *multi) {
+    int queued = 0;
+    const CURLMsg *message = curl_multi_info_read(multi, &queued);
+    return message && message->msg == CURLMSG_DONE ? message->data.result : CURLE_RECV_ERROR;
 }

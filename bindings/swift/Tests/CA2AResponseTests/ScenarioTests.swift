@@ -4,10 +4,22 @@ import XCTest
 
 private typealias MakeTransport = @Sendable (_ rootPEM: String?) -> any Transport
 
+private enum Suite: String {
+    case base = "scenarios"
+    case sealed = "sealed-scenarios"
+}
+
+/// The result of a stream that the application left.
+private struct Left {}
+
 final class ScenarioTests: XCTestCase {
     #if os(Linux)
         func testEveryScenario() async throws {
             try await runScenarios(as: "swift") { CurlTransport(rootCertificates: $0) }
+        }
+
+        func testEverySealedScenario() async throws {
+            try await runScenarios(.sealed, as: "swift") { CurlTransport(rootCertificates: $0) }
         }
 
         /// The nearest that Linux comes to testing Apple's transport. `with_peer.py` makes the
@@ -24,23 +36,36 @@ final class ScenarioTests: XCTestCase {
                 URLSessionTransport()
             }
         }
+
+        func testSealedScenariosOnURLSession() async throws {
+            // For the same two reasons. Nor can its tasks be suspended and resumed.
+            let leftOut = [
+                "stalled-before-headers", "endless-output", "left-early", "backpressure",
+            ]
+            try await runScenarios(.sealed, as: "swift-urlsession", except: leftOut) { _ in
+                URLSessionTransport()
+            }
+        }
     #else
         func testEveryScenario() async throws {
-            try await runScenarios(as: "swift") { pem in
-                let base64 = pem?.split(separator: "\n").dropFirst().dropLast().joined()
-                let root = base64.flatMap { Data(base64Encoded: $0) }
-                return URLSessionTransport(rootCertificates: root.map { [$0] })
+            for suite in [Suite.base, .sealed] {
+                try await runScenarios(suite, as: "swift") { pem in
+                    let base64 = pem?.split(separator: "\n").dropFirst().dropLast().joined()
+                    let root = base64.flatMap { Data(base64Encoded: $0) }
+                    return URLSessionTransport(rootCertificates: root.map { [$0] })
+                }
             }
         }
     #endif
 }
 
 private func runScenarios(
-    as runtime: String, except leftOut: [String] = [], transport: @escaping MakeTransport
+    _ suite: Suite = .base, as runtime: String, except leftOut: [String] = [],
+    transport: @escaping MakeTransport
 )
     async throws
 {
-    let list = try "\(TestPeer().details.control_url.text)/scenarios/\(runtime)"
+    let list = try "\(TestPeer().details.control_url.text)/\(suite.rawValue)/\(runtime)"
     let names = try await control(list).array.map(\.text).filter { !leftOut.contains($0) }
     XCTAssertFalse(names.isEmpty)
     try await withThrowingTaskGroup(of: Void.self) { group in
@@ -75,16 +100,22 @@ private func runScenario(at url: String, transport: MakeTransport) async throws 
 
     var answer = opened
     while answer.call.exists {
-        let observed = try await observe(result(of: answer.call, on: client))
+        let items = Locked<[Data]>([])
+        let result = try await result(of: answer.call, on: client, items: items)
+        let observed = try observe(result, items: items.value)
         answer = try await control(opened.report_url.text, posting: observed)
     }
     return answer.failures.array.map(\.text)
 }
 
-private func result(of call: JSON, on client: Client) async throws -> any Sendable {
+private func result(of call: JSON, on client: Client, items: Locked<[Data]>) async throws
+    -> any Sendable
+{
     let cancelled = Locked<(any CallError)?>(nil)
     let task = Task {
-        try await make(call, on: client) { outcome in cancelled.update { $0 = outcome } }
+        try await make(call, on: client, items: items) { outcome in
+            cancelled.update { $0 = outcome }
+        }
     }
     if let url = call.cancel_url.string {
         _ = try await control(url)
@@ -101,13 +132,17 @@ private func result(of call: JSON, on client: Client) async throws -> any Sendab
 }
 
 private func make(
-    _ call: JSON, on client: Client, onCancel: @escaping CancelHandler
+    _ call: JSON, on client: Client, items: Locked<[Data]>, onCancel: @escaping CancelHandler
 ) async throws -> any Sendable {
     let timeout = call.timeout_ms.milliseconds
     let softwareOnly: Attester = { _ in .softwareOnly }
     let attester = call.attest_caller.isTrue ? softwareOnly : nil
     if call.connect.isTrue {
         try await client.connect(timeout: timeout, onCancel: onCancel)
+    }
+    if call.stream.exists {
+        return try await makeSealed(
+            call, on: client, attester: attester, items: items, onCancel: onCancel)
     }
     if call.legacy.isTrue {
         return try await client.sendLegacyTask(
@@ -120,8 +155,40 @@ private func make(
         attester: attester, timeout: timeout, onCancel: onCancel)
 }
 
-private func observe(_ result: any Sendable) throws -> Data {
-    var seen: [String: Any] = ["text": everyRendering(of: result)]
+private func makeSealed(
+    _ call: JSON, on client: Client, attester: Attester?, items: Locked<[Data]>,
+    onCancel: @escaping CancelHandler
+) async throws -> any Sendable {
+    let idleTimeout = call.idle_timeout_ms.int.map(Duration.milliseconds)
+    guard call.stream.isTrue else {
+        let reply = try await client.sendSealedTask(
+            call.capability.text, payload: call.payload.string?.data,
+            recordID: call.record_id.string, attester: attester,
+            timeout: call.timeout_ms.milliseconds, idleTimeout: idleTimeout,
+            maxOutputBytes: call.max_output_bytes.int, onCancel: onCancel)
+        items.update { $0 = reply.items }
+        return reply
+    }
+    let stream = client.streamSealedTask(
+        call.capability.text, payload: call.payload.string?.data, recordID: call.record_id.string,
+        attester: attester, timeout: call.timeout_ms.milliseconds, idleTimeout: idleTimeout,
+        maxOutputBytes: call.max_output_bytes.int, onCancel: onCancel)
+    for try await item in stream {
+        items.update { $0.append(item) }
+        if let url = call.item_url.string {
+            // In a task of its own, so that a cancellation reaches the stream and not this request.
+            _ = try await Task { try await control(url) }.value
+        }
+        if items.value.count == call.leave_after.int { return Left() }
+    }
+    return try XCTUnwrap(stream.accepted)
+}
+
+private func observe(_ result: any Sendable, items: [Data]) throws -> Data {
+    var seen: [String: Any] = ["text": everyRendering(of: result), "items": items.map(\.hex)]
+    if result is Left {
+        seen["outcome"] = "left"
+    }
     if let reply = result as? any AuthenticatedReply {
         seen["assurance"] = reply.assurance.rawValue
         seen["request_sha256"] = reply.requestSHA256
@@ -131,7 +198,7 @@ private func observe(_ result: any Sendable) throws -> Data {
         seen["execution"] = error.execution.rawValue
         seen["reason"] = error.anyReason?.rawValue
     }
-    if let accepted = result as? Accepted {
+    if let accepted = result as? Accepted ?? (result as? SealedAccepted)?.accepted {
         seen["outcome"] = accepted.outcome.rawValue
         seen["body"] = accepted.bodyBytes.text
     }

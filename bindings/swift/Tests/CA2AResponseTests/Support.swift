@@ -59,6 +59,17 @@ extension Data {
     }
 
     var text: String { String(decoding: self, as: UTF8.self) }
+
+    var hex: String {
+        let digits = Array("0123456789abcdef".utf8)
+        return String(unsafeUninitializedCapacity: 2 * count) { hex in
+            for (index, byte) in [UInt8](self).enumerated() {
+                hex[2 * index] = digits[Int(byte >> 4)]
+                hex[2 * index + 1] = digits[Int(byte & 15)]
+            }
+            return 2 * count
+        }
+    }
 }
 
 extension String {
@@ -160,6 +171,15 @@ struct TestPeer {
         try Client(
             url: url ?? self.url, identity: Identity(chain: chain, signer: signer ?? key),
             trust: trust ?? .pinnedKey(details.channel_key.text), transport: transport)
+    }
+
+    /// For our own callee, which takes sealed calls alone.
+    func sealedClient(transport: any Transport = DefaultTransport()) throws -> Client {
+        let agent = details.sealed_agent
+        return try Client(
+            url: agent.url.text,
+            identity: Identity(chain: Chain(json: agent.chain.text.data), signer: key),
+            trust: .pinnedKey(agent.channel_key.text), transport: transport)
     }
 }
 

@@ -6,7 +6,7 @@ private struct Mismatch: Error {
     let what: String
 }
 
-private func expect<Value: Equatable>(_ got: Value, _ wanted: Value, line: UInt = #line) throws {
+func expect<Value: Equatable>(_ got: Value, _ wanted: Value, line: UInt = #line) throws {
     guard got == wanted else { throw Mismatch(what: "line \(line): \(got) is not \(wanted)") }
 }
 
@@ -27,9 +27,7 @@ final class VectorTests: XCTestCase {
                 }
             }
         }
-        let folder = repository.appending(path: "build/conformance")
-        try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
-        try JSONEncoder().encode(results).write(to: folder.appending(path: "swift.vectors.json"))
+        try record(results, as: "swift.vectors.json")
     }
 
     private func canonical(_ vector: JSON) throws {
@@ -72,32 +70,6 @@ final class VectorTests: XCTestCase {
         }
     }
 
-    private func compare(_ result: Result<Accepted, any Error>, with wanted: JSON, digest: String)
-        throws
-    {
-        let reply: any AuthenticatedReply
-        do {
-            let accepted = try result.get()
-            try expect(accepted.outcome.rawValue, wanted.outcome.string)
-            try expect(accepted.bodyBytes, wanted.body_bytes.joined)
-            reply = accepted
-        } catch let error as any CallError {
-            try expect(error.outcome.rawValue, wanted.outcome.string)
-            try expect(error.execution.rawValue, wanted.execution.string)
-            try expect(error.anyReason?.rawValue, wanted.reason.string)
-            guard let denied = error as? Denied else { return }
-            try expect(denied.status, wanted.status.int)
-            try expect(denied.code?.data, wanted.code.string?.data)
-            try expect(denied.message?.data, wanted.message.string?.data)
-            try expect(denied.stage?.rawValue, wanted.stage.string)
-            try expect(
-                denied.detailBytes ?? "null".data, canonicalize(wanted.detail_json.text.data))
-            reply = denied
-        }
-        try expect(reply.assurance, .none)
-        try expect(reply.requestSHA256, digest)
-    }
-
     private func responder(_ vector: JSON) throws {
         let responder: Responder
         do {
@@ -121,4 +93,34 @@ final class VectorTests: XCTestCase {
             }
         }
     }
+}
+
+func compare(_ result: Result<Accepted, any Error>, with wanted: JSON, digest: String) throws {
+    let reply: any AuthenticatedReply
+    do {
+        let accepted = try result.get()
+        try expect(accepted.outcome.rawValue, wanted.outcome.string)
+        try expect(accepted.bodyBytes, wanted.body_bytes.joined)
+        reply = accepted
+    } catch let error as any CallError {
+        try expect(error.outcome.rawValue, wanted.outcome.string)
+        try expect(error.execution.rawValue, wanted.execution.string)
+        try expect(error.anyReason?.rawValue, wanted.reason.string)
+        guard let denied = error as? Denied else { return }
+        try expect(denied.status, wanted.status.int)
+        try expect(denied.code?.data, wanted.code.string?.data)
+        try expect(denied.message?.data, wanted.message.string?.data)
+        try expect(denied.stage?.rawValue, wanted.stage.string)
+        try expect(
+            denied.detailBytes ?? "null".data, canonicalize(wanted.detail_json.text.data))
+        reply = denied
+    }
+    try expect(reply.assurance, .none)
+    try expect(reply.requestSHA256, digest)
+}
+
+func record(_ results: [String: Bool], as file: String) throws {
+    let folder = repository.appending(path: "build/conformance")
+    try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
+    try JSONEncoder().encode(results).write(to: folder.appending(path: file))
 }

@@ -1,11 +1,10 @@
 #if os(Linux)
     internal import CA2AResponseCurl
     import Foundation
-    import Synchronization
 
     /// The default transport on Linux, where a malformed reply can crash URLSession. Each request
     /// has a thread and a connection of its own, so libcurl has no dead connection to retry.
-    public struct CurlTransport: Transport {
+    public struct CurlTransport: StreamingTransport {
         fileprivate let rootCertificates: String?
         fileprivate let proxy: String?
 
@@ -19,16 +18,17 @@
 
         /// Makes the request once, or throws an ``Interruption``.
         public func send(_ request: TransportRequest) async throws -> TransportReply {
-            let transfer = Transfer(request, settings: self)
-            return try await withTaskCancellationHandler {
-                try await withCheckedThrowingContinuation { continuation in
-                    Thread.detachNewThread {
-                        continuation.resume(with: Result { try transfer.perform() })
-                    }
-                }
-            } onCancel: {
-                transfer.isCancelled.store(true, ordering: .relaxed)
+            try await open(request).read(upTo: request.readLimit)
+        }
+
+        /// Makes the request once, or throws an ``Interruption``. The thread waits while 256 KiB
+        /// are unread, and ends when the reply is closed or dropped.
+        public func open(_ request: TransportRequest) async throws -> any StreamingReply {
+            let pipe = ReplyPipe(capacity: 256 << 10)
+            Thread.detachNewThread {
+                pipe.finish(Transfer(request, settings: self, pipe: pipe).perform())
             }
+            return try await pipe.reply()
         }
     }
 
@@ -37,47 +37,65 @@
         public var description: String { "CurlTransport" }
     }
 
-    /// All but `isCancelled` belongs to the thread that calls `perform`.
-    private final class Transfer: @unchecked Sendable {
+    /// One request, on one thread.
+    private final class Transfer {
         private static let isInitialized = curl_global_init(Int(CURL_GLOBAL_SSL)) == CURLE_OK
 
-        let isCancelled = Atomic(false)
         private let request: TransportRequest
         private let settings: CurlTransport
-        private var body = Data()
+        private let pipe: ReplyPipe
+        private let curl = isInitialized ? curl_easy_init() : nil
         /// Tracked because libcurl reports success if the connection closes among the headers.
         private var headersHaveEnded = false
 
-        init(_ request: TransportRequest, settings: CurlTransport) {
+        init(_ request: TransportRequest, settings: CurlTransport, pipe: ReplyPipe) {
             self.request = request
             self.settings = settings
+            self.pipe = pipe
         }
 
-        func perform() throws(Interruption) -> TransportReply {
-            guard Self.isInitialized, let curl = curl_easy_init() else {
-                throw .beforeSending(.connect)
-            }
+        func perform() -> Result<Void, Interruption> {
+            let unsent = Result<Void, Interruption>.failure(.beforeSending(.connect))
+            guard let curl else { return unsent }
             var headers: UnsafeMutablePointer<curl_slist>?
             defer {
                 curl_easy_cleanup(curl)
                 curl_slist_free_all(headers)
             }
             for line in headerLines {
-                guard let longer = curl_slist_append(headers, line) else {
-                    throw .beforeSending(.connect)
-                }
+                guard let longer = curl_slist_append(headers, line) else { return unsent }
                 headers = longer
             }
             let options = describeRequest(to: curl, headers: headers) + attachCallbacks(to: curl)
-            guard options.allSatisfy({ $0 == CURLE_OK }) else { throw .beforeSending(.connect) }
+            guard options.allSatisfy({ $0 == CURLE_OK }) else { return unsent }
 
-            let code = curl_easy_perform(curl)
-            if (code == CURLE_OK && headersHaveEnded) || body.count == request.readLimit {
-                return TransportReply(status: ca2a_curl_status(curl), body: body)
+            let code = withExtendedLifetime(self) { runUntilDoneOrClosed(curl) }
+            if code == CURLE_OK && headersHaveEnded {
+                beginReply()
+                return .success(())
             }
             // The code alone cannot say that nothing left: a TLS renegotiation can fail after the
             // request was sent, with the same code as a first handshake.
-            throw Interruption(code, anythingSent: ca2a_curl_request_bytes(curl) != 0)
+            return .failure(Interruption(code, anythingSent: ca2a_curl_request_bytes(curl) != 0))
+        }
+
+        /// Unlike `curl_easy_perform`, this can be woken while it waits for a silent peer.
+        private func runUntilDoneOrClosed(_ curl: UnsafeMutableRawPointer) -> CURLcode {
+            guard let multi = curl_multi_init() else { return CURLE_FAILED_INIT }
+            pipe.observe { curl_multi_wakeup(multi) }
+            defer {
+                pipe.observe(with: nil)
+                curl_multi_remove_handle(multi, curl)
+                curl_multi_cleanup(multi)
+            }
+            var code = curl_multi_add_handle(multi, curl)
+            while code == CURLM_OK && !pipe.isClosed {
+                var running: Int32 = 0
+                guard curl_multi_perform(multi, &running) == CURLM_OK else { break }
+                if running == 0 { return ca2a_curl_result(multi) }
+                code = curl_multi_poll(multi, nil, 0, 1000, nil)
+            }
+            return pipe.isClosed ? CURLE_ABORTED_BY_CALLBACK : CURLE_RECV_ERROR
         }
 
         /// In libcurl's notation `Name:` removes a header, and `Name;` sends an empty one.
@@ -94,6 +112,7 @@
                 ca2a_curl_set_pointer(curl, CURLOPT_HTTPHEADER, headers),
                 ca2a_curl_set_pointer(curl, CURLOPT_PROXY, settings.proxy ?? ""),
                 ca2a_curl_set_pointer(curl, CURLOPT_NOPROXY, ""),
+                ca2a_curl_set_long(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1),
                 // Decodes every coding that libcurl knows, since a proxy may compress regardless.
                 ca2a_curl_set_pointer(curl, CURLOPT_ACCEPT_ENCODING, ""),
                 // HTTP/1.1 only, because libcurl sends a refused HTTP/2 stream again.
@@ -123,11 +142,6 @@
                 ca2a_curl_set_sink(curl, CURLOPT_WRITEFUNCTION) { bytes, _, count, context in
                     Transfer.from(context)?.appendToBody(.init(start: bytes, count: count)) ?? 0
                 },
-                ca2a_curl_set_long(curl, CURLOPT_NOPROGRESS, 0),
-                ca2a_curl_set_pointer(curl, CURLOPT_XFERINFODATA, context),
-                ca2a_curl_set_progress(curl) { context, _, _, _, _ in
-                    Transfer.from(context)?.isCancelled.load(ordering: .relaxed) == false ? 0 : 1
-                },
             ]
         }
 
@@ -135,20 +149,30 @@
             context.map { Unmanaged<Transfer>.fromOpaque($0).takeUnretainedValue() }
         }
 
-        /// Each status line starts a new set of headers: a proxy's or an interim reply may come
-        /// first. Trailers arrive here too, and change nothing.
+        /// Each status line starts a new set of headers, since an interim reply may come first.
+        /// Trailers arrive here too, and change nothing.
         private func noteHeaderLine(_ line: UnsafeRawBufferPointer) {
             if line.starts(with: "HTTP/".utf8) {
                 headersHaveEnded = false
             } else if line.elementsEqual("\r\n".utf8) || line.elementsEqual("\n".utf8) {
                 headersHaveEnded = true
+                if ca2a_curl_status(curl) >= 200 { beginReply() }
             }
         }
 
-        /// Returning any other count than was given ends the transfer.
+        private func beginReply() {
+            let contentType = ca2a_curl_content_type(curl).map { String(cString: $0) }
+            pipe.begin(status: ca2a_curl_status(curl), contentType: contentType)
+        }
+
+        /// Blocks, where pausing would have libcurl buffer all that it has decompressed. Returning
+        /// any other count than was given ends the transfer.
         private func appendToBody(_ bytes: UnsafeRawBufferPointer) -> Int {
-            body.append(contentsOf: bytes.prefix(request.readLimit - body.count))
-            return body.count < request.readLimit ? bytes.count : 0
+            // After a 101, the body starts with no final status.
+            beginReply()
+            pipe.append(Data(bytes))
+            pipe.waitForRoom()
+            return pipe.isClosed ? 0 : bytes.count
         }
     }
 

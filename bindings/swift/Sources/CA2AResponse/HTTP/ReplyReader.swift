@@ -4,36 +4,45 @@ import Foundation
     import FoundationNetworking
 #endif
 
-/// Reads one reply up to a limit, and declines whatever would make a second request.
+/// Puts one reply into a pipe, and declines whatever would make a second request.
 ///
 /// Its state is touched only on the session's serial delegate queue.
 final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
-    typealias Continuation = AsyncStream<Result<TransportReply, Interruption>>.Continuation
-
-    private let limit: Int
-    /// Only the first result counts.
-    private let result: Continuation
-    private var body = Data()
+    private let pipe: ReplyPipe
     private var isStopped = false
+    private var isSuspended = false
 
-    init(limit: Int, result: Continuation) {
-        self.limit = limit
-        self.result = result
+    init(pipe: ReplyPipe) {
+        self.pipe = pipe
     }
 
-    func stop(_ task: URLSessionTask) {
+    /// Suspends the task while the pipe is full, and cancels it once the pipe is closed.
+    func keepPace(_ task: URLSessionTask) {
+        if pipe.isClosed { stop(task) }
+        guard !isStopped, Sessions.canSuspendTasks, pipe.isFull != isSuspended else { return }
+        isSuspended.toggle()
+        if isSuspended { task.suspend() } else { task.resume() }
+    }
+
+    private func stop(_ task: URLSessionTask) {
         guard !isStopped else { return }
         isStopped = true
         task.cancel()
     }
 
+    func urlSession(
+        _ session: URLSession, dataTask: URLSessionDataTask, didReceive response: URLResponse,
+        completionHandler: @escaping @Sendable (URLSession.ResponseDisposition) -> Void
+    ) {
+        begin(response)
+        completionHandler(.allow)
+    }
+
     func urlSession(_ session: URLSession, dataTask: URLSessionDataTask, didReceive data: Data) {
         guard !isStopped else { return }
-        body.append(data.prefix(limit - body.count))
-        if body.count == limit {
-            deliver(dataTask.response)
-            stop(dataTask)
-        }
+        begin(dataTask.response)
+        pipe.append(data)
+        keepPace(dataTask)
     }
 
     func urlSession(
@@ -42,7 +51,7 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
         guard !isStopped else { return }
         isStopped = true
         if let error {
-            result.yield(.failure(Interruption(error, of: task)))
+            pipe.finish(.failure(Interruption(error, of: task)))
         } else {
             deliver(task.response)
         }
@@ -77,7 +86,7 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
                 completionHandler(.performDefaultHandling, nil)
             default:
                 // The request has left by now, and any answer but cancelling may send it again.
-                result.yield(.failure(.maybeSent(.other)))
+                pipe.finish(.failure(.maybeSent(.other)))
                 completionHandler(.cancelAuthenticationChallenge, nil)
             }
         #endif
@@ -88,16 +97,21 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
         _ session: URLSession, task: URLSessionTask,
         needNewBodyStream completionHandler: @escaping @Sendable (InputStream?) -> Void
     ) {
-        result.yield(.failure(.maybeSent(.other)))
+        pipe.finish(.failure(.maybeSent(.other)))
         completionHandler(nil)
     }
 
-    private func deliver(_ response: URLResponse?) {
+    private func begin(_ response: URLResponse?) {
         guard let response = response as? HTTPURLResponse else {
-            result.yield(.failure(.maybeSent(.other)))
-            return
+            return pipe.finish(.failure(.maybeSent(.other)))
         }
-        result.yield(.success(TransportReply(status: response.statusCode, body: body)))
+        let contentType = response.value(forHTTPHeaderField: "Content-Type")
+        pipe.begin(status: response.statusCode, contentType: contentType)
+    }
+
+    private func deliver(_ response: URLResponse?) {
+        begin(response)
+        pipe.finish(.success(()))
     }
 }
 

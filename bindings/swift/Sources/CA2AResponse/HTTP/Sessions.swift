@@ -7,6 +7,9 @@ import Foundation
     /// FoundationNetworking. Its connections are reused, so `ReplyReader` refuses libcurl's
     /// attempt to send a body again when one dies.
     struct Sessions: Sendable {
+        /// FoundationNetworking fails a task that is resumed in the middle of its reply.
+        static let canSuspendTasks = false
+
         private static let shared: URLSession = {
             let configuration = URLSessionConfiguration.ephemeral
             configuration.disableStorage()
@@ -41,6 +44,8 @@ import Foundation
 
     /// A session for each request, so that no connection is reused and none can be found dead.
     struct Sessions: Sendable {
+        static let canSuspendTasks = true
+
         let rootCertificates: [Data]?
         let configure: @Sendable (URLSessionConfiguration) -> Void
 

@@ -79,6 +79,15 @@ public enum Interruption: Error, Hashable, Sendable {
     }
 }
 
+extension TransportRequest {
+    init(_ request: RequestFields) {
+        self.init(
+            method: request.method, url: request.url,
+            headers: request.headers.map { (name: $0.name, value: $0.value) },
+            body: request.body, readLimit: Int(clamping: request.readLimit))
+    }
+}
+
 extension InterruptionFields {
     init(_ interruption: Interruption) {
         switch interruption {

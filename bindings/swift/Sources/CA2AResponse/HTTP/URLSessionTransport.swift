@@ -6,7 +6,7 @@ import Foundation
 
 /// The default transport on Apple platforms. It follows no redirect, keeps no cookie, cache or
 /// credential, and never sends a request's body twice.
-public struct URLSessionTransport: Transport {
+public struct URLSessionTransport: StreamingTransport {
     private let sessions: Sessions
 
     #if canImport(FoundationNetworking)
@@ -28,25 +28,30 @@ public struct URLSessionTransport: Transport {
 
     /// Makes the request once, or throws an ``Interruption``.
     public func send(_ request: TransportRequest) async throws -> TransportReply {
+        try await open(request).read(upTo: request.readLimit)
+    }
+
+    /// Makes the request once, or throws an ``Interruption``. The task is suspended while 2 MiB are
+    /// unread, and cancelled when the reply is closed or dropped.
+    public func open(_ request: TransportRequest) async throws -> any StreamingReply {
         guard let urlRequest = URLRequest(request) else {
             throw Interruption.beforeSending(.connect)
         }
+        // More than a base reply can be, so only a sealed one is ever suspended.
+        let pipe = ReplyPipe(capacity: 2 << 20)
         let session = sessions.open()
-        defer { sessions.close(session) }
-
-        let (results, result) = AsyncStream.makeStream(
-            of: Result<TransportReply, Interruption>.self)
         let task = session.dataTask(with: urlRequest)
-        let reader = ReplyReader(limit: request.readLimit, result: result)
+        let reader = ReplyReader(pipe: pipe)
         task.delegate = reader
-        task.resume()
-        defer { session.delegateQueue.addOperation { reader.stop(task) } }
-
-        // The stream ends early when the surrounding task is cancelled.
-        for await first in results {
-            return try first.get()
+        pipe.observe { [sessions] in
+            session.delegateQueue.addOperation {
+                let isClosed = pipe.isClosed
+                reader.keepPace(task)
+                if isClosed { sessions.close(session) }
+            }
         }
-        throw Interruption.maybeSent(.cancelled)
+        task.resume()
+        return try await pipe.reply()
     }
 }
 
@@ -55,7 +60,7 @@ extension URLRequest {
         guard let url = URL(string: request.url) else { return nil }
         self.init(url: url, cachePolicy: .reloadIgnoringLocalCacheData)
         // Longer than any call, whose own deadline cancels the request.
-        timeoutInterval = 3600
+        timeoutInterval = 25 * 3600
         httpMethod = request.method
         httpBody = request.body
         httpShouldHandleCookies = false

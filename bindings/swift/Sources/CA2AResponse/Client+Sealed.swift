@@ -1,0 +1,114 @@
+internal import CA2AResponseBridge
+import Foundation
+
+extension Client {
+    /// Sends a task in the sealed profile: only the appraised key can read any of it, and only this
+    /// call can read the output. Nothing is released until the whole reply is authenticated.
+    ///
+    /// - Parameters:
+    ///   - capability: What is asked for.
+    ///   - payload: What the task says.
+    ///   - recordID: The name of the provenance record; a fresh one by default. It is not an
+    ///     idempotency key.
+    ///   - parentRecordHash: The previous hop's `record_hash`.
+    ///   - attester: Attests the caller too.
+    ///   - timeout: The time for the whole call: 30 seconds by default, and 24 hours at most.
+    ///   - idleTimeout: The time for each wait for more of the reply, from its headers on: 60
+    ///     seconds by default.
+    ///   - maxOutputBytes: The limit on the whole output, where each item counts 64 more: 64 MiB by
+    ///     default.
+    ///   - onCancel: Receives the outcome if the call is cancelled.
+    /// - Returns: The appraised peer's acceptance, with its output.
+    /// - Throws: A ``CallError``, or `CancellationError`.
+    public func sendSealedTask(
+        _ capability: String, payload: Data? = nil, recordID: String? = nil,
+        parentRecordHash: String? = nil, attester: Attester? = nil, timeout: Duration? = nil,
+        idleTimeout: Duration? = nil, maxOutputBytes: Int? = nil, onCancel: CancelHandler? = nil
+    ) async throws -> SealedAccepted {
+        let goal = try CallGoal.sendSealed(
+            task: sealedTask(
+                capability, payload: payload, recordID: recordID,
+                parentRecordHash: parentRecordHash, attester: attester),
+            options: sealedOptions(
+                timeout: timeout, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes))
+        let completion = try await run(goal, attester: attester, onCancel: onCancel)
+        guard case .sealedAccepted(let accepted, let items) = completion else {
+            throw BridgeMismatch()
+        }
+        return SealedAccepted(accepted: Accepted(accepted), items: items)
+    }
+
+    /// The same, with text as the payload, in UTF-8.
+    public func sendSealedTask(
+        _ capability: String, payload: String, recordID: String? = nil,
+        parentRecordHash: String? = nil, attester: Attester? = nil, timeout: Duration? = nil,
+        idleTimeout: Duration? = nil, maxOutputBytes: Int? = nil, onCancel: CancelHandler? = nil
+    ) async throws -> SealedAccepted {
+        try await sendSealedTask(
+            capability, payload: Data(payload.utf8), recordID: recordID,
+            parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
+            idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes, onCancel: onCancel)
+    }
+
+    /// As `sendSealedTask`, but gives each item of output as it comes, at the application's pace.
+    /// The call starts with the iteration, which throws every error, and it needs a
+    /// ``StreamingTransport``.
+    ///
+    /// `timeout` is 10 minutes by default, and counts the application's time too. `maxOutputBytes`
+    /// limits each item.
+    public func streamSealedTask(
+        _ capability: String, payload: Data? = nil, recordID: String? = nil,
+        parentRecordHash: String? = nil, attester: Attester? = nil, timeout: Duration? = nil,
+        idleTimeout: Duration? = nil, maxOutputBytes: Int? = nil, onCancel: CancelHandler? = nil
+    ) -> SealedStream {
+        let driver = driver(attester: attester, onCancel: onCancel)
+        return SealedStream(driver: driver) { [self] in
+            guard driver.transport is any StreamingTransport else {
+                throw NotSent(
+                    reason: .invalidInput, description: "a stream needs a StreamingTransport")
+            }
+            let goal = try CallGoal.streamSealed(
+                task: sealedTask(
+                    capability, payload: payload, recordID: recordID,
+                    parentRecordHash: parentRecordHash, attester: attester),
+                options: sealedOptions(
+                    timeout: timeout, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes))
+            return try caller.start(goal: goal)
+        }
+    }
+
+    /// The same, with text as the payload, in UTF-8.
+    public func streamSealedTask(
+        _ capability: String, payload: String, recordID: String? = nil,
+        parentRecordHash: String? = nil, attester: Attester? = nil, timeout: Duration? = nil,
+        idleTimeout: Duration? = nil, maxOutputBytes: Int? = nil, onCancel: CancelHandler? = nil
+    ) -> SealedStream {
+        streamSealedTask(
+            capability, payload: Data(payload.utf8), recordID: recordID,
+            parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
+            idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes, onCancel: onCancel)
+    }
+
+    private func sealedTask(
+        _ capability: String, payload: Data?, recordID: String?, parentRecordHash: String?,
+        attester: Attester?
+    ) throws -> SealedTaskFields {
+        try checkFitsBridge([capability, recordID, parentRecordHash])
+        try payload?.checkFitsBridgeAsSealedPayload()
+        return SealedTaskFields(
+            capability: capability, payload: payload, recordId: recordID,
+            parentRecordHash: parentRecordHash, attestCaller: attester != nil,
+            fixedSecrets: fixedSecrets)
+    }
+}
+
+private func sealedOptions(
+    timeout: Duration?, idleTimeout: Duration?, maxOutputBytes: Int?
+) throws -> SealedCallFields {
+    if let maxOutputBytes, maxOutputBytes < 0 {
+        throw NotSent(reason: .invalidInput, description: "the output limit is negative")
+    }
+    return SealedCallFields(
+        timeout: timeout?.inSeconds, idleTimeout: idleTimeout?.inSeconds,
+        maxOutputBytes: maxOutputBytes.map { UInt64(min($0, maxSealedBridgeBytes)) })
+}
