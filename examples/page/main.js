@@ -1,9 +1,11 @@
 // From the repository's root: AGENT_URL=http://127.0.0.1:8443 npx vite examples/page
+// For a sealed stream, let that agent be examples/node/sealed-callee.js.
 
 import { CallError, Chain, Client, Identity, SigningKey, Trust } from "ca2a-response";
 
 const OUTCOMES = {
   sending: ["Sending…", "Appraising the agent, then sending the task."],
+  streaming: ["Streaming…", "Each piece is the agent's own. The output is not whole yet."],
   accepted: ["Accepted", "The appraised key says that it accepted this very request."],
   denied: ["Denied", "The appraised key refused this very request."],
   unauthenticated: ["Unauthenticated", "A reply arrived and proves nothing, so it is not shown."],
@@ -18,7 +20,17 @@ async function call(fields, chainFile, keyFile) {
   const trust = fields.channelKey ? Trust.pinnedKey(fields.channelKey) : Trust.unattested();
   const url = fields.url.startsWith("/") ? location.origin + fields.url : fields.url;
   const client = new Client(url, identity, { trust });
-  return client.sendTask(fields.capability, { payload: fields.payload });
+  const options = { payload: fields.payload };
+  if (!fields.sealed) return client.sendTask(fields.capability, options);
+
+  const stream = client.streamSealedTask(fields.capability, options);
+  const decoder = new TextDecoder();
+  for await (const item of stream) {
+    show({ outcome: "streaming" });
+    byId("output").hidden = false;
+    byId("output").append(decoder.decode(item, { stream: true }));
+  }
+  return stream.accepted;
 }
 
 // Authenticated is not the same as harmless: the peer's words go in as text, never as HTML.
@@ -50,6 +62,7 @@ byId("call").addEventListener("submit", async (event) => {
   event.preventDefault();
   const button = event.target.querySelector("button");
   button.disabled = true;
+  Object.assign(byId("output"), { hidden: true, textContent: "" });
   show({ outcome: "sending" });
   try {
     const fields = Object.fromEntries(new FormData(event.target));

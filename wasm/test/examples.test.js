@@ -1,6 +1,7 @@
 // The code in the docs and under examples/.
 
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, it } from "node:test";
@@ -8,7 +9,7 @@ import { ChannelKey } from "ca2a-response";
 import * as vite from "vite";
 import { launchChromium, serveSite } from "./support/chromium.js";
 import { agentKey, offerFor } from "./support/fixtures.js";
-import { inRepository, launchPeer, listen, PYTHON } from "./support/peer.js";
+import { firstLine, inRepository, launchPeer, listen, PYTHON } from "./support/peer.js";
 import { codeBlocks, userFolder } from "./support/programs.js";
 
 const peer = await launchPeer();
@@ -122,4 +123,27 @@ it("shows a peer's words as text in the built page", async (t) => {
   const { page, send } = await openPage(t, user, site.url);
   assert.ok((await send({})).includes(markup));
   assert.equal(await page.locator("img").count(), 0);
+});
+
+it("shows a sealed stream's text as it arrives in the page, and a cut one as lost", async (t) => {
+  const { user, config } = viteApp(t);
+  user.write("agent.js", readFileSync(inRepository("examples/node/sealed-callee.js")));
+  const env = { ...process.env, ROOT_KEY: peer.root_key, PORT: 0 };
+  const agent = spawn("node", ["agent.js"], { cwd: user.cwd, env });
+  t.after(() => agent.kill());
+  const [url, channelKey] = (await firstLine(agent)).split(" ");
+  await vite.build(config);
+  const site = await serveSite(join(user.cwd, "dist"), url);
+  t.after(site.close);
+  const { page, send } = await openPage(t, user, site.url);
+  await page.check("[name=sealed]");
+  assert.match(await send({ channelKey }), /^Accepted.*You said: hello.*pinned/s);
+
+  const cut = send({ payload: "and so on ".repeat(300) });
+  await page.waitForSelector("#output:has-text('and so on')");
+  assert.equal(await page.innerText("#outcome"), "Streaming…");
+  await page.screenshot({ path: inRepository("build/page-streaming.png") });
+  agent.kill();
+  assert.match(await cut, /^Lost.*You said: and so on.*connection_lost/s);
+  await page.screenshot({ path: inRepository("build/page-lost.png") });
 });

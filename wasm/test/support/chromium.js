@@ -4,6 +4,7 @@ import { execFileSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { request as forward } from "node:http";
 import { extname, join } from "node:path";
+import { pipeline } from "node:stream";
 import { chromium } from "playwright-core";
 import { listen } from "./peer.js";
 
@@ -30,7 +31,8 @@ export function serveSite(folder, agentUrl) {
     if (pathname.startsWith("/agent/")) {
       const { method, headers } = request;
       const url = agentUrl + pathname.slice("/agent".length) + search;
-      const relay = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+      const relay = (reply) =>
+        pipeline(reply, response.writeHead(reply.statusCode, reply.headers), () => {});
       request.pipe(forward(url, { method, headers }, relay));
       return;
     }
