@@ -9,6 +9,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { Accepted, ConnectFailed, ProfileNotOffered, Sealed } from "ca2a-response/callee";
 import { failure, notSent, utf8 } from "./support/fixtures.js";
+import { listen } from "./support/peer.js";
 import {
   clientAt,
   collect,
@@ -112,6 +113,31 @@ it("hangs up when an iterator is dropped midway", async (t) => {
   assert.equal(text((await first()).value), "one");
   assert.notEqual(await Promise.race([closed, sleep(30_000, "open", { ref: false })]), "open");
   assert.deepEqual(getEventListeners(signal, "abort"), []);
+});
+
+it("yields what arrived before a break, even to a busy reader, and then throws", async (t) => {
+  const [taken, sent] = [gate(), gate()];
+  const callee = sealedCallee(() => new Sealed(items()));
+  const { url, server, close } = await listen(callee.listener);
+  t.after(close);
+  async function* items() {
+    yield "one";
+    await taken.opened;
+    yield "two";
+    await sleep(50);
+    server.closeAllConnections();
+    await sleep(50).then(sent.open);
+  }
+  const read = [];
+  const error = await failure(async () => {
+    for await (const item of clientAt(url).streamSealedTask("read")) {
+      read.push(text(item));
+      taken.open();
+      await sent.opened;
+    }
+  });
+  assert.deepEqual([read, error.outcome], [["one", "two"], "lost"]);
+  assert.match(error.message, /before a whole reply arrived/);
 });
 
 it("makes the plain call on a transport that cannot stream, but no stream", async () => {

@@ -89,6 +89,7 @@ class Connection {
     progress: Progress,
   ): Promise<CallAnswer> {
     if (step.kind === "Read") {
+      progress.maybe_sent = true;
       const { done, value } = await (this.#body as Source).next();
       if (done) return { kind: "BodyEnd" };
       const bytes = view(value, Infinity);
