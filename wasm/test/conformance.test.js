@@ -35,11 +35,20 @@ async function runVectors(runtime) {
   return results;
 }
 
+function record(file, results) {
+  const passed = Object.entries(results).map(([id, fault]) => [id, fault === null]);
+  mkdirSync(inRepository("build/conformance"), { recursive: true });
+  const path = inRepository(`build/conformance/${file}.json`);
+  writeFileSync(path, JSON.stringify(Object.fromEntries(passed)));
+}
+
 const faultsOf = (results) => Object.values(results).filter((fault) => fault !== null);
 
 for (const [name, start] of Object.entries(RUNTIMES)) {
   const scenariosUrl = `${peer.control_url}/scenarios/${name}`;
   const scenarios = await (await fetch(scenariosUrl)).json();
+  const sealedUrl = `${peer.control_url}/sealed-scenarios/${name}`;
+  const sealedScenarios = await (await fetch(sealedUrl)).json();
 
   describe(name, () => {
     let base, hardware;
@@ -51,10 +60,13 @@ for (const [name, start] of Object.entries(RUNTIMES)) {
 
     it("passes the vectors", async () => {
       const results = await runVectors(base);
-      const passed = Object.entries(results).map(([id, fault]) => [id, fault === null]);
-      const file = inRepository(`build/conformance/${name}.vectors.json`);
-      mkdirSync(inRepository("build/conformance"), { recursive: true });
-      writeFileSync(file, JSON.stringify(Object.fromEntries(passed)));
+      record(`${name}.vectors`, results);
+      assert.deepEqual(faultsOf(results), []);
+    });
+
+    it("passes the sealed vectors", async () => {
+      const results = await base.run("sealedVectors", readJson("tests/vectors/sealed.json"));
+      record(`${name}.sealed-vectors`, results);
       assert.deepEqual(faultsOf(results), []);
     });
 
@@ -84,6 +96,15 @@ for (const [name, start] of Object.entries(RUNTIMES)) {
           const runtime = needsHardware.has(id) ? hardware : base;
           const url = `${scenariosUrl}/${id}`;
           assert.deepEqual(await runtime.run("scenario", { url, runtime: name }), []);
+        });
+      }
+    });
+
+    describe("sealed scenarios", { concurrency: 3 }, () => {
+      for (const id of sealedScenarios) {
+        it(`sealed ${id}`, async () => {
+          const input = { url: `${sealedUrl}/${id}`, runtime: name, sealed: true };
+          assert.deepEqual(await base.run("scenario", input), []);
         });
       }
     });

@@ -7,11 +7,13 @@ import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
 import { it } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Callee, ChannelKey, Client, RedisStore, Trust } from "ca2a-response/callee";
 import { Redis } from "ioredis";
-import { appraise, capture, verdict } from "./support/deliveries.js";
+import { appraise, capture, verdict, verdictOf } from "./support/deliveries.js";
 import { identity, root } from "./support/fixtures.js";
 import { firstLine, inRepository, listen } from "./support/peer.js";
+import { clientAt } from "./support/sealed.js";
 import { serveWorker } from "./support/workerd.js";
 
 const channelKey = ChannelKey.generate();
@@ -140,6 +142,45 @@ it("runs each task once in workerd, over a Durable Object", async (t) => {
   const urls = [worker.url, worker.url];
   const bodies = await Promise.all(Array.from({ length: 20 }, () => fourWays(peer, urls)));
   assert.equal(new Set(bodies.map((body) => body.readable_data.run)).size, 20);
+});
+
+it("streams from workerd, and frees the payload's room when a caller leaves", async (t) => {
+  const worker = await serveWorker(`
+    import { Callee, ChannelKey, MemoryStore, Sealed } from "ca2a-response/callee";
+    async function* items({ payload }) {
+      yield "one";
+      while (payload[0] === 1) yield await scheduler.wait(50).then(() => "more");
+    }
+    let callee;
+    export default {
+      fetch(request) {
+        callee ??= new Callee((task) => new Sealed(items(task)), {
+          trustedIssuers: ["${root.publicKey}"],
+          capabilities: ["read"],
+          channelKey: ChannelKey.generate(),
+          challengeSecret: crypto.randomUUID(),
+          store: new MemoryStore(),
+          sealed: "require",
+          payloadBudget: 1,
+        });
+        return callee.fetch(request);
+      },
+    };`);
+  t.after(worker.close);
+  const client = clientAt(worker.url);
+  const send = (size) => client.sendSealedTask("read", { payload: new Uint8Array(size) });
+  await assert.rejects(send((16 << 20) + 1), { outcome: "not_sent", reason: "too_large" });
+  assert.equal((await send(16 << 20)).text(), "one");
+
+  const payload = new Uint8Array(16 << 20).fill(1);
+  for await (const _ of client.streamSealedTask("read", { payload })) {
+    assert.equal(await verdictOf(send(1)), "CALLEE_BUSY admission not_started");
+    break;
+  }
+  for (let tries = 0; (await verdictOf(send(1))) !== "accepted"; tries++) {
+    assert.ok(tries < 90, "the room was never freed");
+    await sleep(1000);
+  }
 });
 
 it("refuses to start in workerd without a shared key and store", async () => {

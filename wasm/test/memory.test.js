@@ -3,16 +3,20 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 
-globalThis.FinalizationRegistry = undefined;
-let memory;
+globalThis.FinalizationRegistry = class {
+  register() {}
+  unregister() {}
+};
+const memories = [];
 WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
   construct(Instance, parts) {
     const instance = new Instance(...parts);
-    memory = instance.exports.memory;
+    memories.push(instance.exports.memory);
     return instance;
   },
 });
 const lib = await import("ca2a-response");
+const [memory] = memories;
 const { chain, clientOver, holder, memoryAgent, offerFor, pinned } = await import(
   "./support/fixtures.js"
 );
@@ -86,4 +90,32 @@ it("does not grow over whole calls, each with a client of its own", async () => 
 it("does not grow to hold an oversized input", () => {
   assert.throws(() => lib.canonicalize(new Uint8Array(100 << 20)), { reason: "too_large" });
   assert.ok(memory.buffer.byteLength < 8 << 20);
+});
+
+// This comes last: from its import on, the callee's build serves every entry point.
+it("does not grow over sealed calls at either end, however they end", async () => {
+  const { Sealed } = await import("ca2a-response/callee");
+  const { clientAt, collect, sealedCallee, transportTo } = await import("./support/sealed.js");
+  const payload = new Uint8Array(4096);
+  const callee = sealedCallee(() => new Sealed(Array(3).fill(new Uint8Array(40_000))));
+  const client = clientAt("http://agent.invalid", transportTo(callee));
+  const calls = async (count) => {
+    for (let round = 0; round < count; round++) {
+      const cancel = new AbortController();
+      const stream = (options) => client.streamSealedTask("read", { payload, ...options });
+      stream();
+      stream()[Symbol.asyncIterator]();
+      for await (const _ of stream()) break;
+      await assert.rejects(async () => {
+        for await (const _ of stream({ signal: cancel.signal })) cancel.abort();
+      });
+      assert.equal((await collect(stream({ maxOutputBytes: 1 }))).error.reason, "too_large");
+      await client.sendSealedTask("read", { payload });
+    }
+  };
+  await calls(10);
+  const before = memories[1].buffer.byteLength;
+  await calls(150);
+  // The store's records of 600 tasks fit in this, but one leaked call in four would not.
+  assert.ok(memories[1].buffer.byteLength - before <= 4 << 16);
 });

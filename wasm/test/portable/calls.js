@@ -21,7 +21,31 @@ async function post(url, value) {
   return response.json();
 }
 
-async function makeCall(lib, client, call) {
+const toHex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+/** Leaves in `items` what the application was given. */
+async function sendSealed(client, call, common, items) {
+  const options = {
+    ...common,
+    idleTimeoutMs: call.idle_timeout_ms ?? undefined,
+    maxOutputBytes: call.max_output_bytes ?? undefined,
+  };
+  if (!call.stream) {
+    const reply = await client.sendSealedTask(call.capability, options);
+    items.push(...reply.items);
+    return reply;
+  }
+  const stream = client.streamSealedTask(call.capability, options);
+  for await (const item of stream) {
+    items.push(item);
+    if (call.item_url) await (await fetch(call.item_url)).arrayBuffer();
+    if (items.length === call.leave_after) break;
+  }
+  return stream.accepted ?? { outcome: "left" };
+}
+
+/** `items` is present for a sealed call. */
+async function makeCall(lib, client, call, items) {
   const cancel = new AbortController();
   let cancelled;
   const options = {
@@ -34,12 +58,14 @@ async function makeCall(lib, client, call) {
   if (call.cancel_url) fetch(call.cancel_url).finally(() => cancel.abort());
   try {
     if (call.connect) await client.connect(options);
-    return await client[call.legacy ? "sendLegacyTask" : "sendTask"](call.capability, {
+    const task = {
       ...options,
       recordId: call.record_id,
       payload: call.payload,
       attester: call.attest_caller ? lib.Evidence.softwareOnly : undefined,
-    });
+    };
+    if (items) return await sendSealed(client, call, task, items);
+    return await client[call.legacy ? "sendLegacyTask" : "sendTask"](call.capability, task);
   } catch (error) {
     return error === cancel.signal.reason ? cancelled : error;
   }
@@ -58,7 +84,7 @@ function observation(result) {
 }
 
 /** Runs one scenario of the fault server, and returns its failures. */
-export async function scenario(lib, { url, runtime }) {
+export async function scenario(lib, { url, runtime, sealed }) {
   const opened = await post(url, {});
   const { client: plan, report_url } = opened;
   const identity = new lib.Identity(
@@ -73,8 +99,10 @@ export async function scenario(lib, { url, runtime }) {
   });
   let { call, failures } = opened;
   while (call) {
-    const result = await makeCall(lib, client, call);
-    ({ call, failures } = await post(report_url, observation(result)));
+    const items = sealed ? [] : undefined;
+    const result = await makeCall(lib, client, call, items);
+    const observed = { ...observation(result), items: items?.map(toHex) };
+    ({ call, failures } = await post(report_url, observed));
   }
   return failures;
 }

@@ -1,4 +1,5 @@
 // What the tests can ask a runtime to do. Each takes the library and one JSON value.
 
 export { scenario, webCryptoCall } from "./calls.js";
+export { sealedVectors } from "./sealed-vectors.js";
 export { vectors } from "./vectors.js";

@@ -4,7 +4,7 @@ const text = (bytes) => new TextDecoder().decode(bytes);
 
 export const fromHex = (hex) => Uint8Array.from(hex.match(/../g) ?? [], (b) => parseInt(b, 16));
 
-function join(parts) {
+export function join(parts) {
   const units = parts.map(({ hex, text, times = 1 }) => ({
     unit: hex === undefined ? new TextEncoder().encode(text) : fromHex(hex),
     times,
@@ -19,13 +19,13 @@ function join(parts) {
   return bytes;
 }
 
-function same(what, actual, expected) {
+export function same(what, actual, expected) {
   if (actual !== expected) {
     throw new Error(`${what} is ${`${actual}`.slice(0, 200)}, not ${`${expected}`.slice(0, 200)}`);
   }
 }
 
-function sameBytes(what, actual, parts) {
+export function sameBytes(what, actual, parts) {
   const expected = join(parts);
   if (actual?.length !== expected.length || actual.some((byte, at) => byte !== expected[at])) {
     throw new Error(`${what} differs: ${actual && text(actual).slice(0, 200)}`);
@@ -73,7 +73,7 @@ async function caller(lib, vector) {
   }
 }
 
-function sameOutcome(result, { body_bytes, detail_json, ...fields }, digest) {
+export function sameOutcome(result, { body_bytes, detail_json, ...fields }, digest) {
   // An error's `message` is always a string.
   if (fields.message === null) fields.message = "";
   for (const [name, value] of Object.entries(fields)) same(name, result[name], value);
