@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import socketserver
 import subprocess
 import sys
@@ -11,11 +12,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+import uvicorn
 from ca2a_runtime.node import PeerNode
 from ca2a_runtime.policy import LocalPolicy
 from ca2a_runtime.transport.server import serve
 
 from ca2a_response import CallError
+from ca2a_response.callee import Callee
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TESTS = str(Path(__file__).parent)
@@ -92,6 +95,21 @@ def reference_agent(root_key, **options):
     node = PeerNode(LocalPolicy.of({"read"}), trusted_root_issuers={root_key}, **options)
     with serving(serve(node, port=0)) as url:
         yield url, node
+
+
+@contextmanager
+def sealed_agent(handler, root_key):
+    """Our own callee in this process, which allows `read`. Yields its URL and its key."""
+    app = Callee(handler, trusted_issuers=[root_key], capabilities=["read"], sealed="allow")
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}", app.public_key
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @contextmanager

@@ -10,9 +10,18 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import COMMAND, REPOSITORY, code_blocks, public_data, reference_agent, run
+from support import (
+    COMMAND,
+    REPOSITORY,
+    code_blocks,
+    public_data,
+    reference_agent,
+    run,
+    sealed_agent,
+)
 
 from ca2a_response import SigningKey
+from ca2a_response.callee import Sealed
 
 PLACEHOLDER = "https://agent.example"
 
@@ -38,9 +47,27 @@ def _callers_files(peer, key):
 @pytest.mark.usefixtures("_callers_files")
 @pytest.mark.parametrize("page", ["docs/python.md", "docs/migrating.md"])
 def test_python_examples(peer, page):
-    program = "\n".join(code_blocks(page, "python"))
+    program = "\n".join(block for block in code_blocks(page, "python") if "sealed" not in block)
     assert "send_task" in program
     run(sys.executable, "-c", aimed_at(peer.reference_url, program))
+
+
+@pytest.mark.usefixtures("_callers_files")
+def test_the_sealed_examples(peer):
+    first, *others = code_blocks("docs/python.md", "python")
+    program = "\n".join([first, *(block for block in others if "sealed" in block)])
+    script = "\n".join(block for block in code_blocks("docs/cli.md", "sh") if "--sealed" in block)
+    Path("report.pdf").write_bytes(bytes(2_000_000))
+
+    def handle(task):
+        return Sealed.json({"score": 0.5}) if task.sealed else None
+
+    with sealed_agent(handle, peer.chain[0]["issuer"]) as (url, key):
+        Path("agent.pub").write_text(key)
+        output = run(sys.executable, "-c", aimed_at(url, program))
+        run("bash", "-ec", aimed_at(url, script))
+    assert output.count("0.5") == 3
+    assert Path("result.json").read_text() == '{"score":0.5}'
 
 
 def test_the_readmes_first_call():
@@ -61,6 +88,7 @@ def test_the_readmes_first_call():
 def shell_examples(*subcommands):
     wanted = re.compile(rf"^ca2a-response ({'|'.join(subcommands)}) ", re.MULTILINE)
     blocks = [block for block in code_blocks("docs/cli.md", "sh") if wanted.search(block)]
+    blocks = [block for block in blocks if "--sealed" not in block]
     assert len(blocks) >= len(subcommands)
     return "\n".join(blocks)
 
@@ -96,3 +124,11 @@ def test_the_demo():
     outcomes = re.findall(r"^\d\. .*\n +(\w+):", output, re.MULTILINE)
     assert outcomes == ["accepted", "denied", "unauthenticated", "lost"]
     assert "MAC does not verify" in output
+
+
+def test_the_sealed_demo():
+    output = run(sys.executable, REPOSITORY / "examples/python_demo_sealed.py")
+    assert re.findall(r"output: (.*) \n +(\w+):", output) == [
+        ("ONLY THE CALLER CAN READ THIS", "accepted"),
+        ("ONLY THE CALLER", "lost"),
+    ]

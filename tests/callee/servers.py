@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -19,6 +20,7 @@ from chains import CHAINS, HOLDER_SEED, ROOT_KEY
 
 from ca2a_response import (
     CallError,
+    Chain,
     Client,
     Handshake,
     Identity,
@@ -58,6 +60,20 @@ def serving(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def sealed_agent():
+    """sealed_agent.py in a process of its own: what it printed, and a `chain` and `key` for it."""
+    root, key = SigningKey.generate(), SigningKey.generate()
+    chain = json.loads(Chain.issue(root, key.public_key, ["echo", "stream", "pause"]).to_json())
+    command = [sys.executable, HERE / "sealed_agent.py", root.public_key]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            printed = json.loads(process.stdout.readline())
+            yield SimpleNamespace(**printed, chain=chain, key=key.to_pem())
+        finally:
+            process.kill()
 
 
 def eventually(condition):

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import pytest
 from chains import ROOT_KEY
-from servers import HERE, Captured, appraise, call, serving, verdict
+from servers import HERE, IDENTITY, Captured, appraise, call, serving, verdict
 
-from ca2a_response import ChannelKey, Trust
+from ca2a_response import ChannelKey, Client, Trust
 
 COMMAND = Path(sys.executable).with_name("ca2a-response")
 SERVE = [COMMAND, "serve", "--port", "0", "--trusted-issuer", ROOT_KEY, "--capability", "read"]
@@ -39,6 +39,14 @@ def test_it_serves_a_handler_and_drops_a_stalled_head(tmp_path):
             reply = call(agent["url"], Trust.pinned_key(agent["channel_key"]), payload=b"abc")
             assert stalled.recv(1) == b""
         assert reply.body["readable_data"] == 3
+
+
+@pytest.mark.parametrize(("level", "base_outcome"), [([], "accepted"), (["require"], "denied")])
+def test_it_serves_sealed_calls(tmp_path, level, base_outcome):
+    with served(tmp_path, "--sealed", *level) as agent:
+        client = Client(agent["url"], IDENTITY, trust=Trust.pinned_key(agent["channel_key"]))
+        assert client.send_sealed_task("read").outcome == "accepted"
+        assert call(agent["url"]).outcome == base_outcome
 
 
 def test_two_servers_share_a_key_and_a_store(tmp_path, redis_server):
@@ -78,4 +86,6 @@ def test_the_examples_in_the_docs_serve_a_call(redis_server):
         names |= {"channel_secret": b"k" * 32, "challenge_secret": b"s" * 32}
         exec(example, names)
         with serving(names["app"]) as url:
-            assert verdict(call(url, payload=b"abc")) == "accepted"
+            client = Client(url, IDENTITY, trust=Trust.unattested())
+            send = client.send_sealed_task if "Sealed" in example else client.send_task
+            assert verdict(send("read", b"abc")) == "accepted"

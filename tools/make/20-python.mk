@@ -10,11 +10,12 @@ MATURIN := cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin
 
 .PHONY: python-package python-release demo
 
-# `ca2a_response` in build/venv: editable, with a debug build of the bridge.
+# `ca2a_response` in build/venv: editable, with a debug build of the bridge. The core is optimized,
+# because the cipher's generic code is compiled there, and would otherwise seal 4 MB a second.
 python-package: $(PYTHON_PACKAGE)
 
 $(PYTHON_PACKAGE): $(VENV)/.ready $(PYTHON_BRIDGE_SOURCES)
-	$(MATURIN) develop --quiet --locked
+	$(MATURIN) develop --quiet --locked --config profile.dev.package.ca2a-response.opt-level=2
 	touch $@
 
 # The same with a release build, until the next `python-package`.
@@ -33,6 +34,7 @@ test-python: $(PYTHON_PACKAGE)
 
 demo: $(PYTHON_PACKAGE)
 	@$(BIN)/python examples/python_demo.py
+	@$(BIN)/python examples/python_demo_sealed.py
 
 dist-python: $(VENV)/.ready
 	$(MATURIN) build --locked --release --out $(CURDIR)/dist

@@ -5,5 +5,11 @@ test-callee: python-package
 	tools/redis-server --version
 	$(SUITE) callee $(BIN)/pytest --quiet tests/callee
 
+# Not in `make test`: it needs nginx, and waits for 90 seconds.
+.PHONY: nginx
+nginx: python-package
+	@command -v nginx >/dev/null || { echo "Install nginx." >&2; exit 1; }
+	$(BIN)/pytest --quiet tests/callee/behind_nginx.py
+
 bench-callee: python-release
 bench-callee.command := $(BIN)/python bench/callee.py
