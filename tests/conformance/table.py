@@ -20,7 +20,16 @@ RUNTIMES = {
     "swift": BOTH,
 }
 # The runtimes that make sealed calls. Each must have results for the same suites as above.
-SEALED_RUNTIMES = ["rust", "python", "python-async", "node", "chromium", "workerd", "kotlin", "swift"]
+SEALED_RUNTIMES = [
+    "rust",
+    "python",
+    "python-async",
+    "node",
+    "chromium",
+    "workerd",
+    "kotlin",
+    "swift",
+]
 
 
 def load(path):
