@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import gc
 import io
 import logging
 import threading
@@ -252,6 +253,24 @@ def test_a_waiting_stream_is_interrupted_and_may_clean_up():
         with client.stream_sealed_task("read") as stream:
             next(stream)
         eventually(closed.is_set)
+
+
+@pytest.fixture
+def no_collections():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@EITHER_STREAM
+def test_a_stream_that_was_left_frees_its_room(kind, no_collections):
+    def handle(task):
+        return Sealed(kind(endless(threading.Event())) if task.payload == b"long" else "short")
+
+    with client_of(handle, max_payload_bytes=4, payload_budget=4) as client:
+        with client.stream_sealed_task("read", "long") as stream:
+            next(stream)
+        eventually(lambda: verdict(outcome_of(client.send_sealed_task, "read", "x")) == "accepted")
 
 
 @EITHER_STREAM

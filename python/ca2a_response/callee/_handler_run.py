@@ -43,6 +43,10 @@ class HandlerRun:
         self._is_stopped = True
         self._answers.put_nowait(CALLER_LEFT)
 
+    def hold(self, resource: object) -> None:
+        """Keep `resource` alive until the handler's end."""
+        self._task.add_done_callback(lambda _: resource)
+
     async def join(self) -> None:
         """Wait for the handler's end. Cancelling this does not cancel the handler."""
         await asyncio.wait([self._task])
@@ -52,6 +56,9 @@ class HandlerRun:
         try:
             answer = await self._last_answer(handle)
         except BaseException as error:
+            # A cancelled task would keep its frames, and the payload in them, until a collection.
+            if self._is_stopped and isinstance(error, asyncio.CancelledError):
+                return
             if stops_us(error):
                 raise
             log_failure("Handle", error)

@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from .. import _native
 from .._offer import Attester, Binding, Verifier, offer_from
@@ -73,7 +74,10 @@ class Host:
 
 
 class Driver:
-    """Takes one delivery from its first step to its last."""
+    """Takes one delivery from its first step to its last.
+
+    Dropping the delivery frees its payload's room in the budget, so no task may refer back to this.
+    """
 
     def __init__(self, host: Host, delivery: _native.Delivery, connection: Connection) -> None:
         self._host = host
@@ -96,13 +100,13 @@ class Driver:
                 self._watcher.cancel()
             if self._run is not None:
                 self._run.stop()
+                self._run.hold(self._delivery)
 
     async def _advance(self, step: Shape) -> Shape:
         try:
             answer = await self._answer(step)
             if answer is CALLER_LEFT and self._run is not None:
-                # Until the core hears of it, the payload keeps its room in the budget. And a
-                # server that shuts down gracefully waits for the request, so for the handler.
+                # A server that shuts down gracefully waits for the request, so for the handler.
                 self._run.stop()
                 await self._run.join()
             return self._delivery.advance(answer)
@@ -126,11 +130,12 @@ class Driver:
             case "Begin":
                 return DONE if await connection.begin(step, step.timeout) else CALLER_LEFT
             case "Start":
-                self._run = HandlerRun(lambda: self._host.handle(step.task))
-                self._watcher = asyncio.create_task(self._stop_when_closed(self._run))
+                self._run = HandlerRun(partial(self._host.handle, step.task))
+                self._watcher = asyncio.create_task(_stop_when_closed(self._run, connection))
                 return DONE
         return await self._host.answer(step)
 
-    async def _stop_when_closed(self, run: HandlerRun) -> None:
-        await self._connection.until_closed()
-        run.stop()
+
+async def _stop_when_closed(run: HandlerRun, connection: Connection) -> None:
+    await connection.until_closed()
+    run.stop()
