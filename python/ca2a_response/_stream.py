@@ -1,5 +1,6 @@
 """A sealed call's output, item by item."""
 
+import threading
 from collections import deque
 from types import TracebackType
 from typing import NoReturn, Self, final
@@ -18,6 +19,8 @@ class _Stream:
         self._is_entered = False
         self._is_reading = False
         self._outcome: Accepted | CallError | None = None
+        # One thread may leave the block while another reads. Never held across a wait.
+        self._lock = threading.Lock()
 
     @property
     def accepted(self) -> Accepted:
@@ -32,14 +35,15 @@ class _Stream:
         """Return whether there are more items. There are none only after a whole reply."""
         if not self._is_entered:
             raise RuntimeError("read a stream inside a `with` block, which closes its connection")
-        if self._is_reading:
-            raise RuntimeError("the stream is already being read")
-        self._is_reading = True
+        with self._lock:
+            if self._is_reading:
+                raise RuntimeError("the stream is already being read")
+            self._is_reading = True
         try:
             while not self._items and self._outcome is None:
                 await self._take_output()
         except CallError as error:
-            self._outcome = error
+            self._settle(error)
         except BaseException as error:
             # An item may have been dropped on the way, so the stream cannot go on.
             await self._leave(error)
@@ -53,21 +57,28 @@ class _Stream:
     async def _take_output(self) -> None:
         self._step = await proceed((self._call, self._step), self._host, self._cancelled)
         if self._step.kind == "Done":
-            self._outcome = accepted_from(self._step.completion.accepted)
+            self._settle(accepted_from(self._step.completion.accepted))
         else:
             self._items.extend(self._step.items)
 
+    def _settle(self, outcome: Accepted | CallError) -> None:
+        """The first outcome stands."""
+        with self._lock:
+            if self._outcome is None:
+                self._outcome = outcome
+
     def _cancelled(self, outcome: NotSent | LostReply) -> None:
-        self._outcome = outcome
+        self._settle(outcome)
         if self._on_cancel is not None:
             self._on_cancel(outcome)
 
     async def _leave(self, cause: BaseException | None) -> None:
-        if self._outcome is not None:
-            return
-        self._items.clear()
-        maybe_sent = self._is_reading or self._step.kind == "Output"
-        self._outcome = abandon(self._call, "Cancelled", maybe_sent=maybe_sent)
+        with self._lock:
+            if self._outcome is not None:
+                return
+            self._items.clear()
+            maybe_sent = self._is_reading or self._step.kind == "Output"
+            self._outcome = abandon(self._call, "Cancelled", maybe_sent=maybe_sent)
         try:
             if cause is not None and not isinstance(cause, Exception | GeneratorExit):
                 report_cancellation(cause, self._outcome, self._on_cancel)

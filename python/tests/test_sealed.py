@@ -173,6 +173,20 @@ def test_an_async_stream_has_one_reader(url, identity, trust):
     assert (first, type(second), rest) == (b"a", RuntimeError, [b"b"])
 
 
+def test_leaving_during_a_read_keeps_its_outcome(url, identity, trust):
+    async def main():
+        client = AsyncClient(url, identity, trust=trust)
+        async with client.stream_sealed_task("read", "a b") as stream:
+            read = asyncio.ensure_future(anext(stream))
+            await asyncio.sleep(0)
+        with refused(NotSent, "cancelled"):
+            await read
+        with refused(NotSent, "cancelled"):
+            _ = stream.accepted
+
+    asyncio.run(main())
+
+
 def arguments_of(request):
     headers = request.headers
     return {
