@@ -1,6 +1,7 @@
 // Sealed calls to the callee, through `fetch` and through `listener`.
 
 import assert from "node:assert/strict";
+import { createReadStream } from "node:fs";
 import { Readable as NodeReadable } from "node:stream";
 import { describe, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -160,6 +161,36 @@ for (const [name, serve] of Object.entries(SERVERS)) {
         await sleep(10);
         assert.equal(onError.mock.callCount(), 0);
       }
+    });
+
+    it("stops a waiting generator through the task's signal", async (t) => {
+      const [{ open, opened }, onError] = [gate(), t.mock.fn()];
+      async function* items({ signal }) {
+        try {
+          yield "one";
+          await sleep(3_600_000, undefined, { signal });
+        } finally {
+          open();
+        }
+      }
+      const client = await clientOf(t, (task) => new Sealed(items(task)), { onError });
+      for await (const _ of client.streamSealedTask("read")) {
+        await sleep(20);
+        break;
+      }
+      await opened;
+      await sleep(10);
+      assert.equal(onError.mock.callCount(), 0);
+    });
+
+    it("survives a file that fails to open after its stream was closed unread", async (t) => {
+      const { open, opened } = gate();
+      const file = () => createReadStream(new URL("no-such-file", import.meta.url));
+      const client = await clientOf(t, () => new Sealed(file().on("close", open)), {
+        onError() {},
+      });
+      assert.equal(await verdictOf(client.sendTask("read")), "HANDLER_FAILED handler unknown");
+      await opened;
     });
 
     it("lets a busy handler keep its room when the caller leaves, then closes its stream", async (t) => {

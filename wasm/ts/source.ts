@@ -8,6 +8,11 @@ export interface Source {
   close(): Promise<unknown>;
 }
 
+interface NodeStream {
+  on(event: "error", listener: () => void): void;
+  destroy(): void;
+}
+
 /** @internal */
 export function isStreamable(value: unknown): value is Streamable<unknown> {
   if (typeof value !== "object" || value === null) return false;
@@ -24,9 +29,12 @@ export function sourceOf(stream: Streamable<unknown>): Source {
   }
   const iterator =
     Symbol.asyncIterator in stream ? stream[Symbol.asyncIterator]() : stream[Symbol.iterator]();
+  const nodeStream = "pipe" in stream ? (stream as Partial<NodeStream>) : undefined;
+  // An error with no listener ends the process, and the iterator listens only once it is read.
+  nodeStream?.on?.("error", () => {});
   const close = async () => {
-    // The same goes for Node's streams.
-    if ("pipe" in stream) (stream as { destroy?(): void }).destroy?.();
+    // Nor would the iterator of one of Node's streams close during a read.
+    nodeStream?.destroy?.();
     return iterator.return?.();
   };
   return { next: () => iterator.next(), close };

@@ -64,8 +64,9 @@ export async function deliver(
           given = await write(step.bytes, step.timeout, connection);
           break;
         case "Start": {
-          const task = new Task(INTERNAL, step.task);
-          handler = new RunningHandler(() => host.handler(task), host.report);
+          const { task } = step;
+          const run = (signal: AbortSignal) => host.handler(new Task(INTERNAL, task, signal));
+          handler = new RunningHandler(run, host.report);
           given = DONE;
           break;
         }

@@ -6,20 +6,25 @@ import type { Source } from "../source.js";
 import { handled, type Report, refused } from "./answers.js";
 import { itemsOf, Sealed } from "./sealed.js";
 
-const CLOSED_EARLY = "ERR_STREAM_PREMATURE_CLOSE";
+/** How a read that is under way fails when its stream is closed, or its signal aborts. */
+function isFromClosing(error: unknown): boolean {
+  const { name, code } = Object(error);
+  return name === "AbortError" || code === "ERR_STREAM_PREMATURE_CLOSE";
+}
 
 /** It asks a stream for an item only when polled, so output goes at the reader's pace. @internal */
 export class RunningHandler {
   /** Present while the handler's stream is open. */
   #items: Source | undefined;
   #isClosed = false;
+  readonly #streamClosed = new AbortController();
   /** Present while the handler runs. It never rejects. */
   #work: Promise<void> | undefined;
   #result: DeliveryAnswer | undefined;
   #wake: ((answer: DeliveryAnswer) => void) | undefined;
 
   constructor(
-    run: () => unknown,
+    run: (streamClosed: AbortSignal) => unknown,
     private readonly report: Report,
   ) {
     this.#work = this.#settle(this.#start(run));
@@ -43,8 +48,10 @@ export class RunningHandler {
   close(): void {
     this.#isClosed = true;
     this.#wake?.({ kind: "CallerLeft" });
-    this.#items?.close().catch(this.report);
+    if (!this.#items) return;
+    this.#items.close().catch(this.report);
     this.#items = undefined;
+    this.#streamClosed.abort();
   }
 
   /** Settles once none of the handler's code is being waited for. */
@@ -68,8 +75,8 @@ export class RunningHandler {
     this.#result = undefined;
   }
 
-  async #start(run: () => unknown): Promise<DeliveryAnswer> {
-    const result = await run();
+  async #start(run: (streamClosed: AbortSignal) => unknown): Promise<DeliveryAnswer> {
+    const result = await run(this.#streamClosed.signal);
     if (!(result instanceof Sealed)) return handled(result, this.report);
     this.#items = itemsOf(result);
     if (this.#isClosed) this.close();
@@ -81,8 +88,7 @@ export class RunningHandler {
     try {
       next = await this.#items?.next();
     } catch (error) {
-      // Closing one of Node's streams fails the read that is under way.
-      if (!this.#isClosed || (error as { code?: unknown })?.code !== CLOSED_EARLY) throw error;
+      if (!this.#isClosed || !isFromClosing(error)) throw error;
     }
     if (!next || this.#isClosed) return { kind: "CallerLeft" };
     if (!next.done) return { kind: "Item", bytes: itemBytes(next.value) };

@@ -52,14 +52,25 @@ export class Task extends TaskRequest {
   readonly recordHash: string;
   readonly #task: AdmittedTaskFields;
   #message: JsonObject | undefined;
+  #signal: AbortSignal | undefined;
 
   /** Only a `Callee` can make one. */
-  constructor(token: symbol, fields: object);
-  constructor(token: symbol, task: AdmittedTaskFields) {
+  constructor(token: symbol, fields: object, signal?: AbortSignal);
+  constructor(token: symbol, task: AdmittedTaskFields, signal?: AbortSignal) {
     super(token, task.request);
     this.effectiveScope = task.effective_scope;
     this.recordHash = task.record_hash;
     this.#task = task;
+    this.#signal = signal;
+  }
+
+  /**
+   * Aborts when the handler's sealed stream is closed before its end. Give it to whatever a
+   * generator waits for. It never aborts before the handler has returned.
+   */
+  get signal(): AbortSignal {
+    this.#signal ??= new AbortController().signal;
+    return this.#signal;
   }
 
   /**
