@@ -93,6 +93,20 @@ it("hangs up at once when cancelled while the application holds an item", async 
   assert.deepEqual(outcomes, ["lost cancelled"]);
 });
 
+it("reports a cancellation that the loop's own body throws", async (t) => {
+  const { client, closed } = await waitingAgent(t);
+  const [cancel, onCancel] = [new AbortController(), t.mock.fn()];
+  await failure(async () => {
+    for await (const _ of client.streamSealedTask("read", { signal: cancel.signal, onCancel })) {
+      cancel.abort();
+      cancel.signal.throwIfAborted();
+    }
+  });
+  await closed;
+  const outcomes = onCancel.mock.calls.map(({ arguments: [o] }) => `${o.outcome} ${o.reason}`);
+  assert.deepEqual(outcomes, ["lost cancelled"]);
+});
+
 it("hangs up when the iterator is closed during a read, which is then lost", async (t) => {
   const { client, closed } = await waitingAgent(t);
   const { signal } = new AbortController();

@@ -18,6 +18,7 @@ import type {
   StartedCall,
 } from "../generated/base.js";
 import { view } from "../input.js";
+import type { LostReply } from "../outcome.js";
 import { type Source, sourceOf } from "../source.js";
 
 /** @internal */
@@ -26,6 +27,8 @@ export interface SealedCall {
   host: Host & { carrier: Carrier };
   cancel: CancelOptions;
 }
+
+const CANCELLED: Progress = { fault: "Cancelled", maybe_sent: true };
 
 type Completion = Extract<CallCompletion, { kind: "SealedAccepted" }>;
 
@@ -41,15 +44,18 @@ export async function* driveSealed(
   checkCancelOptions(cancel);
   const connection = new Connection(host.carrier, end.signal);
   let { call, step } = bridged(start);
+  let isHandingOver = false;
   try {
     follow(cancel.signal, end);
     while (step.kind !== "Done") {
       const current = step;
       if (current.kind === "Output") {
+        isHandingOver = true;
         for (const item of current.items) if (!end.signal.aborted) yield item;
+        isHandingOver = false;
         // The application sets the pace, so only a cancellation can fail this step.
         step = end.signal.aborted
-          ? interrupt(call, { fault: "Cancelled", maybe_sent: true }, cancel)
+          ? interrupt(call, CANCELLED, cancel)
           : bridged(() => call.advance({ kind: "Taken" }));
       } else {
         step = await carryOut(call, current, cancel, end.signal, (progress, stop) =>
@@ -61,8 +67,20 @@ export async function* driveSealed(
     }
     return step.completion as Completion;
   } finally {
+    // The loop's own body may have met the cancellation, and so left the loop.
+    const outcome = isHandingOver && cancel.signal?.aborted && cancelledOutcome(call);
     call.free();
     end.abort();
+    if (outcome) cancel.onCancel?.(outcome);
+  }
+}
+
+function cancelledOutcome(call: StartedCall["call"]): LostReply | undefined {
+  try {
+    bridged(() => call.advance({ kind: "Interrupted", interruption: CANCELLED }));
+    return undefined;
+  } catch (outcome) {
+    return outcome as LostReply;
   }
 }
 

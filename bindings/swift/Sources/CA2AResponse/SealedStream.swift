@@ -43,7 +43,13 @@ public final class SealedStream: AsyncSequence, @unchecked Sendable {
             self.stream = stream
         }
 
-        deinit { connection.close() }
+        deinit {
+            connection.close()
+            // The loop's own body may have met the cancellation, and so left the loop.
+            if case .handingOver(let call, _) = state, Task.isCancelled {
+                _ = stream.driver.cancel(call, maybeSent: true)
+            }
+        }
 
         public func next() async throws -> Data? {
             let current = state

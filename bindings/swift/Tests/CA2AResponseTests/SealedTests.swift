@@ -115,6 +115,21 @@ final class SealedTests: XCTestCase {
         XCTAssertEqual(outcome.value?.anyReason, .cancelled)
     }
 
+    func testACancellationThatTheLoopThrowsIsLost() async throws {
+        let outcome = Locked<(any CallError)?>(nil)
+        let stream = try TestPeer().sealedClient().streamSealedTask(
+            "pause", payload: "600", onCancel: { error in outcome.update { $0 = error } })
+        let reader = Task {
+            for try await _ in stream {
+                withUnsafeCurrentTask { $0?.cancel() }
+                try Task.checkCancellation()
+            }
+        }
+        _ = try await failure(CancellationError.self) { try await reader.value }
+        XCTAssertEqual(outcome.value?.outcome, .lost)
+        XCTAssertEqual(outcome.value?.anyReason, .cancelled)
+    }
+
     func testATransportThatCannotStreamServesThePlainCallAlone() async throws {
         let peer = try SealedVector()
         let released = ClosureTransport { try await peer.send($0) }
