@@ -67,6 +67,9 @@ fn with_digest(input: &[u8], request: &[u8], plaintext: &[u8]) -> Vec<u8> {
 
 fn post(is_http: bool) -> (Call, Vec<u8>) {
     let mut task = Task::new("read");
+    // The request's digest is written into the input, so both runs must have the same one.
+    ca2a_response::danger::fix_sealed_secrets(&mut task, [3; 32], [4; 32]);
+    task.record_id = Some("record".into());
     task.http = is_http.then(|| InnerRequest::new("GET", "/"));
     let (mut call, Step::Http(get)) = CALLER.stream_sealed_task(task, Options::default()).unwrap()
     else {
