@@ -1,5 +1,5 @@
 # Runs that take too long for `make test`, or need more than it does.
-.PHONY: fuzz mutants instruction-counts
+.PHONY: fuzz mutants mutants-sealed instruction-counts
 
 CARGO_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ca2a-response/cargo
 WITH_CARGO_TOOLS := PATH="$$PATH:$(CARGO_TOOLS)/bin"
@@ -32,6 +32,16 @@ mutants:
 	$(MUTANTS) || [[ $$? == [23] ]]
 	$(MUTANTS) --iterate --features callee,key-files \
 		--cargo-arg=--test={agents,canonical_properties} || [[ $$? == 3 ]]
+	test ! -s build/mutants.out/missed.txt
+
+# The first pass leaves out the slowest tests.
+MUTANTS_SEALED := $(MUTANTS) --config .cargo/mutants-sealed.toml --cargo-arg=--test=sealed
+
+mutants-sealed:
+	$(call need-cargo-tool,cargo-mutants,27.1.0)
+	mkdir -p build
+	$(MUTANTS_SEALED) -- -- --skip splitting:: --skip each_have_a_limit || [[ $$? == [23] ]]
+	$(MUTANTS_SEALED) --iterate || [[ $$? == 3 ]]
 	test ! -s build/mutants.out/missed.txt
 
 instruction-counts:
