@@ -117,3 +117,13 @@ fn a_handler_of_http_requests_cannot_be_given_base_tasks() {
             .contains("require")
     );
 }
+
+#[test]
+fn debug_shows_no_target_and_no_header() {
+    let mut request = InnerRequest::new("GET", "/private");
+    let mut response = InnerResponse::new(200);
+    request.headers = headers(&[("cookie", "private")]);
+    response.headers = request.headers.clone();
+    assert_eq!(format!("{request:?}"), "InnerRequest { .. }");
+    assert_eq!(format!("{response:?}"), "InnerResponse(200)");
+}

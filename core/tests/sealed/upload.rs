@@ -73,6 +73,35 @@ fn the_proof_must_open_within_512_kib_and_the_read_timeout() {
 }
 
 #[test]
+fn the_512_kib_count_across_reads_and_end_the_reading() {
+    let agent = Agent::new();
+    let key = agent.callee.public_key();
+    let request = wire::seal_request(key.as_bytes(), 1, |_| vec![0; 600 << 10]);
+    let (within, over) = request.split_at(512 << 10);
+    let (mut delivery, step) = agent.upload(&within.chunks(64 << 10).collect::<Vec<_>>());
+    assert!(matches!(step, StreamingStep::Read(_)));
+    let step = delivery.advance(StreamingAnswer::Bytes(&over[..1]));
+    assert!(!matches!(step, StreamingStep::Read(_)));
+    assert_eq!(agent.finish((delivery, step), Vec::new()).status, 400);
+}
+
+#[test]
+fn a_request_starts_with_one_head_within_its_limit_and_a_proof() {
+    let agent = Agent::new();
+    let status = |records: &[&[u8]]| {
+        let key = agent.callee.public_key();
+        let request = wire::seal_request(key.as_bytes(), 1, |_| records.concat());
+        agent.serve(&request, Vec::new()).status
+    };
+    let head_of = |bytes| record(1, &vec![b' '; bytes]);
+    let (head, proof) = (head_of(2), record(2, &[0; 64]));
+    assert_eq!(status(&[&head_of(256 << 10), &proof]), 200);
+    assert_eq!(status(&[&head_of((256 << 10) + 1), &proof]), 400);
+    assert_eq!(status(&[&head, &head, &proof]), 400);
+    assert_eq!(status(&[&head, &record(3, &[0; 64])]), 400);
+}
+
+#[test]
 fn a_damaged_copy_of_a_task_that_ran_is_a_duplicate_and_never_unstarted() {
     let agent = Agent::new();
     let damages: [fn(&mut Vec<u8>); 4] = [
