@@ -223,6 +223,20 @@ class Streaming:
         self.closes += 1
 
 
+def test_a_recording_relay_sees_nothing_private(peer, blocking):
+    def relay(request):
+        reply = whole(request)
+        seen.extend([request.url.encode(), request.body or b"", reply.body])
+        return reply
+
+    seen, client = [], blocking(transport=relay)
+    assert client.send_sealed_task("read", CANARY).text() == CANARY
+    with pytest.raises(Denied):
+        client.send_sealed_task(f"capability-{CANARY}")
+    for secret in CANARY, peer.chain[0]["issuer"], peer.chain[-1]["signature"]:
+        assert secret.encode() not in b"".join(seen)
+
+
 def test_a_transport_that_cannot_stream_serves_the_plain_call(client, url):
     word = b"x" * 3_000_000
     assert client(url, transport=whole).send_sealed_task("read", word).items == [word]
