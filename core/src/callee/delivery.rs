@@ -34,7 +34,7 @@ enum State {
     Responded,
 }
 
-/// What a delivery needs of its host. [`Step`] cannot grow, so it has no pauses.
+/// What a delivery needs of its host. Only a streaming host can carry out a pause.
 #[allow(clippy::large_enum_variant, reason = "nearly every one is a step")]
 pub(super) enum Need {
     Step(Step),

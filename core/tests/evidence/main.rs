@@ -9,6 +9,7 @@ mod fleets;
 mod mutual;
 mod offers;
 mod policy_files;
+mod stored;
 mod support;
 mod synthetic_azure;
 mod synthetic_sev_snp;

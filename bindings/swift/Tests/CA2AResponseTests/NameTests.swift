@@ -8,7 +8,6 @@ final class NameTests: XCTestCase {
         try JSON(file: "tests/conformance/names.json")[dynamicMember: list].array.map(\.text)
     }
 
-    /// The enums are closed: the released programs switch over exactly these cases.
     func testEachEnumHasTheCoresNames() throws {
         let assurances: [Assurance] = [.none, .pinned, .hardware]
         let executions: [Execution] = [.notStarted, .unknown]
