@@ -34,7 +34,7 @@ async def seconds_per_call(url: str, identity: Identity, *, asks_to_close: bool 
 
 def main() -> None:
     root, identity = three_hops("read")
-    serve = "serve", "--json", "--port=0", "--capability=read", f"--trusted-issuer={root}"
+    serve = "serve", "--echo", "--json", "--port=0", "--capability=read", f"--trusted-issuer={root}"
     with server("-m", "ca2a_response", *serve) as ours, server("-c", REFERENCE, root) as reference:
         call = partial(seconds_per_call, identity=identity)
         take_async_turns(

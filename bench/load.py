@@ -140,7 +140,7 @@ def main() -> int:
         parser.error(
             f"the queue must fill within the first quarter: give {4 * QUEUE_SECONDS} or more"
         )
-    command = [sys.executable, "-m", "ca2a_response", "serve", "load:handle", "--json", "--sealed"]
+    command = [sys.executable, "-m", "ca2a_response", "serve", "load:handle", "--json"]
     command += ["--port=0", "--capability=work", f"--trusted-issuer={root.public_key}"]
     command += [f"--max-concurrent-tasks={TURNS}", f"--queue-timeout={QUEUE_SECONDS}"]
     with (

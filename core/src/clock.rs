@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::failure::{Fault, LostReply, NotSent, Reason};
+use crate::failure::{Fault, InvalidInput, LostReply, NotSent, Reason};
 use crate::outcome::CallError;
 
 /// How long a call, a pending response and an appraisal last unless told otherwise.
@@ -69,6 +69,10 @@ pub(crate) enum Lapse {
 
 const CLOCK_FAULT: &str = "the clock failed or ran backwards";
 
+pub(crate) fn clock_fault() -> InvalidInput {
+    InvalidInput::new(Reason::ClockFault, CLOCK_FAULT)
+}
+
 impl From<Lapse> for NotSent {
     fn from(lapse: Lapse) -> Self {
         match lapse {
@@ -88,22 +92,38 @@ impl From<Lapse> for LostReply {
 }
 
 /// Refuses a lifetime outside (0, 300] seconds.
-pub(crate) fn check_lifetime(what: &str, lifetime: Duration) -> Result<Duration, NotSent> {
+pub(crate) fn check_lifetime(what: &str, lifetime: Duration) -> Result<Duration, InvalidInput> {
     if lifetime.is_zero() || lifetime > MAX_TIMEOUT {
         let sentence = format!("{what} must be more than 0 and at most 300 seconds");
-        return Err(NotSent::new(Reason::InvalidInput, sentence));
+        return Err(InvalidInput::new(Reason::InvalidInput, sentence));
     }
     Ok(lifetime)
 }
 
 /// Refuses a lifetime outside (0, 24] hours, which is what a sealed call may take.
 #[cfg(any(feature = "sealed", feature = "callee"))]
-pub(crate) fn check_long_lifetime(what: &str, lifetime: Duration) -> Result<Duration, NotSent> {
+pub(crate) fn check_long_lifetime(
+    what: &str,
+    lifetime: Duration,
+) -> Result<Duration, InvalidInput> {
     if lifetime.is_zero() || lifetime > Duration::from_hours(24) {
         let sentence = format!("{what} must be more than 0 and at most 24 hours");
-        return Err(NotSent::new(Reason::InvalidInput, sentence));
+        return Err(InvalidInput::new(Reason::InvalidInput, sentence));
     }
     Ok(lifetime)
+}
+
+/// Refuses a time after the year 9999. Read as milliseconds, that is any time since 1978.
+pub(crate) fn check_unix_seconds(name: &str, seconds: u64) -> Result<u64, InvalidInput> {
+    const END_OF_9999: u64 = 253_402_300_799;
+    if seconds > END_OF_9999 {
+        let sentence = format!(
+            "`{name}` is {seconds}, which is after the year 9999: give Unix seconds, not \
+             milliseconds"
+        );
+        return Err(InvalidInput::new(Reason::InvalidInput, sentence));
+    }
+    Ok(seconds)
 }
 
 #[derive(Clone, Debug)]
@@ -120,8 +140,8 @@ impl Deadline {
         what: &str,
         lifetime: Duration,
         clock: Arc<dyn Clock>,
-    ) -> Result<Self, NotSent> {
-        Ok(Self::from_now(check_lifetime(what, lifetime)?, clock)?)
+    ) -> Result<Self, InvalidInput> {
+        Self::from_now(check_lifetime(what, lifetime)?, clock).map_err(|_| clock_fault())
     }
 
     pub(crate) fn from_now(lifetime: Duration, clock: Arc<dyn Clock>) -> Result<Self, Lapse> {

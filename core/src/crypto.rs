@@ -5,19 +5,19 @@ use hmac::{Hmac, KeyInit as _, Mac as _};
 use sha2::{Digest as _, Sha256};
 use zeroize::Zeroizing;
 
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 
 pub(crate) type Secret = Zeroizing<[u8; 32]>;
 
-pub(crate) fn random<const N: usize>() -> Result<Zeroizing<[u8; N]>, NotSent> {
+pub(crate) fn random<const N: usize>() -> Result<Zeroizing<[u8; N]>, InvalidInput> {
     let mut bytes = Zeroizing::new([0; N]);
     getrandom::fill(bytes.as_mut())
-        .map_err(|_| NotSent::new(Reason::NoRandomness, "the system gave no random bytes"))?;
+        .map_err(|_| InvalidInput::new(Reason::NoRandomness, "the system gave no random bytes"))?;
     Ok(bytes)
 }
 
 /// A fresh nonce or identifier: 128 bits in hex.
-pub(crate) fn random_token() -> Result<String, NotSent> {
+pub(crate) fn random_token() -> Result<String, InvalidInput> {
     Ok(hex::encode(random::<16>()?.as_ref()))
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::clock::{Clock, Deadline};
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::keys::{ChannelKey, ChannelPublicKey};
 use crate::peer::{Assurance, Peer};
 use crate::response::{Occurrence, PendingResponse};
@@ -18,7 +18,7 @@ pub fn vouch_for_peer(
     challenge: Option<String>,
     max_age: Duration,
     clock: Arc<dyn Clock>,
-) -> Result<Peer, NotSent> {
+) -> Result<Peer, InvalidInput> {
     Ok(Peer {
         key,
         assurance: Assurance::Hardware,

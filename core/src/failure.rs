@@ -1,4 +1,4 @@
-//! The three outcomes that prove nothing about the peer, and their reasons.
+//! The three outcomes that prove nothing about the peer, bad input, and their reasons.
 //!
 //! Their sentences are ours, or quote the application's own input. None holds a peer's byte.
 
@@ -94,6 +94,8 @@ reasons! {
     MalformedBody = "malformed_body",
     /// The peer's handshake does not offer sealed calls.
     ProfileNotOffered = "profile_not_offered",
+    /// An app answered with a redirect, and the request that followed it never started.
+    RedirectFailed = "redirect_failed",
 }
 
 impl fmt::Display for Reason {
@@ -111,9 +113,41 @@ impl From<JsonFault> for Reason {
     }
 }
 
-/// The call failed before any byte of the task left. It is safe to try again.
+/// A key, a chain, a policy or a client cannot be read or made.
 ///
-/// A bad key or chain gives this too, so a retry block must hold no more than the call.
+/// It is no outcome of a call, and says nothing of whether some task has run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{sentence}")]
+pub struct InvalidInput {
+    reason: Reason,
+    sentence: Cow<'static, str>,
+}
+
+impl InvalidInput {
+    pub(crate) fn new(reason: Reason, sentence: impl Into<Cow<'static, str>>) -> Self {
+        let sentence = sentence.into();
+        Self { reason, sentence }
+    }
+
+    /// For the application's own JSON only: the sentence quotes the path.
+    pub(crate) fn invalid_json(what: &str, error: &InvalidJson) -> Self {
+        Self::new(error.reason().into(), format!("{what} has {error}"))
+    }
+
+    /// The first check that failed.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+}
+
+/// For the input of a call that has sent nothing yet.
+impl From<InvalidInput> for NotSent {
+    fn from(InvalidInput { reason, sentence }: InvalidInput) -> Self {
+        Self { reason, sentence }
+    }
+}
+
+/// The call failed before any byte of the task left. It is safe to try again.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{sentence}")]
 pub struct NotSent {
@@ -127,11 +161,6 @@ impl NotSent {
             reason,
             sentence: sentence.into(),
         }
-    }
-
-    /// For the application's own JSON only: the sentence quotes the path.
-    pub(crate) fn invalid_json(what: &str, error: &InvalidJson) -> Self {
-        Self::new(error.reason().into(), format!("{what} has {error}"))
     }
 
     pub(crate) fn already_ended() -> Self {
@@ -158,15 +187,20 @@ impl NotSent {
 
 /// The task was submitted and no whole reply arrived in time. It may have run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{cause}; the task may have run")]
+#[error("{cause}; the task may have run{}", repeat_notice(self.is_repeat))]
 pub struct LostReply {
     reason: Reason,
-    cause: &'static str,
+    cause: Cow<'static, str>,
+    pub(crate) is_repeat: bool,
 }
 
 impl LostReply {
-    pub(crate) fn new(reason: Reason, cause: &'static str) -> Self {
-        Self { reason, cause }
+    pub(crate) fn new(reason: Reason, cause: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            reason,
+            cause: cause.into(),
+            is_repeat: false,
+        }
     }
 
     /// What ended the wait.
@@ -177,11 +211,12 @@ impl LostReply {
 
 /// A whole reply arrived and proves nothing. The task may have run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}{cause}; the task may have run", self.telling_status())]
+#[error("{}{cause}; the task may have run{}", self.telling_status(), repeat_notice(self.is_repeat))]
 pub struct UnauthenticatedReply {
     reason: Reason,
     cause: Cow<'static, str>,
     unverified_status: Option<u16>,
+    pub(crate) is_repeat: bool,
 }
 
 impl UnauthenticatedReply {
@@ -190,6 +225,7 @@ impl UnauthenticatedReply {
             reason,
             cause: cause.into(),
             unverified_status: None,
+            is_repeat: false,
         }
     }
 
@@ -244,6 +280,17 @@ impl UnauthenticatedReply {
     /// The outer HTTP status, which anyone on the path could have set.
     pub fn unverified_status(&self) -> Option<u16> {
         self.unverified_status
+    }
+}
+
+/// The end of the sentence of a failure that answers an HTTP request's repeat.
+pub(crate) fn repeat_notice(is_repeat: bool) -> &'static str {
+    match is_repeat {
+        true => {
+            ". That was an earlier request, and this repeat of it was not sent; to run it again, \
+             add the header `ca2a-repeat: allow`"
+        }
+        false => "",
     }
 }
 

@@ -67,7 +67,9 @@ pub use cause::Cause;
 pub use clock::SystemClock;
 pub use clock::{Clock, DEFAULT_TIMEOUT, MAX_TIMEOUT, Timestamp};
 pub use credential::{Chain, Credential, Delegation, UnsignedCredential};
-pub use failure::{Fault, Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
+pub use failure::{
+    Fault, Interruption, InvalidInput, LostReply, NotSent, Reason, UnauthenticatedReply,
+};
 pub use json::{InvalidJson, JsonFault, MAX_DEPTH, MAX_MESSAGE_BYTES, canonicalize};
 pub use keys::{ChannelKey, ChannelPublicKey, SigningKey, VerifyingKey};
 pub use offer::{Binding, Evidence, Offer, Role};

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::failure::{Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
+use crate::failure::{
+    Interruption, LostReply, NotSent, Reason, UnauthenticatedReply, repeat_notice,
+};
 use crate::json::{self, Value};
 use crate::keys::ChannelPublicKey;
 use crate::peer::{Assurance, Peer};
@@ -135,6 +137,7 @@ pub struct Denied {
     pub body: String,
     /// Who answered which request.
     pub authentication: Authentication,
+    is_repeat: bool,
 }
 
 json::members! {
@@ -158,6 +161,7 @@ impl Denied {
             stage: error.stage.and_then(Stage::read),
             body: body.text().to_owned(),
             authentication,
+            is_repeat: false,
         })
     }
 
@@ -181,7 +185,7 @@ impl fmt::Display for Denied {
                 json::quoted(&text[..text.floor_char_boundary(SHOWN_BYTES)])
             )?;
         }
-        Ok(())
+        f.write_str(repeat_notice(self.is_repeat))
     }
 }
 
@@ -232,6 +236,18 @@ impl CallError {
             Self::UnauthenticatedReply(_) | Self::LostReply(_) => Execution::Unknown,
             Self::NotSent(_) => Execution::NotStarted,
         }
+    }
+
+    /// The same failure, as the answer to a repeat of its request.
+    #[cfg(feature = "sealed")]
+    pub(crate) fn of_repeat(mut self) -> Self {
+        match &mut self {
+            Self::Denied(denied) => denied.is_repeat = true,
+            Self::UnauthenticatedReply(error) => error.is_repeat = true,
+            Self::LostReply(error) => error.is_repeat = true,
+            Self::NotSent(_) => {}
+        }
+        self
     }
 
     /// Our own reason. A denial has none: it has the peer's code.

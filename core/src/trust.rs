@@ -4,7 +4,7 @@ use std::time::Duration;
 
 #[cfg(any(feature = "sev-snp", feature = "tdx", feature = "tpm"))]
 use crate::evidence::{self, HardwarePolicy};
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::json::{self, Document, Value};
 use crate::keys::ChannelPublicKey;
 use crate::offer::Offer;
@@ -46,7 +46,9 @@ impl Trust {
 
     /// Accepts these keys alone, with assurance `pinned`, and ignores evidence. List several
     /// while a key is rotated; the network may pick any of them.
-    pub fn pinned_keys(keys: impl IntoIterator<Item = ChannelPublicKey>) -> Result<Self, NotSent> {
+    pub fn pinned_keys(
+        keys: impl IntoIterator<Item = ChannelPublicKey>,
+    ) -> Result<Self, InvalidInput> {
         let keys: Vec<_> = keys.into_iter().collect();
         if keys.is_empty() {
             return Err(invalid_policy("pinning needs at least one key"));
@@ -91,7 +93,7 @@ impl Trust {
     /// Reads a policy file: `{"version": 1, "trust": KIND, ...}`, where the kind is `unattested`,
     /// `pinned_key` (with `keys`), `verifier`, or `sev_snp`, `tdx`, `azure` or `tpm` with that
     /// policy's terms.
-    pub fn from_policy(json: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_policy(json: &[u8]) -> Result<Self, InvalidInput> {
         let document = Document::parse_file(json)
             .map_err(|error| invalid_policy(format!("the policy has {error}")))?;
         let policy = PolicyMembers::of(document.root())
@@ -168,9 +170,9 @@ impl Trust {
 }
 
 /// Checks the host verifier's answer, so that one that returns nothing approves nothing.
-pub(crate) fn host_measurement(measurement: String) -> Result<String, NotSent> {
+pub(crate) fn host_measurement(measurement: String) -> Result<String, InvalidInput> {
     if measurement.is_empty() {
-        return Err(NotSent::new(
+        return Err(InvalidInput::new(
             Reason::AppraisalFailed,
             "the verifier returned no measurement",
         ));
@@ -178,13 +180,13 @@ pub(crate) fn host_measurement(measurement: String) -> Result<String, NotSent> {
     Ok(measurement)
 }
 
-fn read_keys(keys: Option<Value<'_>>) -> Result<Vec<ChannelPublicKey>, NotSent> {
+fn read_keys(keys: Option<Value<'_>>) -> Result<Vec<ChannelPublicKey>, InvalidInput> {
     keys.and_then(Value::elements)
         .ok_or_else(|| invalid_policy("pinning needs an array as `keys`"))?
         .map(|key| key.string().unwrap_or_default().parse())
         .collect()
 }
 
-fn invalid_policy(sentence: impl Into<std::borrow::Cow<'static, str>>) -> NotSent {
-    NotSent::new(Reason::InvalidPolicy, sentence)
+fn invalid_policy(sentence: impl Into<std::borrow::Cow<'static, str>>) -> InvalidInput {
+    InvalidInput::new(Reason::InvalidPolicy, sentence)
 }

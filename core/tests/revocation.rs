@@ -125,7 +125,12 @@ fn an_update_loses_no_statement_and_no_time() {
     assert_eq!(update(snapshot(0, [])), held);
     assert_eq!(update(held.clone()), held);
     assert_eq!(update(snapshot(NOW, [])), snapshot(NOW, [first.clone()]));
-    assert_eq!(update(snapshot(NOW * 1000, [])).as_of(), NOW);
+    assert_eq!(update(snapshot(NOW + 300, [])).as_of(), NOW);
+    assert!(
+        held.update(snapshot(NOW + 301, []).to_json().as_bytes(), NOW)
+            .is_err()
+    );
+    assert!(Snapshot::new(NOW * 1000, []).is_err());
     assert_eq!(
         update(snapshot(5, [second.clone()])),
         snapshot(NOW - 10, [first, second])

@@ -1,11 +1,11 @@
-//! Reading arguments. A wrong one is `NotSent`, and the sentence names it.
+//! Reading arguments. A wrong one is `InvalidInput`, and the sentence names it.
 
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::str::FromStr;
 
 use ca2a_response::bridge::values::{Status, Timespan};
-use ca2a_response::{DEFAULT_TIMEOUT, MAX_MESSAGE_BYTES, NotSent, Reason};
+use ca2a_response::{DEFAULT_TIMEOUT, InvalidInput, MAX_MESSAGE_BYTES, Reason};
 use pyo3::PyTypeCheck;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -25,7 +25,7 @@ pub fn must_be(name: impl Display, expected: &str, value: &Any<'_>) -> String {
 }
 
 fn wrong_type(name: impl Display, expected: &str, value: &Any<'_>) -> Error {
-    Error::not_sent(Reason::InvalidInput, must_be(name, expected, value))
+    Error::invalid_input(Reason::InvalidInput, must_be(name, expected, value))
 }
 
 pub fn instance<'a, 'py, T: PyTypeCheck>(
@@ -40,23 +40,24 @@ pub fn text<'a>(name: impl Display, value: &'a Any<'_>) -> Result<&'a str> {
     let string = instance::<PyString>(&name, "a str", value)?;
     if string.code_point_len()? > MAX_MESSAGE_BYTES {
         let sentence = format!("{name} has more than 1,048,576 bytes");
-        return Err(Error::not_sent(Reason::TooLarge, sentence));
+        return Err(Error::invalid_input(Reason::TooLarge, sentence));
     }
     utf8(name, string)
 }
 
 fn utf8<'a>(name: impl Display, string: &'a Bound<'_, PyString>) -> Result<&'a str> {
-    (string.to_str())
-        .map_err(|_| Error::not_sent(Reason::InvalidInput, format!("{name} has a lone surrogate")))
+    (string.to_str()).map_err(|_| {
+        Error::invalid_input(Reason::InvalidInput, format!("{name} has a lone surrogate"))
+    })
 }
 
 pub fn optional_text(name: &str, value: Option<&Any<'_>>) -> Result<Option<String>> {
     value.map(|v| Ok(text(name, v)?.to_owned())).transpose()
 }
 
-pub fn public_key<K: FromStr<Err = NotSent>>(name: &str, value: &Any<'_>) -> Result<K> {
+pub fn public_key<K: FromStr<Err = InvalidInput>>(name: &str, value: &Any<'_>) -> Result<K> {
     let hex = (value.cast::<PyString>())
-        .map_err(|_| Error::not_sent(Reason::InvalidKey, must_be(name, "a hex str", value)))?;
+        .map_err(|_| Error::invalid_input(Reason::InvalidKey, must_be(name, "a hex str", value)))?;
     Ok(hex.to_string_lossy().parse()?)
 }
 
@@ -111,7 +112,7 @@ pub fn status(value: &Any<'_>) -> Status {
 pub fn unix_time(name: &str, value: &Any<'_>) -> Result<u64> {
     (as_integer(value).and_then(|seconds| seconds.try_into().ok())).ok_or_else(|| {
         let sentence = format!("{name} must be a non-negative int of Unix seconds");
-        Error::not_sent(Reason::InvalidInput, sentence)
+        Error::invalid_input(Reason::InvalidInput, sentence)
     })
 }
 

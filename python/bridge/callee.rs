@@ -58,6 +58,12 @@ pub fn relayed_headers<'py>(headers: &Any<'py>) -> Result<Any<'py>> {
     Ok(delivery::relayed_headers(read(headers)?).to_python(headers.py())?)
 }
 
+#[pyfunction]
+pub fn shows_its_end(method: &str, status: u16, headers: &Any<'_>) -> Result<bool> {
+    let headers: Vec<_> = read(headers)?;
+    Ok(delivery::shows_its_end(method, status, &headers))
+}
+
 #[pyclass(frozen, module = "ca2a_response._native")]
 pub struct Callee(callee::Callee);
 

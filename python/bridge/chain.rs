@@ -21,6 +21,16 @@ impl Chain {
     fn to_json(&self) -> String {
         self.0.to_json()
     }
+
+    #[getter]
+    fn not_before(&self) -> Option<u64> {
+        self.0.not_before()
+    }
+
+    #[getter]
+    fn not_after(&self) -> Option<u64> {
+        self.0.not_after()
+    }
 }
 
 #[pyclass(frozen, module = "ca2a_response._native")]

@@ -65,7 +65,7 @@ impl Purpose {
     fn refusal(self, what: &str, path: String) -> Error {
         let sentence = |whose| format!("{whose} has {what} at {path}, which JSON cannot hold");
         match self {
-            Self::Input(name) => Error::not_sent(Reason::InvalidJson, sentence(name)),
+            Self::Input(name) => Error::invalid_input(Reason::InvalidJson, sentence(name)),
             Self::Reply => Error::from(BridgeError::InvalidReply {
                 reason: Reason::InvalidJson.to_string(),
                 sentence: sentence("the reply's body"),

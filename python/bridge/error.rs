@@ -5,7 +5,7 @@ use ca2a_response::bridge::shapes::BridgeError;
 use ca2a_response::callee::InvalidConfiguration;
 use ca2a_response::evidence::InvalidEvidence;
 use ca2a_response::{
-    CallError, InvalidJson, InvalidReply, InvalidRequest, NotSent, Reason, bridge,
+    CallError, InvalidInput, InvalidJson, InvalidReply, InvalidRequest, NotSent, Reason, bridge,
 };
 use pyo3::prelude::*;
 
@@ -18,13 +18,20 @@ pub struct Error(PyErr);
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    pub fn not_sent(reason: Reason, sentence: String) -> Self {
+    pub fn invalid_input(reason: Reason, sentence: String) -> Self {
         bridge::bad_input(reason, sentence).into()
     }
 
     pub fn caused_by(self, py: Python<'_>, cause: Self) -> Self {
         self.0.set_cause(py, Some(cause.0));
         self
+    }
+
+    /// Bad input to a call that has sent nothing is that call's outcome.
+    pub fn into_outcome(self) -> Self {
+        made_by("as_outcome", |py| {
+            Ok(self.0.into_value(py).into_any().into_bound(py))
+        })
     }
 
     /// The exception as a value, for Python to raise or hand on.
@@ -45,12 +52,20 @@ impl From<PyErr> for Error {
     }
 }
 
-fn exception_from(error: impl ToPython) -> Error {
+/// The exception that a function of that module makes of one argument.
+fn made_by(
+    function: &str,
+    argument: impl for<'py> FnOnce(Python<'py>) -> PyResult<Bound<'py, PyAny>>,
+) -> Error {
     Python::attach(|py| {
         let made = (py.import("ca2a_response._errors"))
-            .and_then(|errors| errors.call_method1("exception_from", (error.to_python(py)?,)));
+            .and_then(|errors| errors.call_method1(function, (argument(py)?,)));
         Error(made.map_or_else(|failure| failure, PyErr::from_value))
     })
+}
+
+fn exception_from(error: impl ToPython) -> Error {
+    made_by("exception_from", |py| error.to_python(py))
 }
 
 impl From<BridgeError> for Error {
@@ -78,6 +93,7 @@ macro_rules! through_bridge_error {
 through_bridge_error!(
     CallError,
     NotSent,
+    InvalidInput,
     InvalidJson,
     InvalidRequest,
     InvalidReply,

@@ -54,12 +54,14 @@ pub fn inspect_file(
     endorsements: Vec<Vec<u8>>,
     roots: Option<Vec<u8>>,
     at: u64,
+    any_tenant: bool,
 ) -> Result<Inspected> {
     Ok(inspected(
         Inspector {
             endorsements,
             roots,
             at,
+            any_tenant,
         }
         .file(file)?,
     ))
@@ -72,6 +74,7 @@ pub fn inspect_offer(
     endorsements: Vec<Vec<u8>>,
     roots: Option<Vec<u8>>,
     at: u64,
+    any_tenant: bool,
 ) -> Result<Inspected> {
     let binding = read::<BindingFields>(binding)?.parse();
     let binding = binding.ok_or_else(|| PyValueError::new_err("this is not a binding"))?;
@@ -81,6 +84,7 @@ pub fn inspect_offer(
             endorsements,
             roots,
             at,
+            any_tenant,
         }
         .offer(&binding, &evidence)?,
     ))

@@ -29,7 +29,7 @@ macro_rules! secret_key {
                 Ok(Self(ca2a_response::$name::from_bytes(&secret)?))
             }
 
-            /// Read the contents of a key file: PKCS#8 in PEM or DER, or the secret in hex.
+            /// Read the contents of a key file: PKCS#8 in PEM or DER.
             #[staticmethod]
             fn parse(contents: &Any<'_>) -> Result<Self> {
                 let contents = argument::file("the key file's contents", contents)?;
@@ -90,4 +90,18 @@ secret_key! {
             Responder::receive(&self.0, request)
         }
     }
+}
+
+/// For `keygen --import-hex`: the PEM of the secret key in a file of hex.
+#[pyfunction]
+pub fn import_hex<'py>(
+    py: Python<'py>,
+    file: &[u8],
+    is_channel: bool,
+) -> Result<Bound<'py, PyString>> {
+    let pem = match is_channel {
+        true => ca2a_response::ChannelKey::import_hex(file)?.to_pem(),
+        false => ca2a_response::SigningKey::import_hex(file)?.to_pem(),
+    };
+    Ok(PyString::new(py, &pem))
 }

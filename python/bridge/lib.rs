@@ -9,6 +9,7 @@
 mod argument;
 mod call;
 mod callee;
+mod cards;
 mod chain;
 mod decode;
 mod encode;
@@ -36,8 +37,9 @@ mod _native {
         },
         callee::{
             Callee, Delivery, MemoryStore, is_identity_header, path_below, public_card,
-            redis_constants, redis_keys, relayed_headers, reply_json,
+            redis_constants, redis_keys, relayed_headers, reply_json, shows_its_end,
         },
+        cards::CardWatch,
         chain::{Chain, UnsignedCredential},
         decode::LazyJson,
         evidence::{
@@ -49,7 +51,7 @@ mod _native {
             sev_snp_describe, sev_snp_paths, tdx_carry, tdx_describe, tpm_measurement,
         },
         json::{canonicalize, decode_json, encode_json},
-        keys::{ChannelKey, SigningKey},
+        keys::{ChannelKey, SigningKey, import_hex},
         peer::{Peer, Trust, vouch_for_peer},
         pending::{PendingResponse, pending_from_secrets, pending_with_clock},
         responder::{Reply, Responder, answer_verbatim},

@@ -65,7 +65,7 @@ impl PendingResponse {
         text_signature = "(peer, message, timeout=30.0)"
     )]
     fn new(peer: &Any<'_>, message: &Any<'_>, timeout: Seconds) -> Result<Self> {
-        Self::timed_by(SystemClock::shared(), peer, message, timeout)
+        Self::timed_by(SystemClock::shared(), peer, message, timeout).map_err(Error::into_outcome)
     }
 
     /// The digest that the reply must name, in hex.

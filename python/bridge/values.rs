@@ -38,7 +38,7 @@ from_python! {
     bool: |value, label| argument::instance::<PyBool>(label.name(), "a bool", value)?.is_true();
     u64: |value, label| value.extract().map_err(|_| {
         let sentence = format!("{} must be a non-negative int", label.name());
-        Error::not_sent(Reason::InvalidInput, sentence)
+        Error::invalid_input(Reason::InvalidInput, sentence)
     })?;
     Bytes: |value, label| argument::bytes(label, value)?.into_owned();
     LongBytes: |value, label| Self(argument::long_bytes(label, value)?);

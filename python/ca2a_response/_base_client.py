@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, Literal, TypeVar
 from . import _native
 from ._constants import DEFAULT_TIMEOUT
 from ._driver import Host, OnCancel, Started, task_fields
-from ._errors import NotSent, require, require_optional_function
+from ._errors import InvalidInput, NotSent, require, require_optional_function, starting_call
 from ._http import Http
 from ._identity import Identity
 from ._offer import Attester
@@ -25,6 +25,7 @@ def _header_fields(headers: Mapping[str, str] | None) -> list[Shape]:
     return [Shape(name=name, value=value) for name, value in (headers or {}).items()]
 
 
+@starting_call()
 def sealed_options(
     timeout: float | None,
     idle_timeout: float | None,
@@ -89,7 +90,7 @@ class BaseClient(Generic[AnyTransport]):
             self._transport = OwnTransport(transport, wait)
         else:
             sentence = "ssl_context and proxy have no effect on a transport of your own"
-            raise NotSent(sentence, "invalid_input")
+            raise InvalidInput(sentence, "invalid_input")
         exchange = self._transport.exchange
         self._host = Host(
             exchange,
@@ -103,9 +104,11 @@ class BaseClient(Generic[AnyTransport]):
         if isinstance(self._transport, Http):
             self._transport.close()
 
+    @starting_call()
     def _start_connect(self, timeout: float) -> Started:
         return self._caller.start(Shape(kind="Connect", options=Shape(timeout=timeout, headers=[])))
 
+    @starting_call()
     def _start_task(
         self,
         goal: Literal["Send", "SendLegacy"],
@@ -123,6 +126,7 @@ class BaseClient(Generic[AnyTransport]):
         started = self._caller.start(Shape(kind=goal, task=task, options=limits))
         return started, self._host._replace(attest=attester), on_cancel
 
+    @starting_call()
     def _start_sealed(
         self,
         goal: Literal["SendSealed", "StreamSealed", "Request"],

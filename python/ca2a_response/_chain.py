@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from . import _native
-from ._errors import NotSent, require
+from ._errors import InvalidInput, require
 
 
 class Signer(Protocol):
@@ -30,7 +30,7 @@ def signature_by(signer: Signer, message: bytes) -> object:
     try:
         return signer.sign(message)
     except Exception as error:
-        raise NotSent("the signer gave no signature", "signer_failed") from error
+        raise InvalidInput("the signer gave no signature", "signer_failed") from error
 
 
 @dataclass(frozen=True, kw_only=True)

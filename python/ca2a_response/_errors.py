@@ -1,6 +1,8 @@
 """Everything that the package raises."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -98,13 +100,17 @@ class LostReply(CallError, _WithReason):
 
 
 class NotSent(CallError, _WithReason):
-    """Something failed before any byte of the task left. It is safe to try again.
-
-    A bad key or chain raises this too, so a retry block must hold no more than the call.
-    """
+    """The call failed before any byte of the task left. It is safe to try again."""
 
     outcome = "not_sent"
     execution = "not_started"
+
+
+class InvalidInput(_WithReason, ValueError):
+    """A key, a chain, a policy or a client cannot be read or made.
+
+    It is no outcome of a call, and says nothing of whether some task has run.
+    """
 
 
 class InvalidJson(_WithReason, ValueError):
@@ -161,6 +167,7 @@ _CLASSES: dict[str, type[Exception]] = {
         UnauthenticatedReply,
         LostReply,
         NotSent,
+        InvalidInput,
         InvalidJson,
         InvalidRequest,
         InvalidReply,
@@ -190,10 +197,25 @@ def exception_from(error: Shape) -> Exception:
     )
 
 
+@contextmanager
+def starting_call() -> Iterator[None]:
+    """Bad input to a call that has sent nothing is that call's outcome."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise as_outcome(error) from error.__cause__
+
+
+def as_outcome(error: BaseException) -> BaseException:
+    """What an error is at the start of a call."""
+    return NotSent(str(error), error.reason) if isinstance(error, InvalidInput) else error
+
+
 def require(holds: bool, name: str, expected: str, value: object) -> None:
     """Refuse an argument of the wrong type, without showing what may be a secret."""
     if not holds:
-        raise NotSent(f"{name} must be {expected}, not {type(value).__name__}", "invalid_input")
+        sentence = f"{name} must be {expected}, not {type(value).__name__}"
+        raise InvalidInput(sentence, "invalid_input")
 
 
 def require_optional_function(name: str, function: object) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from . import _idle
 from ._decoding import decoding
-from ._errors import NotSent, require
+from ._errors import InvalidInput, require
 from ._link import Link, Proxy, Route, address_of
 from ._native import proxy_url
 from ._sockets import default_ssl_context
@@ -124,7 +124,7 @@ def read_proxy(name: str, proxy: str) -> Proxy:
     require(isinstance(proxy, str), name, "a URL", proxy)
     if not proxy.lstrip().lower().startswith("http://"):
         # The URL is not quoted: it may hold a password.
-        raise NotSent(f"{name} must be http://[user:password@]host[:port]", "invalid_url")
+        raise InvalidInput(f"{name} must be http://[user:password@]host[:port]", "invalid_url")
     url = urlsplit(proxy_url(name, proxy))
     credentials = b64encode(unquote_to_bytes(f"{url.username}:{url.password or ''}")).decode()
     headers = {"Proxy-Authorization": f"Basic {credentials}"} if url.username else {}

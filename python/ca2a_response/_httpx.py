@@ -1,17 +1,18 @@
-"""The transports for httpx and httpx2, which have the same API and share no class."""
+"""The clients and transports for httpx and httpx2, which have the same API and share no class."""
 
 import math
 from collections.abc import AsyncIterator, Iterator
+from functools import cache
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 from weakref import WeakSet
 
 from ._async_client import AsyncClient
 from ._client import Client
 from ._driver import finish
-from ._errors import NotSent, require
+from ._errors import InvalidInput, NotSent, require
 from ._offer import Attester
-from ._requests import MAX_REQUEST_BYTES, RequestBody, Requests, Stream, header_shapes
+from ._requests import MAX_REQUEST_BYTES, Headers, RequestBody, Requests, Stream, header_shapes
 from ._shapes import Shape
 from ._stream import AsyncSealedStream, SealedStream
 
@@ -21,6 +22,14 @@ Response = TypeVar("Response")
 
 # What both libraries put on a request for which nobody chose a timeout.
 _DEFAULT_TIMEOUTS = dict.fromkeys(("connect", "read", "write", "pool"), 5.0)
+
+# In a request's extensions, which both libraries copy to the request that follows its redirect.
+_REDIRECTED_FROM = "ca2a_redirected_from"
+
+# What would send requests past the transport, or configure one that is never used.
+_NETWORK_OPTIONS = (
+    "transport", "proxy", "mounts", "verify", "cert", "http1", "http2", "limits"
+)  # fmt: skip
 
 
 class Body:
@@ -53,6 +62,8 @@ class _Transport(Generic[AnyClient, Stream]):
     """`Body` or `AsyncBody`, as a byte stream of that library."""
     _client_type: type[AnyClient]
     _stream_type: type[Stream]
+    _ignored_timeouts: object = _DEFAULT_TIMEOUTS
+    """The library's default would end a quiet stream."""
 
     def __init__(
         self,
@@ -100,9 +111,16 @@ class _Transport(Generic[AnyClient, Stream]):
             raise NotSent("the request's URL is relative, and there is no base_url", "invalid_url")
 
     async def _send(self, request: Any, body: RequestBody) -> Any:
-        headers = header_shapes(request.headers.raw)
-        head = Shape(method=request.method, url=str(request.url), headers=headers)
-        response = await self._requests.send(head, body, _patience(request))
+        head = Shape(
+            method=request.method,
+            url=str(request.url),
+            headers=header_shapes(self._headers(request)),
+            redirected_from=request.extensions.get(_REDIRECTED_FROM),
+        )
+        response = await self._requests.send(head, body, self._patience(request))
+        if 300 <= response.status < 400:
+            digest = response.authentication["request_sha256"]
+            request.extensions.setdefault(_REDIRECTED_FROM, digest)
         stream = self._body_type(response.body)
         self._bodies.add(stream)
         return self._library.Response(
@@ -111,6 +129,19 @@ class _Transport(Generic[AnyClient, Stream]):
             stream=stream,
             extensions={f"ca2a_{name}": value for name, value in response.authentication.items()},
         )
+
+    def _headers(self, request: Any) -> Headers:
+        """A compressed secret's size tells of its content, so only the caller may ask for that."""
+        unasked = b"accept-encoding", _default_codings(self._library)
+        return [
+            (name, b"identity" if (name.lower(), value) == unasked else value)
+            for name, value in request.headers.raw
+        ]
+
+    def _patience(self, request: Any) -> float:
+        timeouts = request.extensions.get("timeout", {})
+        seconds: float | None = None if timeouts == self._ignored_timeouts else timeouts.get("read")
+        return math.inf if seconds is None else seconds
 
 
 class Transport(_Transport[Client, SealedStream], Generic[Request, Response]):
@@ -155,8 +186,60 @@ class AsyncTransport(_Transport[AsyncClient, AsyncSealedStream], Generic[Request
         return body
 
 
-def _patience(request: Any) -> float:
-    """The request's `read` timeout, unless that is the default, which would end a quiet stream."""
-    timeouts = request.extensions.get("timeout", _DEFAULT_TIMEOUTS)
-    seconds: float | None = None if timeouts == _DEFAULT_TIMEOUTS else timeouts.get("read")
-    return math.inf if seconds is None else seconds
+@cache
+def _default_codings(library: ModuleType) -> bytes:
+    with library.Client(transport=library.BaseTransport()) as plain:
+        return str(plain.headers["accept-encoding"]).encode()
+
+
+class HttpClient(Generic[AnyClient]):
+    """Goes before a client class of either library, and makes its transport."""
+
+    _transport_type: ClassVar[type[_Transport[Any, Any]]]
+
+    def __init__(
+        self,
+        client: AnyClient,
+        capability: str,
+        *,
+        timeout: Any = None,
+        call_timeout: float | None = None,
+        idle_timeout: float | None = None,
+        max_request_bytes: int = MAX_REQUEST_BYTES,
+        attester: Attester | None = None,
+        parent_record_hash: str | None = None,
+        **options: Any,
+    ) -> None:
+        """Nothing is sent yet.
+
+        Args:
+            client: Who calls which agent. A request for any other URL is `NotSent`.
+            capability: What every request asks for.
+            timeout: The library's. Its `read` limits the wait for a response's headers, and for
+                each piece of its body. By default there is no such limit.
+            call_timeout: Seconds for a request and its whole response: 600 by default.
+            idle_timeout: Seconds to wait for each authenticated chunk: 60 by default.
+            max_request_bytes: The limit on a request's body, which is held in memory.
+            attester: Supplies the caller's own evidence.
+            parent_record_hash: The previous hop's `record_hash`.
+            options: The library's, such as `headers`. `base_url` is the agent's by default.
+        """
+        for name in options.keys() & _NETWORK_OPTIONS:
+            sentence = (
+                f"{type(self).__name__} takes no `{name}`, since every request goes through the "
+                "ca2a_response client: give that one a `proxy` or an `ssl_context`"
+            )
+            raise InvalidInput(sentence, "invalid_input")
+        transport = self._transport_type(
+            client,
+            capability,
+            timeout=call_timeout,
+            idle_timeout=idle_timeout,
+            max_request_bytes=max_request_bytes,
+            attester=attester,
+            parent_record_hash=parent_record_hash,
+        )
+        # Every timeout is now one that somebody chose.
+        transport._ignored_timeouts = None
+        options = {"base_url": client._base_url, **options}
+        super().__init__(**options | {"transport": transport, "timeout": timeout})

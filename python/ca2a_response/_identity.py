@@ -3,6 +3,7 @@
 from . import _native
 from ._chain import Chain, ChainLike, Signer, require_signer
 from ._driver import Host, JsonObject, run, task_fields
+from ._errors import starting_call
 from ._native import Peer
 from ._offer import Attester
 
@@ -39,15 +40,16 @@ class Identity:
         A callee may take two messages for copies if they have the same peer, capability, record
         ID and parent, and no payload. Make a new handshake to send such a task again.
         """
-        task = task_fields(
-            capability=capability,
-            payload=payload,
-            record_id=record_id,
-            parent_record_hash=parent_record_hash,
-            message_fields=message_fields,
-            attester=attester,
-        )
-        started = _native.Call.build_message(self._native, peer, task)
+        with starting_call():
+            task = task_fields(
+                capability=capability,
+                payload=payload,
+                record_id=record_id,
+                parent_record_hash=parent_record_hash,
+                message_fields=message_fields,
+                attester=attester,
+            )
+            started = _native.Call.build_message(self._native, peer, task)
         message: bytes = run(started, Host(sign=self._signer.sign, attest=attester)).bytes
         return message
 

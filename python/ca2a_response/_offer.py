@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from . import _native
-from ._errors import NotSent
+from ._errors import InvalidInput
 from ._shapes import Shape
 
 
@@ -25,7 +25,7 @@ class Binding:
         digest = _native.binding_digest(self, platform)
         if digest is None:
             sentence = "a digest needs the platform sev-snp, tdx or tpm, a role and a hex key"
-            raise NotSent(sentence, "invalid_input")
+            raise InvalidInput(sentence, "invalid_input")
         return digest
 
 

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 from ._base_client import BaseClient, sealed_options
 from ._driver import Host, Started, proceed
-from ._errors import NotSent, require, require_optional_function
+from ._errors import InvalidInput, NotSent, require, require_optional_function
 from ._offer import Attester
 from ._shapes import Shape
 from ._stream import AsyncSealedStream, SealedStream
@@ -75,7 +75,8 @@ class Requests(Generic[Stream]):
         require(isinstance(capability, str), "the capability", "a str", capability)
         require_optional_function("the attester", attester)
         if not isinstance(max_request_bytes, int) or max_request_bytes < 0:
-            raise NotSent("the limit on a request's body must be 0 or more bytes", "invalid_input")
+            sentence = "the limit on a request's body must be 0 or more bytes"
+            raise InvalidInput(sentence, "invalid_input")
         self._client = client
         self._stream_type: type[Stream] = stream_type
         self._task = Shape(capability=capability, parent_record_hash=parent_record_hash)
@@ -85,7 +86,7 @@ class Requests(Generic[Stream]):
 
     def check_settings(self) -> None:
         """Have the core judge them now, by starting a request that is never carried out."""
-        self._start(Shape(method="GET", url="/", headers=[]), self.new_body())
+        self._start(Shape(method="GET", url="/", headers=[], redirected_from=None), self.new_body())
 
     def new_body(self) -> RequestBody:
         return RequestBody(self._max_request_bytes)
@@ -93,7 +94,7 @@ class Requests(Generic[Stream]):
     async def send(
         self, head: Shape, body: RequestBody, patience: float = math.inf
     ) -> Response[Stream]:
-        """Return once the app has answered. `head` has the `method`, `url` and `headers`."""
+        """Return once the app has answered. `head` is an `AppRequestFields` without `base_url`."""
         (call, step), host = self._start(head, body)
         host = host._replace(patience=patience)
         step = await proceed((call, step), host, None)

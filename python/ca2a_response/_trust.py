@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 from . import _native
 from ._constants import DEFAULT_TIMEOUT
 from ._driver import Host, JsonObject, run, take_reply
-from ._errors import NotSent, require
+from ._errors import InvalidInput, require, starting_call
 from ._native import Peer
 from ._offer import Verifier
 from ._transport import HttpReply
@@ -40,7 +40,7 @@ class Trust:
         for key in keys:
             if not isinstance(key, str):
                 sentence = f"a pinned key must be a hex str, not {type(key).__name__}"
-                raise NotSent(sentence, "invalid_key")
+                raise InvalidInput(sentence, "invalid_key")
         return _of_terms("pinned_key", keys=keys)
 
     @staticmethod
@@ -205,7 +205,7 @@ class Trust:
         trust = Trust.__new__(Trust)
         trust._native = _native.Trust(policy, verifier is not None)
         if verifier is not None and not callable(verifier):
-            raise NotSent("the verifier must be a function", "invalid_policy")
+            raise InvalidInput("the verifier must be a function", "invalid_policy")
         trust._verifier = verifier
         return trust
 
@@ -232,7 +232,7 @@ def _text(term: str, value: object) -> object:
         return value.decode("utf-8-sig")
     except UnicodeDecodeError:
         sentence = f"`{term}` is not UTF-8 text; `openssl x509 -inform der` turns DER into PEM"
-        raise NotSent(sentence, "invalid_policy") from None
+        raise InvalidInput(sentence, "invalid_policy") from None
 
 
 class Handshake:
@@ -244,8 +244,9 @@ class Handshake:
     __slots__ = ("_call", "_host", "_path")
 
     def __init__(self, trust: Trust, max_age: float = DEFAULT_TIMEOUT) -> None:
-        require_trust(trust)
-        self._call, step = _native.Call.handshake(trust._native, max_age)
+        with starting_call():
+            require_trust(trust)
+            self._call, step = _native.Call.handshake(trust._native, max_age)
         self._path: str = step.request.url
         self._host = Host(appraise=trust._verifier)
 

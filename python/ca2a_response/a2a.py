@@ -8,17 +8,16 @@ from typing import Any
 
 from . import _native
 from ._async_client import AsyncClient
-from ._errors import NotSent, missing_extra
+from ._errors import InvalidInput, missing_extra
 
 try:
-    import httpx
     from a2a.client import Client, ClientCallInterceptor, ClientConfig, create_client
     from a2a.server.request_handlers.response_helpers import agent_card_to_dict
     from a2a.types import AgentCard
 except ModuleNotFoundError as error:
     raise missing_extra("a2a") from error
 
-from .httpx import AsyncSealedTransport
+from .httpx import AsyncSealedClient
 
 __all__ = ["BINDING", "open_client", "public_card"]
 
@@ -47,7 +46,8 @@ async def open_client(
     config: ClientConfig | None = None,
     interceptors: Iterable[ClientCallInterceptor] = (),
     card_path: str | None = None,
-    **transport_options: Any,
+    timeout: float | None = None,
+    **options: Any,
 ) -> AsyncIterator[Client]:
     """The SDK's client for the agent of `client`. Use it in `async with`.
 
@@ -59,15 +59,15 @@ async def open_client(
         config: The SDK's settings, with no `httpx_client` and no binding but those on HTTP.
         interceptors: The SDK's interceptors.
         card_path: Where the app serves its card, if not at the well-known path.
-        transport_options: Those of `AsyncSealedTransport`, such as `timeout`.
+        timeout: Seconds for a request and its whole response: 600 by default.
+        options: Those of `AsyncSealedClient`, such as `idle_timeout`.
     """
     config = config or ClientConfig()
     bindings = config.supported_protocol_bindings or list(_HTTP_BINDINGS)
     if config.httpx_client is not None or not set(bindings) <= set(_HTTP_BINDINGS):
         sentence = "the config has an httpx_client, or a binding such as gRPC, that is not sealed"
-        raise NotSent(sentence, "invalid_input")
-    transport = AsyncSealedTransport(client, capability, **transport_options)
-    async with httpx.AsyncClient(transport=transport) as http:
+        raise InvalidInput(sentence, "invalid_input")
+    async with AsyncSealedClient(client, capability, call_timeout=timeout, **options) as http:
         config = dataclasses.replace(
             config, httpx_client=http, supported_protocol_bindings=bindings
         )

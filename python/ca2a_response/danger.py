@@ -8,6 +8,7 @@ from ._async_client import AsyncClient
 from ._client import Client
 from ._constants import DEFAULT_TIMEOUT
 from ._driver import JsonObject
+from ._errors import starting_call
 from ._native import Peer, PendingResponse
 from ._shapes import Shape
 
@@ -42,7 +43,8 @@ def pending_from_secrets(
 
     Whoever knows `caller_secret` can forge the reply, so the assurance is always `none`.
     """
-    return _native.pending_from_secrets(peer_key, message, caller_secret, session, timeout)
+    with starting_call():
+        return _native.pending_from_secrets(peer_key, message, caller_secret, session, timeout)
 
 
 def with_sealed_secrets(client: _Client, *, key_seed: bytes, session: bytes) -> _Client:

@@ -1,11 +1,10 @@
-"""Transports that carry the requests of an `httpx2` client inside sealed calls.
-
-Pass one as the client's `transport`, and give the client no `proxy` and no `mounts`.
-"""
+"""Clients of `httpx2` that carry every request inside a sealed call."""
 
 from typing import final
 
 from . import _httpx
+from ._async_client import AsyncClient
+from ._client import Client
 from ._errors import missing_extra
 
 try:
@@ -13,7 +12,7 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("httpx2") from error
 
-__all__ = ["AsyncSealedTransport", "SealedTransport"]
+__all__ = ["AsyncSealedClient", "AsyncSealedTransport", "SealedClient", "SealedTransport"]
 
 
 class _Body(_httpx.Body, httpx2.SyncByteStream):
@@ -26,7 +25,7 @@ class _AsyncBody(_httpx.AsyncBody, httpx2.AsyncByteStream):
 
 @final
 class SealedTransport(_httpx.Transport[httpx2.Request, httpx2.Response], httpx2.BaseTransport):
-    """For `httpx2.Client`. Any outcome but `accepted` is raised as a `CallError`."""
+    """`SealedClient`'s transport. A client with a `proxy` or `mounts` would go around it."""
 
     _library = httpx2
     _body_type = _Body
@@ -36,7 +35,19 @@ class SealedTransport(_httpx.Transport[httpx2.Request, httpx2.Response], httpx2.
 class AsyncSealedTransport(
     _httpx.AsyncTransport[httpx2.Request, httpx2.Response], httpx2.AsyncBaseTransport
 ):
-    """For `httpx2.AsyncClient`. Any outcome but `accepted` is raised as a `CallError`."""
+    """`AsyncSealedClient`'s transport. A client with a `proxy` or `mounts` would go around it."""
 
     _library = httpx2
     _body_type = _AsyncBody
+
+
+class SealedClient(_httpx.HttpClient[Client], httpx2.Client):
+    """It cannot send in the clear. Any outcome but `accepted` is raised as a `CallError`."""
+
+    _transport_type = SealedTransport
+
+
+class AsyncSealedClient(_httpx.HttpClient[AsyncClient], httpx2.AsyncClient):
+    """It cannot send in the clear. Any outcome but `accepted` is raised as a `CallError`."""
+
+    _transport_type = AsyncSealedTransport

@@ -15,7 +15,15 @@ from typing import Any, NoReturn
 
 from . import _native
 from ._constants import DEFAULT_TIMEOUT, MAX_MESSAGE_BYTES
-from ._errors import CallError, Denied, InvalidJson, InvalidReply, InvalidRequest, NotSent
+from ._errors import (
+    CallError,
+    Denied,
+    InvalidInput,
+    InvalidJson,
+    InvalidReply,
+    InvalidRequest,
+    NotSent,
+)
 
 __all__ = [
     "MAX_BYTES",
@@ -71,7 +79,7 @@ def decode(raw: bytes) -> dict[str, Any]:
     """Read a JSON object under the profile's rules."""
     try:
         value = _native.decode_json(raw)
-    except (InvalidJson, NotSent):
+    except (InvalidInput, InvalidJson):
         # Its path quotes the peer, so it is neither the cause nor the context.
         value = None
     if isinstance(value, dict):
@@ -102,7 +110,7 @@ class PendingResponse:
                 if elapsed is None
                 else _native.pending_with_clock(key, message, timeout, elapsed)
             )
-        except NotSent as error:
+        except (InvalidInput, NotSent) as error:
             if error.reason in ("invalid_input", "clock_fault"):
                 raise ValueError(str(error)) from None
             _refuse(error)

@@ -37,7 +37,7 @@ class Exit(IntEnum):
 def run(tmp_path, monkeypatch, capsys, peer):
     """Runs the command in a folder that holds `me.key` and `chain.json`."""
     monkeypatch.chdir(tmp_path)
-    Path("me.key").write_text(SigningKey.parse(peer.holder_seed).to_pem())
+    Path("me.key").write_text(peer.holder_pem)
     Path("chain.json").write_text(json.dumps({"chain": peer.chain}, indent=2))
 
     def run(line, *more):
@@ -82,7 +82,7 @@ def test_nothing_is_overwritten(run, peer):
         assert result.status == Exit.ERROR
         assert result.out == ""
         assert "the file exists" in result.err
-    assert Path("me.key").read_text() == SigningKey.parse(peer.holder_seed).to_pem()
+    assert Path("me.key").read_text() == peer.holder_pem
     assert not Path("elsewhere").exists()
 
 
@@ -192,7 +192,7 @@ def test_not_sent(call):
     [
         ("--key absent", "absent: No such file"),
         ("--key .", ".: Is a directory"),
-        ("--key chain.json", "chain.json: the key file holds neither"),
+        ("--key chain.json", "chain.json: the key file does not hold PKCS#8"),
         ("--chain me.key", "me.key: the chain has"),
         ("--payload-file large", "large: the file has more than"),
         ("--ca-file chain.json", "chain.json: "),
@@ -209,10 +209,9 @@ def test_bad_input_names_its_cause(call, options, cause):
     assert cause in reply.error
 
 
-@pytest.mark.parametrize("pem", [False, True])
-def test_files_as_windows_saves_them(call, peer, key, pem):
+def test_files_as_windows_saves_them(call, peer):
     files = {
-        "me.key": key.to_pem() if pem else peer.holder_seed.upper(),
+        "me.key": peer.holder_pem,
         "chain.json": json.dumps(peer.chain, indent="\t"),
         "policy.json": '{"version": 1,\n"trust": "unattested"}',
     }

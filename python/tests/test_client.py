@@ -21,6 +21,7 @@ from ca2a_response import (
     HttpReply,
     HttpRequest,
     Identity,
+    InvalidInput,
     LostReply,
     NotSent,
     PendingResponse,
@@ -83,7 +84,7 @@ def snp_agent(peer, hardware):
     ],
 )
 def test_a_bad_setting(client, options, reason, cause):
-    with refused(NotSent, reason, cause):
+    with refused(InvalidInput, reason, cause):
         client(**options)
 
 
@@ -111,13 +112,13 @@ def test_a_bad_task_never_reaches_the_transport(client, options, reason, cause):
 
 
 def test_a_bad_trust_policy():
-    with refused(NotSent, "invalid_policy"):
+    with refused(InvalidInput, "invalid_policy"):
         Trust.pinned_key()
-    with refused(NotSent, "invalid_key", "not list"):
+    with refused(InvalidInput, "invalid_key", "not list"):
         Trust.pinned_key(["0a" * 32])
-    with refused(NotSent, "invalid_policy", "needs a function"):
+    with refused(InvalidInput, "invalid_policy", "needs a function"):
         Trust.from_policy('{"version": 1, "trust": "verifier"}')
-    with refused(NotSent, "invalid_policy", "never ask"):
+    with refused(InvalidInput, "invalid_policy", "never ask"):
         Trust.from_policy('{"version": 1, "trust": "unattested"}', verifier=print)
 
 

@@ -167,8 +167,8 @@ PROGRAM = """
 import asyncio, atexit, os, sys
 from ca2a_response import *
 
-url, chain, seed = sys.argv[1:]
-identity = Identity(chain, SigningKey.parse(seed))
+url, chain, pem = sys.argv[1:]
+identity = Identity(chain, SigningKey.parse(pem))
 blocking = Client(url, identity, trust=Trust.unattested())
 waiting = AsyncClient(url, identity, trust=Trust.unattested())
 
@@ -189,7 +189,7 @@ handshakes()
 
 
 def test_a_program_forks_and_exits_without_a_warning(agent, peer, identity):
-    arguments = [agent.url, identity.chain.to_json(), peer.holder_seed]
+    arguments = [agent.url, identity.chain.to_json(), peer.holder_pem]
     command = [sys.executable, "-W", "error", "-c", PROGRAM, *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (result.returncode, result.stderr) == (0, "")

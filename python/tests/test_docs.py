@@ -87,7 +87,7 @@ def test_the_readmes_first_call():
             output = run(sys.executable, "-c", program.replace("http://127.0.0.1:8000", url))
         finally:
             os.killpg(shell.pid, signal.SIGTERM)
-    assert output.startswith("pinned ")
+    assert output == "pinned only the agent can read this\n"
 
 
 def shell_examples(*subcommands):

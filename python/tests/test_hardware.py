@@ -5,7 +5,7 @@ import json
 import pytest
 from support import reference_agent, refused
 
-from ca2a_response import NotSent, Trust
+from ca2a_response import InvalidInput, NotSent, Trust
 
 OTHER = {"sha384:" + "ee" * 48}
 SMT = 1
@@ -105,5 +105,5 @@ def test_a_crl_refuses(client, peer, hardware):
     "term", [{"measurements": "sha384:" + "ee" * 48}, {"certificates": b"\x30\x82"}]
 )
 def test_a_bad_term_is_named(hardware, term):
-    with refused(NotSent, "invalid_policy", next(iter(term))):
+    with refused(InvalidInput, "invalid_policy", next(iter(term))):
         Trust.sev_snp(**terms_of(hardware["sev-snp"]()) | term)

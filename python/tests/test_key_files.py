@@ -18,13 +18,13 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from support import code_blocks, refused
 
-from ca2a_response import Chain, ChannelKey, NotSent, SigningKey, Trust
+from ca2a_response import Chain, ChannelKey, InvalidInput, SigningKey, Trust
 from ca2a_response._cli import main
 from ca2a_response.revocation import InvalidRevocation, Snapshot
 
 ROOT, HOLDER, AGENT = SigningKey.generate(), SigningKey.generate(), ChannelKey.generate()
 DELEGATE = "delegate --key root.pem --subject holder.pub --scope read"
-SERVE = "serve --capability read --store memory --port 0 --trusted-issuer"
+SERVE = "serve --echo --capability read --store memory --port 0 --trusted-issuer"
 
 
 def needs(tool):
@@ -92,7 +92,7 @@ def test_a_key_from_openssl_is_read(script):
     ],
 )
 def test_anything_else_from_openssl_is_named(script, cause):
-    with refused(NotSent, "invalid_key", cause):
+    with refused(InvalidInput, "invalid_key", cause):
         SigningKey.parse(shell(script))
 
 
@@ -135,7 +135,7 @@ def test_a_trusted_issuer_is_read_from_its_file(run):
 
 
 def test_a_pin_is_read_from_its_file(run, peer):
-    Path("me.key").write_text(peer.holder_seed)
+    Path("me.key").write_text(peer.holder_pem)
     Path("chain.json").write_text(json.dumps(peer.chain))
     Path("peer.pub").write_text(peer.channel_key)
     call = f"call {peer.reference_url} read --key me.key --chain chain.json --json --pin"
@@ -172,20 +172,44 @@ def test_a_secret_in_an_argument_is_not_shown(run, option):
     assert ROOT.to_pem().splitlines()[1] not in result.err
 
 
-def test_a_secret_in_hex_works_with_a_warning(run):
+@pytest.mark.parametrize(("kind", "name"), [(SigningKey, "root.pub"), (ChannelKey, "agent.pub")])
+def test_a_public_keys_file_never_becomes_a_secret(kind, name):
+    with refused(InvalidInput, "invalid_key", "ca2a-response keygen NEW.pem --import-hex FILE"):
+        kind.parse(Path(name).read_bytes())
+
+
+@pytest.mark.parametrize(("key", "option"), [(ROOT, ""), (AGENT, "--channel")])
+def test_the_manual_converts_a_secret_in_hex(run, key, option):
+    Path("old.hex").write_text(key.to_bytes().hex())
+    assert "--import-hex FILE" in run(f"public-key old.hex {option}").err
+    [line] = (block for block in code_blocks("docs/keys.md", "sh") if "--import-hex" in block)
+    assert run(f"{line.removeprefix('ca2a-response')} {option}").out == key.public_key + "\n"
+    assert Path("key.pem").read_text() == key.to_pem()
+
+
+@pytest.mark.parametrize(
+    ("line", "sentence"),
+    [
+        ("keygen new.pem --import-hex root.pub", "root.pub: a .pub file"),
+        ("keygen new.pem --import-hex root.pem", "needs no import"),
+        (f"{DELEGATE} --subject root.key", "root.key is named like a secret"),
+        (f"{DELEGATE} --not-after 1900000000000", "Unix seconds, not milliseconds"),
+        (f"{DELEGATE} --not-before 1900000000000", "Unix seconds, not milliseconds"),
+        ("keygen -", "not standard output"),
+    ],
+)
+def test_a_slip_that_would_do_harm_writes_nothing(run, line, sentence):
     Path("root.key").write_text(ROOT.to_bytes().hex())
-    result = run("public-key root.key")
-    assert result.out == ROOT.public_key + "\n"
-    assert "warning: root.key holds bare hex" in result.err
-    assert "root.key is named like a secret" in run(f"{DELEGATE} --subject root.key").err
+    before = set(Path().iterdir())
+    result = run(line)
+    assert (result.status, result.out, set(Path().iterdir())) == (1, "", before)
+    assert sentence in result.err
 
 
 @pytest.mark.parametrize(
     ("options", "warning"),
     [
         ("--not-after 2020-01-01T00:00Z", "--not-after is in the past"),
-        ("--not-after 1900000000000", "--not-after 1900000000000 looks like milliseconds"),
-        ("--not-before 1900000000000", "--not-before 1900000000000 looks like milliseconds"),
         ("--scope a,b", "--scope 'a,b' is one capability"),
     ],
 )
@@ -195,9 +219,12 @@ def test_a_likely_slip_is_granted_with_a_warning(run, options, warning):
     assert warning in result.err
 
 
-def test_keygen_warns_that_a_dash_is_a_file(run):
-    assert "named ./-" in run("keygen -").err
-    assert Path("-").exists()
+def test_delegate_reports_when_the_chain_ends(run):
+    parent = json.loads(run(f"{DELEGATE} --valid-for 1d --out chain.json --json").out)
+    grant = "delegate --key holder.pem --chain chain.json --subject root.pub --scope read"
+    result = run(f"{grant} --valid-for 30d --out longer.json --json")
+    assert json.loads(result.out)["not_after"] == parent["not_after"]
+    assert "when an earlier credential in it does" in result.err
 
 
 def test_keygen_writes_both_files_or_neither(run):
@@ -222,5 +249,5 @@ def test_keygen_writes_both_files_or_neither(run):
 )
 def test_a_json_file_that_was_saved_wrongly_says_how(contents, cause):
     for read in Chain.from_json, Trust.from_policy, Snapshot.from_json:
-        with pytest.raises((NotSent, InvalidRevocation), match=cause):
+        with pytest.raises((InvalidInput, InvalidRevocation), match=cause):
             read(contents)

@@ -9,7 +9,7 @@ import pytest
 from ca2a_runtime.delegation import RevocationSnapshot
 from support import REPOSITORY, outcome_of, reference_agent, refused
 
-from ca2a_response import Chain, Client, Identity, NotSent, SigningKey, Trust
+from ca2a_response import Chain, Client, Identity, InvalidInput, SigningKey, Trust
 from ca2a_response.revocation import (
     MAX_SNAPSHOT_BYTES,
     ChainRefused,
@@ -56,10 +56,11 @@ def check(case):
 
 
 def sign(case):
-    chain, key = VECTORS["chains"][case["chain"]], SigningKey.parse(case["revoker_seed"])
+    chain = VECTORS["chains"][case["chain"]]
+    key = SigningKey.from_bytes(bytes.fromhex(case["revoker_seed"]))
     try:
         statement = revoke(chain, key, hop=case["hop"], issued_at=case["issued_at"])
-    except NotSent as error:
+    except InvalidInput as error:
         return {"statement": None, "reason": error.reason}
     return {"statement": statement.to_json(), "reason": None}
 
@@ -113,7 +114,7 @@ def test_an_external_signer_revokes_and_a_wrong_one_does_not():
 
     assert revoke(CHAIN, signer(AGENT.sign), issued_at=1) == revoke(CHAIN, AGENT, issued_at=1)
     for wrong in ROOT.sign, lambda _: None, lambda _: 1 / 0:
-        with refused(NotSent, "signer_failed"):
+        with refused(InvalidInput, "signer_failed"):
             revoke(CHAIN, signer(wrong))
 
 
@@ -162,5 +163,5 @@ def test_a_snapshot_of_thousands_is_read_and_one_over_the_limit_is_not():
     ],
 )
 def test_a_wrong_argument_is_named(attempt, named):
-    with refused(NotSent, "invalid_input", match=named):
+    with refused(InvalidInput, "invalid_input", match=named):
         attempt()

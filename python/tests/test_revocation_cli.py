@@ -21,7 +21,7 @@ CHAIN = PARENT.extend(AGENT, WORKER.public_key, ["read"], credential_id="leaf")
 
 FILE = Path("revoked.json")
 REFRESH = f"revoke --revocations {FILE} --refresh"
-REVOKE = f"revoke --revocations {FILE} --chain chain.json --key root.pem"
+REVOKE = f"revoke --revocations {FILE} --chain chain.json --create --key root.pem"
 VERIFY = f"verify-chain --chain chain.json --trusted-issuer {ROOT.public_key}"
 
 
@@ -81,11 +81,18 @@ def test_each_limit_of_the_check_is_applied(run):
     assert "No such file" in run(f"{VERIFY} --revocations {FILE}", 1)["error"]
 
 
+@pytest.mark.parametrize(("ahead", "cause"), [(3600, "in the future"), (10**12, "milliseconds")])
+def test_a_snapshot_from_the_future_is_not_fresh(run, ahead, cause):
+    FILE.write_text(json.dumps({"as_of": int(time.time()) + ahead, "revocations": []}))
+    refusal = run(f"{VERIFY} --revocations {FILE} --max-revocation-staleness 1m", 1)
+    assert (refusal["code"], cause in refusal["error"]) == ("REVOCATION_STATUS_UNKNOWN", True)
+
+
 @pytest.mark.parametrize("as_of", [1, 2**50])
 def test_a_refresh_sets_the_time_and_keeps_all_else(run, as_of):
     assert run(REVOKE)["new_file"]
     statements, start = held().statements, int(time.time())
-    Path("real.json").write_text(Snapshot(statements, as_of=as_of).to_json())
+    Path("real.json").write_text(json.dumps(json.loads(FILE.read_text()) | {"as_of": as_of}))
     FILE.unlink()
     FILE.symlink_to("real.json")
     FILE.chmod(0o640)
@@ -114,8 +121,9 @@ def test_a_damaged_snapshot_is_refused_and_left_alone(run, damage):
         (REVOKE.replace("root.pem", "worker.pem"), "cannot revoke credential 1"),
         (REVOKE.removesuffix(" --key root.pem"), "needs --key"),
         (f"{REVOKE} --hop 2", "no credential 2"),
-        (f"{REFRESH} --key root.pem", "revoke nothing"),
-        ("revoke --refresh --revocations lost.json", "lost.json: No such file"),
+        (f"{REFRESH} --key root.pem", "nothing is revoked"),
+        ("revoke --refresh --revocations lost.json", "lost.json: no such file"),
+        (REVOKE.replace("--create", ""), "start an empty list with --create"),
         ("revoke --refresh --revocations -", "not standard input"),
         ("revoke --refresh --revocations missing/revoked.json", "No such file"),
     ],

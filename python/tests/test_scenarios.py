@@ -36,7 +36,7 @@ def make_client(kind, settings):
     authority = settings["ca_pem"]
     return kind(
         settings["url"],
-        Identity(settings["chain"], SigningKey.parse(settings["holder_seed"])),
+        Identity(settings["chain"], SigningKey.from_bytes(bytes.fromhex(settings["holder_seed"]))),
         trust=Trust.from_policy(settings["trust"]),
         headers=settings["headers"],
         ssl_context=authority and ssl.create_default_context(cadata=authority),

@@ -14,7 +14,6 @@ import pytest
 from support import COMMAND, sealed_agent
 from test_cli import Exit
 
-from ca2a_response import SigningKey
 from ca2a_response.callee import Sealed
 
 HOSTILE = [b"\x1b", b"[2J\xc3", b"\xa9\ta\r\n\xe2\x80", b"\xae\xc2", b"\x9b\xff\xe2"]
@@ -31,7 +30,7 @@ def call(tmp_path, peer):
             [COMMAND, *line.split(), *options], cwd=tmp_path, stdout=stdout, stderr=subprocess.PIPE
         )
 
-    (tmp_path / "me.key").write_text(SigningKey.parse(peer.holder_seed).to_pem())
+    (tmp_path / "me.key").write_text(peer.holder_pem)
     (tmp_path / "chain.json").write_text(json.dumps(peer.chain))
     handlers = []
     with sealed_agent(lambda task: handlers.pop()(task), peer.chain[0]["issuer"]) as (url, key):

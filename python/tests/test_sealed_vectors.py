@@ -70,7 +70,9 @@ def plain(client, items, **arguments):
 
 def check(case, make_call):
     request, expect = VECTORS["requests"][case["request"]], case[make_call.__name__]
-    identity = Identity(VECTORS["chain"], SigningKey.parse(VECTORS["holder_seed"]))
+    identity = Identity(
+        VECTORS["chain"], SigningKey.from_bytes(bytes.fromhex(VECTORS["holder_seed"]))
+    )
     transport, items = Recorded(case), []
     client = danger.with_sealed_secrets(
         Client("http://127.0.0.1", identity, trust=Trust.unattested(), transport=transport),

@@ -11,6 +11,7 @@ from support import REPOSITORY, outcome_of, public_data, refused, vectors
 from ca2a_response import (
     ChannelKey,
     InvalidEvidence,
+    InvalidInput,
     InvalidJson,
     InvalidReply,
     InvalidRequest,
@@ -71,7 +72,7 @@ def test_key_files(case):
         )
 
     if "reason" in expect:
-        with refused(NotSent, expect["reason"], expect["cause"]):
+        with refused(InvalidInput, expect["reason"], expect["cause"]):
             read()
     else:
         assert read() == expect["public_key"]
@@ -133,7 +134,7 @@ def check_outcome(outcome, expect, case):
 
 @each("responder")
 def test_responder(case, passed):
-    key, expect = ChannelKey.parse(case["channel_secret"]), case["expect"]
+    key, expect = ChannelKey.from_bytes(bytes.fromhex(case["channel_secret"])), case["expect"]
     if "reason" in expect:
         with refused(InvalidRequest, expect["reason"]):
             key.receive(joined(case["envelope"]))

@@ -1,4 +1,4 @@
-// An agent on the A2A SDK and Express. test_a2a.py says what it does.
+// An agent on the A2A SDK and Express. a2a_setups.py says what it does.
 
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
@@ -7,11 +7,17 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AgentCard, Part, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from "@a2a-js/sdk";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
-import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
+import {
+  agentCardHandler,
+  jsonRpcHandler,
+  restHandler,
+  UserBuilder,
+} from "@a2a-js/sdk/server/express";
 import express from "express";
 import { Gateway, userBuilder } from "./packed.js";
 
-const [folder, root, publicUrl] = process.argv.slice(2);
+const [folder, root, publicUrl, onlyUser] = process.argv.slice(2);
+const memory = new Map();
 const contextIds = new Map();
 
 function updater(taskId, events) {
@@ -39,6 +45,9 @@ const executor = {
     task.enter("WORKING");
     if (command.text === "echo") {
       task.add({ text: context.user.userName }, ...parts);
+    } else if (command.text === "note") {
+      memory.set(contextId, [...(memory.get(contextId) ?? []), ...parts]);
+      task.add({ text: contextId }, ...memory.get(contextId));
     } else {
       for (const step of ["one", "two"]) {
         task.add({ text: step });
@@ -53,7 +62,8 @@ const executor = {
   },
 };
 
-function agentAt(url, userBuilder) {
+function agentAt(url, tellUsersApart) {
+  const userBuilder = onlyUser ? UserBuilder.noAuthentication : tellUsersApart;
   const text = readFileSync(new URL("card.json", import.meta.url), "utf8").replaceAll("URL", url);
   const card = AgentCard.fromJSON(JSON.parse(text));
   const requestHandler = new DefaultRequestHandler(card, new InMemoryTaskStore(), executor);
@@ -77,7 +87,9 @@ async function userFromHeader(request) {
 
 const [sealed, plain] = [await listen(), await listen()];
 const { app, card } = agentAt(publicUrl, userBuilder);
-const gateway = new Gateway(app, { capability: "agent", trustedIssuers: [root], publicCard: card });
+const users = onlyUser ? { user: onlyUser } : { manyUsers: true };
+const settings = { capability: "agent", trustedIssuers: [root], publicCard: card, ...users };
+const gateway = new Gateway(app, settings);
 sealed.server.on("request", gateway.listener);
 plain.server.on("request", agentAt(plain.url, userFromHeader).app);
 console.log(JSON.stringify({ url: sealed.url, key: gateway.publicKey, plain: plain.url }));

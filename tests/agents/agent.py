@@ -1,13 +1,14 @@
-"""An agent on the A2A SDK. test_a2a.py says what it does."""
+"""An agent on the A2A SDK. a2a_setups.py says what it does."""
 
 import asyncio
 import json
 import socket
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import uvicorn
-from a2a.auth.user import User
+from a2a.auth.user import UnauthenticatedUser, User
 from a2a.helpers import new_task_from_user_message
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import DefaultRequestHandler
@@ -25,7 +26,8 @@ from starlette.applications import Starlette
 from ca2a_response.a2a import public_card
 from ca2a_response.callee import Gateway
 
-folder, root, public_url = Path(sys.argv[1]), *sys.argv[2:]
+folder, root, public_url, only_user = Path(sys.argv[1]), *sys.argv[2:]
+memory = defaultdict(list)
 
 
 class Executor(AgentExecutor):
@@ -40,6 +42,9 @@ class Executor(AgentExecutor):
         await task.start_work()
         if command.text == "echo":
             await task.add_artifact([Part(text=context.call_context.user.user_name), *parts])
+        elif command.text == "note":
+            memory[context.context_id] += parts
+            await task.add_artifact([Part(text=context.context_id), *memory[context.context_id]])
         else:
             for step in "one", "two":
                 await task.add_artifact([Part(text=step)])
@@ -63,7 +68,13 @@ class UserFromHeader(DefaultServerCallContextBuilder):
         return user
 
 
+class Nobody(DefaultServerCallContextBuilder):
+    def build_user(self, request):
+        return UnauthenticatedUser()
+
+
 def agent_at(url, users=None):
+    users = Nobody() if only_user else users
     text = (Path(__file__).parent / "card.json").read_text().replace("URL", url)
     card = ParseDict(json.loads(text), AgentCard())
     handler = DefaultRequestHandler(
@@ -74,7 +85,7 @@ def agent_at(url, users=None):
     )
     routes = [
         *create_agent_card_routes(card),
-        *create_jsonrpc_routes(handler, "/inner-rpc", users),
+        *create_jsonrpc_routes(handler, "/inner-rpc", users, enable_v0_3_compat=True),
         *create_rest_routes(handler, users, path_prefix="/inner-rest"),
     ]
     return Starlette(routes=routes), card
@@ -84,8 +95,9 @@ async def main():
     listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
     sealed_url, plain_url = (f"http://127.0.0.1:{each.getsockname()[1]}" for each in listeners)
     app, card = agent_at(public_url)
+    users = {"user": only_user} if only_user else {}
     gateway = Gateway(
-        app, capability="agent", trusted_issuers=[root], public_card=public_card(card)
+        app, capability="agent", trusted_issuers=[root], public_card=public_card(card), **users
     )
     plain, _ = agent_at(plain_url, UserFromHeader())
     print(

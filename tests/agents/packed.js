@@ -7,5 +7,5 @@ const { resolve } = createRequire(new URL("../../wasm/test/", import.meta.url));
 const load = (name) => import(pathToFileURL(resolve(name)));
 
 export const { Chain, Client, Identity, SigningKey, Trust } = await load("ca2a-response");
-export const { Gateway } = await load("ca2a-response/callee");
+export const { Gateway, taskOf } = await load("ca2a-response/callee");
 export const { createClient, userBuilder } = await load("ca2a-response/a2a");

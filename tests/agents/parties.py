@@ -16,6 +16,13 @@ COMMAND = Path(sys.executable).with_name("ca2a-response")
 # Only a test that fails waits this long.
 PATIENCE = 120
 
+LANGUAGES = {"python": (sys.executable, "py"), "js": ("node", "js")}
+
+
+def program(name, language):
+    interpreter, suffix = LANGUAGES[language]
+    return [interpreter, HERE / f"{name}.{suffix}"]
+
 
 class Parties:
     """Each delegate's key and chain are also in `folder`, as NAME.pem and NAME.json."""
@@ -32,15 +39,15 @@ class Parties:
             (folder / f"{name}.json").write_text(chain.to_json())
             self.identities[name], self.subjects[name] = Identity(chain, key), key.public_key
 
-    def client(self, url, key, kind=Client):
-        return kind(url, self.identities["first"], trust=Trust.pinned_key(key))
+    def client(self, url, key, kind=Client, delegate="first"):
+        return kind(url, self.identities[delegate], trust=Trust.pinned_key(key))
 
     def gateway(self, app, **settings):
         return Gateway(app, capability="agent", trusted_issuers=[self.root], **settings)
 
-    def serve_command(self, upstream, *options, capability="agent"):
+    def serve_command(self, upstream, *options, capability="agent", users=("--many-users",)):
         serve = f"serve --port 0 --json --trusted-issuer {self.root} --upstream {upstream}"
-        return [COMMAND, *serve.split(), "--capability", capability, *options]
+        return [COMMAND, *serve.split(), *users, "--capability", capability, *options]
 
     def proxy_command(self, url, key, *options, delegate="first", capability="agent"):
         files = self.folder / delegate

@@ -1,138 +1,13 @@
-"""The unmodified A2A SDKs: each client with each agent, and through the two commands.
-
-Each agent serves one app behind a `Gateway`, and one in the clear for `serve --upstream`. It does
-what a message's first part says. `echo` returns the user's name and the other parts, and `ask`
-requires input. `steps` makes two artifacts, and after each it waits for a file from the test.
-"""
+"""Every kind of A2A call, in each of the set-ups that a2a_setups.py describes."""
 
 import base64
-import functools
 import os
-import sys
 import uuid
-from contextlib import ExitStack
-from types import SimpleNamespace
 
 import pytest
-from parties import HERE, running
+from a2a_setups import BINDINGS, last_state, message, next_artifact, parts_of, state_of
 from relay import relaying
-from remote import SdkError, remote
-
-LANGUAGES = {"python": (sys.executable, "py"), "js": ("node", "js")}
-SETUPS = [
-    *((client, agent, "library") for client in LANGUAGES for agent in LANGUAGES),
-    ("python", "js", "commands"),
-    ("js", "python", "commands"),
-]
-BINDINGS = ["JSONRPC", "HTTP+JSON"]
-
-
-def program(name, language):
-    interpreter, suffix = LANGUAGES[language]
-    return [interpreter, HERE / f"{name}.{suffix}"]
-
-
-@pytest.fixture(scope="module")
-def start(parties):
-    """Starts each program once, when it is first needed."""
-    with ExitStack() as stack:
-        enter = stack.enter_context
-
-        @functools.cache
-        def client(language):
-            return enter(remote(program("client", language)))
-
-        @functools.cache
-        def agent(language):
-            relay = enter(relaying())
-            arguments = parties.folder, parties.root, relay.url
-            started = enter(running([*program("agent", language), *arguments]))
-            relay.target = started.url
-            return SimpleNamespace(relay=relay, key=started.key, plain=started.plain)
-
-        @functools.cache
-        def served(language):
-            command = parties.serve_command(agent(language).plain)
-            server = enter(running([*command, "--public-card", HERE / "card.json"]))
-            return SimpleNamespace(relay=enter(relaying(server.url)), key=server.channel_key)
-
-        @functools.cache
-        def proxy(language, delegate):
-            server = served(language)
-            command = parties.proxy_command(server.relay.url, server.key, delegate=delegate)
-            return enter(running(command))
-
-        yield SimpleNamespace(client=client, agent=agent, served=served, proxy=proxy)
-
-
-class Setup:
-    def __init__(self, start, parties, client, agent, way):
-        self.client = start.client(client)
-        self.folder = parties.folder
-        self.server = (start.served if way == "commands" else start.agent)(agent)
-        self.proxy = functools.partial(start.proxy, agent) if way == "commands" else None
-
-    def stream(self, method, params, delegate="first", binding="JSONRPC"):
-        if self.proxy:
-            route = {"url": self.proxy(delegate).url}
-        else:
-            files = str(self.folder / delegate)
-            route = {"url": self.server.relay.url, "key": self.server.key, "files": files}
-        return self.client.events(method=method, params=params, binding=binding, **route)
-
-    def call(self, method, params, **options):
-        [result] = self.stream(method, params, **options)
-        return result
-
-    def refusal(self, method, params, **options):
-        """Why a call fails. An SDK may drop the proxy's JSON, so there the log says it."""
-        log = self.proxy("first").log if self.proxy else str
-        before = log()
-        with pytest.raises(SdkError) as caught:
-            self.call(method, params, **options)
-        return log().removeprefix(before) or str(caught.value)
-
-    def send(self, request, **options):
-        return self.call("SendMessage", request, **options)["task"]
-
-    def start_steps(self, **options):
-        """The task's ID, and the events that follow its first artifact."""
-        events = self.stream("SendStreamingMessage", message("steps"), **options)
-        task_id = next(events)["task"]["id"]
-        assert next_artifact(events) == "one"
-        return task_id, events
-
-    def release(self, task_id, step):
-        (self.folder / f"{task_id}-{step}").touch()
-
-
-@pytest.fixture(params=SETUPS, ids="-".join)
-def setup(request, start, parties):
-    return Setup(start, parties, *request.param)
-
-
-def message(command, *parts, **fields):
-    parts = [{"text": command}, *parts]
-    return {
-        "message": {"messageId": uuid.uuid4().hex, "role": "ROLE_USER", "parts": parts} | fields
-    }
-
-
-def state_of(task):
-    return task["status"]["state"].removeprefix("TASK_STATE_")
-
-
-def parts_of(task):
-    return [part for artifact in task["artifacts"] for part in artifact["parts"]]
-
-
-def next_artifact(events):
-    update = next(event["artifactUpdate"] for event in events if "artifactUpdate" in event)
-    return update["artifact"]["parts"][0]["text"]
-
-
-def last_state(events):
-    return state_of(list(events)[-1]["statusUpdate"])
+from remote import SdkError
 
 
 @pytest.mark.parametrize("binding", BINDINGS)
@@ -185,21 +60,6 @@ def test_subscribe_to_task(setup):
     assert next_artifact(events) == "two"
     setup.release(task_id, "two")
     assert last_state(events) == last_state(first_events) == "COMPLETED"
-
-
-def test_a_second_delegate_cannot_see_the_first_ones_task(setup):
-    def listed(delegate):
-        tasks = setup.call("ListTasks", {"contextId": task["contextId"]}, delegate=delegate)
-        return [each["id"] for each in tasks.get("tasks", [])]
-
-    task = setup.send(message("ask"))
-    attempts = {name: {"id": task["id"]} for name in ("GetTask", "CancelTask", "SubscribeToTask")}
-    attempts["SendMessage"] = message("echo", taskId=task["id"], contextId=task["contextId"])
-    for method, params in attempts.items():
-        with pytest.raises(SdkError, match="TaskNotFound"):
-            setup.call(method, params, delegate="second")
-    assert (listed("first"), listed("second")) == ([task["id"]], [])
-    assert state_of(setup.call("GetTask", {"id": task["id"]})) == "INPUT_REQUIRED"
 
 
 @pytest.mark.parametrize("binding", BINDINGS)

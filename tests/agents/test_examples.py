@@ -80,6 +80,7 @@ def test_the_two_commands(parties):
     Path("agent.pub").write_text(key.public_key + "\n")
     Path("card.json").symlink_to(HERE / "card.json")
     Path("caller.pem").symlink_to(parties.folder / "first.pem")
+    Path("caller.pub").write_text(parties.subjects["first"])
     Path("chain.json").symlink_to(parties.folder / "first.json")
     _, serve, proxy = code_blocks("sh")
     with (

@@ -2,12 +2,14 @@
 
 import http.client
 import json
+import os
 import socket
+import subprocess
 from types import SimpleNamespace
 
 import httpx
 import pytest
-from http_app import App
+from http_app import App, headers_seen
 from parties import PATIENCE, failure_of, running
 from relay import relaying
 from servers import eventually, serving
@@ -15,6 +17,7 @@ from servers import eventually, serving
 from ca2a_response import ChannelKey
 
 CARD_PATH = "/.well-known/agent-card.json"
+NOBODY = 65534
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +42,10 @@ def proxy(started):
     started.app.may_go_on.set()
 
 
+def card_0_3(url):
+    return {"url": url, "preferredTransport": "JSONRPC", "skills": []}
+
+
 def status_of(proxy, request_line, **headers):
     """For requests that an HTTP library would not make."""
     host = proxy.url.removeprefix("http://")
@@ -55,6 +62,22 @@ def test_a_request_goes_sealed(proxy, parties):
     seen = proxy.http.post("/private/echo?q=%20", content=b"private").json()
     assert (seen["user"], seen["query"]) == (parties.subjects["first"], "q=%20")
     assert not proxy.relay.saw("private")
+
+
+def test_the_app_is_not_asked_to_compress(proxy):
+    assert headers_seen(proxy.http.get("/echo"))["accept-encoding"] == "identity"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can connect as another user")
+@pytest.mark.parametrize(("options", "status"), [([], "403"), (["--allow-any-user"], "200")])
+def test_another_user_of_the_machine_cannot_call_as_us(proxy, parties, options, status):
+    with running(parties.proxy_command(proxy.relay.url, proxy.key, *options)) as started:
+        host = started.url.removeprefix("http://")
+        script = f"""exec 3<>/dev/tcp/{host.replace(":", "/")}
+            printf 'GET /echo HTTP/1.1\\r\\nHost: {host}\\r\\n\\r\\n' >&3; head -1 <&3"""
+        line = subprocess.check_output(["bash", "-c", script], user=NOBODY, cwd="/", text=True)
+    assert line.split()[1] == status
+    assert proxy.app.targets == (["/echo"] if options else [])
 
 
 def test_the_app_cannot_forge_the_proxys_headers(proxy):
@@ -190,20 +213,26 @@ def test_a_card_points_at_the_proxy(proxy):
     expected = card(f"{proxy.url}/rpc", f"{proxy.url}/rest")
 
     proxy.app.card = json.dumps(given).encode()
-    for path in CARD_PATH, "/.well-known/agent.json", "/tenant/extendedAgentCard?a=1":
+    for path in CARD_PATH, "/.well-known/agent.json", "/tenant/extendedAgentCard?a=1", "/any.json":
         response = proxy.http.get(path)
         assert (response.json(), response.headers.get("etag")) == (expected, None)
-    assert proxy.http.get("/other.json").json() == given
 
     proxy.app.card = json.dumps({"id": 1, "result": given}).encode()
     response = proxy.http.post("/rpc", json={"id": 1, "method": "GetExtendedAgentCard"})
     assert response.json() == {"id": 1, "result": expected}
 
 
-def test_a_card_is_not_redirected_to_where_it_would_keep_its_urls(proxy):
-    for path, header in ("/card", "ca2a-refused-location"), (f"{CARD_PATH}/", "location"):
-        headers = proxy.http.get(CARD_PATH, params={"moved": path}).headers
-        assert [name for name in headers if "location" in name] == [header]
+def test_a_card_is_rewritten_after_a_redirect_too(proxy):
+    proxy.app.card = json.dumps(card_0_3("https://agent.example/rpc")).encode()
+    response = proxy.http.get(CARD_PATH, params={"moved": "/card"}, follow_redirects=True)
+    assert (response.json(), response.url.path) == (card_0_3(f"{proxy.url}/rpc"), "/card")
+
+
+@pytest.mark.parametrize("body", [b'{"url": "https://a.example",  "skills": 0.10}', b"[1", b""])
+def test_what_is_no_card_passes_unchanged(proxy, body):
+    proxy.app.card = body
+    response = proxy.http.get("/other.json")
+    assert (response.content, response.headers["etag"]) == (body, '"1"')
 
 
 def test_a_card_of_a2a_0_3_means_json_rpc_by_default(proxy):

@@ -1,4 +1,4 @@
-"""The four transports: httpx and httpx2, blocking and async."""
+"""The four sealed clients and their transports: httpx and httpx2, blocking and async."""
 
 import asyncio
 import hashlib
@@ -18,7 +18,16 @@ from servers import eventually, serving
 
 import ca2a_response.httpx
 import ca2a_response.httpx2
-from ca2a_response import AsyncClient, ChannelKey, Client, Denied, Evidence, LostReply, NotSent
+from ca2a_response import (
+    AsyncClient,
+    ChannelKey,
+    Client,
+    Denied,
+    Evidence,
+    InvalidInput,
+    LostReply,
+    NotSent,
+)
 
 OURS = {httpx: ca2a_response.httpx, httpx2: ca2a_response.httpx2}
 
@@ -44,8 +53,7 @@ class Blocking:
     kind = Client
 
     def __init__(self, library, client, capability, options):
-        transport = OURS[library].SealedTransport(client, capability, **options)
-        self.http = library.Client(transport=transport, follow_redirects=True)
+        self.http = OURS[library].SealedClient(client, capability, follow_redirects=True, **options)
 
     def send(self, method, url, stream=False, **options):
         return self.http.send(self.http.build_request(method, url, **options), stream=stream)
@@ -64,8 +72,8 @@ class Async:
     kind = AsyncClient
 
     def __init__(self, library, client, capability, options, run):
-        transport = OURS[library].AsyncSealedTransport(client, capability, **options)
-        self.http = library.AsyncClient(transport=transport, follow_redirects=True)
+        kind = OURS[library].AsyncSealedClient
+        self.http = kind(client, capability, follow_redirects=True, **options)
         self.run = run
 
     def send(self, method, url, stream=False, **options):
@@ -197,16 +205,35 @@ def test_outcomes_are_raised_as_themselves(connect, agent):
 
 
 def test_another_origin_gets_nothing(connect, agent):
-    http = connect()
+    with relaying(agent.url) as elsewhere, pytest.raises(NotSent) as caught:
+        connect().send("POST", f"{elsewhere.url}/echo", content=b"private")
+    assert (caught.value.reason, elsewhere.requests) == ("invalid_url", [])
+
+
+@pytest.mark.parametrize("status", [303, 307])
+def test_a_request_that_is_redirected_to_another_origin_has_run(connect, agent, status):
+    http, redirect = connect(), f"/answer?status={status}&location="
     with relaying(agent.url) as elsewhere:
-        redirect = f"{agent.url}/answer?status=307&location="
-        for url in f"{elsewhere.url}/echo", f"{redirect}{elsewhere.url}/echo", "/echo":
-            with pytest.raises(NotSent) as caught:
-                http.send("POST", url, content=b"private")
-            assert caught.value.reason == "invalid_url"
-        assert elsewhere.requests == []
-    assert agent.app.targets == ["/answer"]
-    assert http.send("POST", f"{redirect}/echo", content=b"private").json()["method"] == "POST"
+        for _ in "first try", "retry":
+            with pytest.raises(LostReply) as caught:
+                http.send("POST", f"{redirect}{elsewhere.url}/echo", content=b"private")
+            assert (caught.value.reason, caught.value.execution) == ("redirect_failed", "unknown")
+    assert (agent.app.targets, elsewhere.requests) == (["/answer"], [])
+    assert http.send("POST", f"{redirect}/echo", content=b"private").is_success
+
+
+@pytest.mark.parametrize("option", ["proxy", "mounts", "transport", "verify"])
+def test_nothing_can_be_set_that_would_go_around_the_seal(connect, agent, option):
+    with pytest.raises(InvalidInput, match=f"takes no `{option}`"):
+        connect(**{option: {"proxy": agent.url, "mounts": {"all://": None}}.get(option)})
+
+
+def test_only_the_caller_can_ask_for_compression(connect, agent):
+    def asked(**headers):
+        response = connect().send("GET", f"{agent.url}/echo", headers=headers)
+        return headers_seen(response)["accept-encoding"]
+
+    assert (asked(), asked(**{"Accept-Encoding": "gzip"})) == ("identity", "gzip")
 
 
 def test_the_agents_url_may_be_spelled_another_way(connect, agent):
@@ -233,35 +260,46 @@ def test_a_streamed_body_is_held_up_to_a_limit(connect, agent):
 
 
 def test_a_timeout_that_was_chosen_counts(connect, agent):
-    for options, request_options in ({"timeout": 0.5}, {}), ({}, {"timeout": 0.5}):
+    limit = {"timeout": 0.5}
+    for options, request_options in (limit, {}), ({}, limit), ({"call_timeout": 0.5}, {}):
         # A busy machine may use the time up before the request leaves.
         with pytest.raises((LostReply, NotSent)) as caught:
             connect(**options).send("GET", f"{agent.url}/quiet", **request_options)
         assert caught.value.reason == "timeout"
 
 
-def test_the_default_timeout_spares_a_quiet_stream(parties, agent):
-    async def read(library):
-        client = parties.client(agent.url, agent.key, AsyncClient)
-        transport = OURS[library].AsyncSealedTransport(client, "agent")
-        async with library.AsyncClient(transport=transport) as http:
+def test_five_seconds_end_a_quiet_stream_only_if_they_were_chosen(parties, agent):
+    client = parties.client(agent.url, agent.key, AsyncClient)
+    five = httpx.Client().timeout.read
+
+    async def read(http):
+        async with http:
             return (await http.get(f"{agent.url}/steps")).text
 
-    async def read_both():
-        reads = asyncio.gather(*map(read, OURS))
-        await asyncio.to_thread(eventually, lambda: len(agent.app.targets) == 2)
-        await asyncio.sleep(httpx.Client().timeout.read + 1)
+    async def read_all():
+        patient, hasty = [], []
+        for library, ours in OURS.items():
+            transport = ours.AsyncSealedTransport(client, "agent")
+            patient += (
+                library.AsyncClient(transport=transport),
+                ours.AsyncSealedClient(client, "agent"),
+            )
+            hasty.append(ours.AsyncSealedClient(client, "agent", timeout=five))
+        reads = asyncio.gather(*map(read, patient + hasty), return_exceptions=True)
+        await asyncio.to_thread(eventually, lambda: len(agent.app.targets) == 6)
+        await asyncio.sleep(five + 2)
         agent.app.may_go_on.set()
         return await reads
 
-    assert asyncio.run(read_both()) == ["firstsecond"] * 2
+    results = [getattr(each, "reason", each) for each in asyncio.run(read_all())]
+    assert results == ["firstsecond"] * 4 + ["timeout"] * 2
 
 
 def test_a_client_of_the_wrong_kind_is_named(parties, agent):
     blocking = parties.client(agent.url, agent.key)
-    with pytest.raises(NotSent, match=r"must be a ca2a_response\.AsyncClient, not Client"):
+    with pytest.raises(InvalidInput, match=r"must be a ca2a_response\.AsyncClient, not Client"):
         ca2a_response.httpx.AsyncSealedTransport(blocking, "agent")
-    with pytest.raises(NotSent, match=r"must be a ca2a_response\.Client, not AsyncClient"):
+    with pytest.raises(InvalidInput, match=r"must be a ca2a_response\.Client, not AsyncClient"):
         ca2a_response.httpx.SealedTransport(parties.client(agent.url, agent.key, AsyncClient), "a")
     with pytest.raises(NotSent, match="only requests from a client of httpx2"):
         httpx.Client(transport=ca2a_response.httpx2.SealedTransport(blocking, "a")).get(agent.url)

@@ -21,7 +21,7 @@ from servers import eventually, serving
 
 from ca2a_response import AsyncClient, Chain, Denied, Evidence, NotSent
 from ca2a_response.a2a import BINDING
-from ca2a_response.httpx import AsyncSealedTransport, SealedTransport
+from ca2a_response.httpx import AsyncSealedClient, SealedClient
 
 CAPABILITY = "é, and more"
 CARD = {"supportedInterfaces": [{"url": "https://agent.example", "protocolBinding": "JSONRPC"}]}
@@ -35,8 +35,7 @@ def served(parties, upstream, *options, **process):
 
         def sealed(**options):
             client = parties.client(server.url, server.channel_key)
-            transport = SealedTransport(client, CAPABILITY, **options)
-            return httpx.Client(base_url=server.url, transport=transport)
+            return SealedClient(client, CAPABILITY, **options)
 
         clear = httpx.Client(base_url=server.url, trust_env=False, timeout=PATIENCE)
         with clear:
@@ -149,7 +148,7 @@ def test_the_upstream_is_left_when_the_caller_leaves(server):
 def test_also_before_it_has_answered(server, parties):
     async def call_and_leave():
         client = parties.client(server.url, server.channel_key, AsyncClient)
-        async with httpx.AsyncClient(transport=AsyncSealedTransport(client, CAPABILITY)) as http:
+        async with AsyncSealedClient(client, CAPABILITY) as http:
             call = asyncio.create_task(http.get(f"{server.url}/silent"))
             await asyncio.to_thread(eventually, lambda: server.app.targets)
             call.cancel()
@@ -168,6 +167,27 @@ def test_an_upstream_that_breaks_midway_is_no_success(server, query):
         server.clear.get(f"/open/cut{query}")
     assert "the upstream failed" in server.log()
     assert "cut" not in server.log()
+
+
+def test_a_response_that_cannot_show_its_end_needs_a_setting(parties):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"400 of 1,000 rows")
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as upstream:
+        threading.Thread(target=upstream.serve_forever, args=(0.01,)).start()
+        url = f"http://127.0.0.1:{upstream.server_port}"
+        try:
+            with served(parties, url) as server:
+                with pytest.raises(Denied, match="UPSTREAM_FAILED"):
+                    server.sealed().get("/")
+                assert "--allow-unframed-responses" in server.log()
+            with served(parties, url, "--allow-unframed-responses") as server:
+                assert server.sealed().get("/").text == "400 of 1,000 rows"
+        finally:
+            upstream.shutdown()
 
 
 def test_an_upstream_that_is_down(parties):
@@ -213,7 +233,7 @@ def test_push_notifications_can_be_allowed(parties, server):
     ("options", "cause"),
     [
         (["--capability", "second"], "exactly one --capability"),
-        (["json:loads"], "a handler or --upstream, not both"),
+        (["json:loads"], "exactly one of a handler"),
         (["--legacy"], "sealed calls alone"),
         (["--upstream", "localhost:80"], "--upstream must start with http://"),
         (["--upstream", "http://user:password@localhost"], "--upstream has a user name"),
@@ -229,6 +249,6 @@ def test_bad_options_are_named(parties, server, options, cause):
 
 
 def test_its_options_need_an_upstream(parties):
-    command = parties.serve_command("URL", "--public-path", "/health")
+    command = parties.serve_command("URL", "--public-path", "/health", "--echo", users=())
     command = [word for word in command if word not in ("--upstream", "URL")]
     assert failure_of(command) == "--public-path needs --upstream"

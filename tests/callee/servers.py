@@ -68,6 +68,7 @@ def serving(app):
 @contextmanager
 def served(directory, *arguments, command=SERVE, **options):
     """`serve` in a process of its own: what it printed, the `process`, and its `log()` so far."""
+    arguments = arguments if "agent:handle" in arguments else ("--echo", *arguments)
     with (
         tempfile.NamedTemporaryFile(dir=directory, delete=False) as errors,
         subprocess.Popen(

@@ -175,6 +175,16 @@ def test_the_hosts_verifier_judges_a_caller():
     }
 
 
+@pytest.mark.parametrize("attester", [None, lambda _: Evidence.software_only()])
+def test_a_policy_for_callers_admits_none_without_evidence_unless_that_is_optional(attester):
+    trust = Trust.verifier(lambda offer: "verified")
+    with serving(callee(caller_trust=trust)) as url:
+        denial = verdict(call(url, attester=attester))
+    assert denial == ("ATTESTATION_FAILED", "admission", "not_started")
+    with serving(callee(caller_trust=trust, require_caller_attestation="none")) as url:
+        assert verdict(call(url, attester=attester)) == "accepted"
+
+
 def test_handshakes_that_wait_for_the_attester_hold_up_no_handler():
     busy, released, arrived = threading.Event(), threading.Event(), []
 

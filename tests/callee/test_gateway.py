@@ -18,7 +18,7 @@ from starlette.routing import Mount, Route
 
 from ca2a_response import Client, Trust
 from ca2a_response.callee import Gateway, InvalidConfiguration, ReadableDenial
-from ca2a_response.httpx import SealedTransport
+from ca2a_response.httpx import SealedClient
 
 CANARY = "canary-5d20"
 SUBJECT = public_key(HOLDER_SEED)
@@ -50,7 +50,7 @@ def piece(body, more_body=False):
 def http_to(app, mount=""):
     with serving(app) as url:
         client = Client(url + mount, IDENTITY, trust=Trust.unattested())
-        with httpx.Client(base_url=url + mount, transport=SealedTransport(client, "read")) as http:
+        with SealedClient(client, "read") as http:
             yield http
 
 
@@ -189,12 +189,26 @@ def test_a_stream_that_middleware_ends_after_an_error_is_no_success():
         assert verdict(outcome_of(http.get, "/")) == HANDLER_FAILED
 
 
+def test_nor_if_the_error_comes_late():
+    async def respond(receive, send):
+        for event in START, piece(b"400 of 1,000 rows", more_body=True), piece(b""):
+            await send(event)
+        await asyncio.sleep(1.5)
+        raise KeyError
+
+    with http_to(gateway(raw(respond))) as http:
+        assert verdict(outcome_of(http.get, "/")) == HANDLER_FAILED
+
+
 @pytest.mark.parametrize(
     "kind",
-    [PlainTextResponse, lambda text, **more: StreamingResponse([text], **more)],
+    [
+        PlainTextResponse,
+        lambda text, **more: StreamingResponse([text], headers={"content-length": "4"}, **more),
+    ],
     ids=["whole", "streamed"],
 )
-def test_the_caller_does_not_wait_for_work_after_the_response_which_keeps_its_turn(kind):
+def test_the_caller_does_not_wait_for_work_after_a_stated_length_which_keeps_its_turn(kind):
     may_end = threading.Event()
     app = only(lambda _: kind("done", background=BackgroundTask(may_end.wait, 120)))
     with http_to(gateway(app, max_concurrent_tasks=1, queue_timeout=0.5)) as http:
@@ -265,6 +279,7 @@ def test_an_app_that_does_not_stream_runs_to_its_end_when_the_caller_leaves():
         ({"origin": "agent.test"}, "origin"),
         ({"origin": "https://agent.test/path"}, "origin"),
         ({"origin": "https://agent.test\r\nx: y"}, "origin"),
+        ({"user": "abc"}, "64 hex digits"),
         ({"sealed": "allow"}, "sealed calls and no others"),
         ({"further_capability": "admin"}, "function"),
     ],

@@ -71,7 +71,7 @@ def test_tls(tmp_path):
             client = Client(agent.url, IDENTITY, trust=Trust.unattested(), ssl_context=context)
             assert client.send_task("read").outcome == "accepted"
 
-    command = [COMMAND, "serve", "--trusted-issuer", ROOT_KEY, "--capability", "read"]
+    command = [*SERVE, "--echo"]
     command += ["--tls-cert", "cert.pem", "--tls-key", "wrong_host.pem"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "the key is not the certificate's" in result.stderr
@@ -138,9 +138,6 @@ def test_the_file_of_revocations_is_followed_and_never_undoes_one(tmp_path):
     file.write_text(empty)
     with served(tmp_path, "--revocations", file) as agent:
         assert verdict(call(agent.url)) == "accepted"
-        file.write_text(revoked[:100])
-        assert [verdict(call(agent.url)) for _ in range(2)] == ["accepted"] * 2
-        assert agent.log().count("the last good snapshot stays in force") == 1
         for contents in revoked, empty, "":
             file.write_text(contents)
             assert call(agent.url).code == "CREDENTIAL_REVOKED"
@@ -148,9 +145,24 @@ def test_the_file_of_revocations_is_followed_and_never_undoes_one(tmp_path):
         assert call(agent.url).code == "CREDENTIAL_REVOKED"
 
 
+@pytest.mark.parametrize("damage", [lambda file: os.truncate(file, 20), os.unlink])
+def test_no_task_starts_while_the_file_of_revocations_is_bad(tmp_path, damage):
+    def state():
+        return getattr(call(agent.url), "code", None), request(agent.url, "GET", "/healthz")[0]
+
+    file = tmp_path / "revoked.json"
+    file.write_text(Snapshot().to_json())
+    with served(tmp_path, "--revocations", file) as agent:
+        damage(file)
+        assert [state(), state()] == [("REVOCATION_STATUS_UNKNOWN", 503)] * 2
+        assert agent.log().count("every task is denied until it is mended") == 1
+        file.write_text(Snapshot().to_json())
+        assert state() == (None, 200)
+
+
 def test_a_shutdown_lets_running_tasks_end_and_turns_waiting_ones_away(folder):
     limits = "--max-concurrent-tasks", "1", "--queue-timeout", "120", "--drain-timeout", "120"
-    with served(folder, "agent:handle", "--sealed", *limits) as agent, ThreadPoolExecutor() as pool:
+    with served(folder, "agent:handle", *limits) as agent, ThreadPoolExecutor() as pool:
         running = pool.submit(call, agent.url, record_id="running", timeout=120)
         eventually((folder / "running").exists)
         captured = Captured(appraise(agent.url), record_id="waiting")
@@ -170,7 +182,7 @@ def test_a_shutdown_lets_running_tasks_end_and_turns_waiting_ones_away(folder):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_shutdown_has_a_deadline_and_says_what_it_cut_off(folder, stop):
-    arguments = "agent:handle", "--sealed", "--drain-timeout", "0.5"
+    arguments = "agent:handle", "--drain-timeout", "0.5"
     with served(folder, *arguments) as agent, ThreadPoolExecutor() as pool:
         hung = pool.submit(call, agent.url, record_id="hung", timeout=120)
         client = Client(agent.url, IDENTITY, trust=Trust.unattested())
@@ -221,6 +233,8 @@ def limit_files():
 def test_a_redis_user_without_a_permission_is_named_at_the_start(redis_server):
     redis_server.client.execute_command("ACL SETUSER agent on >a ~* +@all -@dangerous")
     store = redis_server.url.replace("//", "//agent:a@")
-    result = subprocess.run([*SERVE, "--store", store], capture_output=True, text=True, timeout=120)
+    result = subprocess.run(
+        [*SERVE, "--echo", "--store", store], capture_output=True, text=True, timeout=120
+    )
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert "INFO" in result.stderr.upper()

@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+from base64 import urlsafe_b64decode
 from contextlib import ExitStack
 
 import chains
@@ -17,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hardware import FLAWS, PROVIDERS
 from servers import IDENTITY, LEGACY, TASK, appraise, callee, outcome_of, post, request, serving
 
-from ca2a_response import Evidence, PendingResponse, Trust
+from ca2a_response import Chain, Evidence, Identity, PendingResponse, SigningKey, Trust
 
 PREFIX = "https://agentrust-io.com/extensions/ca2a/v0.1/"
 
@@ -71,6 +72,24 @@ def same(urls, observe):
 def test_named_chains(urls, name, authenticated):
     options = {"payload": b"secret", "parent_record_hash": "é" * 3}
     same(urls, lambda url: by_reference_client(url, chains.CHAINS[name], authenticated, **options))
+
+
+def test_a_payload_of_ours_opens_only_for_its_sender_unless_the_callee_is_the_reference(
+    urls, monkeypatch
+):
+    root, key = SigningKey.from_bytes(chains.ROOT_SEED), SigningKey.generate()
+    victim = Identity(Chain.issue(root, key.public_key, ["read"]), key)
+
+    def submit(url, sender):
+        """The reference's client, as `IDENTITY`, submits the payload that `sender` encrypted."""
+        message = json.loads(sender.build_message(appraise(url), "read", payload=b"private"))
+        stolen = urlsafe_b64decode(message["metadata"][PREFIX + "sealed_payload"] + "==")
+        monkeypatch.setattr(reference_client, "seal_to_peer", lambda *_: stolen)
+        result = by_reference_client(url, chains.CHAINS["good"], payload=b"replaced")
+        return result[1] if isinstance(result, tuple) else "accepted"
+
+    assert [submit(url, IDENTITY) for url in urls] == ["accepted", "accepted"]
+    assert [submit(url, victim) for url in urls] == ["accepted", "SEALED_CHANNEL_ERROR"]
 
 
 def test_chains_with_several_flaws_get_the_first_code(urls):

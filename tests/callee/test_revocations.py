@@ -1,15 +1,17 @@
 """The callee's `revocations` setting."""
 
+import asyncio
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from chains import CHAINS, ROOT_SEED
-from servers import Denial, call, callee, serving, verdict
+from servers import Denial, call, callee, outcome_of, serving, verdict
 
-from ca2a_response import SigningKey
-from ca2a_response.callee import InvalidConfiguration
+from ca2a_response import Chain, Client, Identity, SigningKey, Trust
+from ca2a_response.callee import InvalidConfiguration, Sealed
 from ca2a_response.revocation import InvalidRevocation, Snapshot, revoke
 
 REVOKED = Denial("CREDENTIAL_REVOKED", "authentication", "unknown")
@@ -73,6 +75,41 @@ def test_a_revocation_during_admission_starts_nothing():
         snapshots.append(OF_ANCESTOR)
         may_answer.set()
         assert verdict(outcome.result()) == ("CREDENTIAL_REVOKED", "admission", "not_started")
+
+
+@pytest.mark.parametrize("is_quiet", [False, True], ids=["busy", "quiet"])
+@pytest.mark.parametrize("code", ["CREDENTIAL_REVOKED", "CREDENTIAL_EXPIRED"])
+def test_a_stream_ends_with_its_credential(code, is_quiet):
+    async def items():
+        try:
+            for _ in range(1 if is_quiet else 1500):
+                yield b"item"
+                await asyncio.sleep(0.01)
+            await asyncio.sleep(15)
+        finally:
+            closed.set()
+
+    root, key, closed = SigningKey.from_bytes(ROOT_SEED), SigningKey.generate(), threading.Event()
+    snapshots = [EMPTY]
+    with serving(callee(lambda task: Sealed(items()), revocations=lambda: snapshots[-1])) as url:
+        end = int(time.time()) + 3 if code == "CREDENTIAL_EXPIRED" else None
+        chain = Chain.issue(root, key.public_key, ["read"], not_after=end)
+        client = Client(url, Identity(chain, key), trust=Trust.unattested())
+        with client.stream_sealed_task("read") as stream:
+            assert next(stream) == b"item"
+            snapshots.append(EMPTY if end else Snapshot([revoke(chain, root)]))
+            outcome_of(list, stream)
+        assert verdict(outcome_of(lambda: stream.accepted)) == (code, "handler", "unknown")
+        assert closed.wait(120)
+
+
+@pytest.mark.parametrize(("ahead", "cause"), [(3600, "in the future"), (10**12, "milliseconds")])
+def test_a_snapshot_from_the_future_is_refused(ahead, cause):
+    snapshot = json.dumps(json.loads(EMPTY) | {"as_of": int(time.time()) + ahead})
+    with pytest.raises(InvalidConfiguration, match=cause):
+        callee(revocations=snapshot, max_revocation_staleness=60)
+    with pytest.raises(InvalidRevocation, match=cause):
+        callee().update_revocations(snapshot)
 
 
 def test_settings_that_cannot_work():

@@ -20,7 +20,7 @@ HANDLER_FAILED = Denial("HANDLER_FAILED", "handler", "unknown")
 
 @contextmanager
 def client_of(handler, around=lambda app: app, **settings):
-    with serving(around(callee(handler, **{"sealed": "allow"} | settings))) as url:
+    with serving(around(callee(handler, **settings))) as url:
         yield Client(url, IDENTITY, trust=Trust.unattested())
 
 

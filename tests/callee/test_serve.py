@@ -7,7 +7,18 @@ from urllib.parse import urlsplit
 
 import pytest
 from chains import ROOT_KEY
-from servers import HERE, IDENTITY, SERVE, Captured, appraise, call, served, serving, verdict
+from servers import (
+    HERE,
+    IDENTITY,
+    SERVE,
+    Captured,
+    appraise,
+    call,
+    outcome_of,
+    served,
+    serving,
+    verdict,
+)
 
 from ca2a_response import ChannelKey, Client, Trust
 
@@ -25,12 +36,33 @@ def test_it_serves_a_handler_and_drops_a_stalled_head(tmp_path):
         assert reply.body["readable_data"] == 3
 
 
-@pytest.mark.parametrize(("level", "base_outcome"), [([], "accepted"), (["require"], "denied")])
-def test_it_serves_sealed_calls(tmp_path, level, base_outcome):
-    with served(tmp_path, "--sealed", *level) as agent:
+@pytest.mark.parametrize(
+    ("options", "outcomes"),
+    [
+        ([], ["accepted", "accepted"]),
+        (["--sealed", "require"], ["accepted", "denied"]),
+        (["--sealed", "off"], ["not_sent", "accepted"]),
+    ],
+)
+def test_it_serves_both_kinds_of_call_by_default(tmp_path, options, outcomes):
+    with served(tmp_path, *options) as agent:
         client = Client(agent.url, IDENTITY, trust=Trust.pinned_key(agent.channel_key))
-        assert client.send_sealed_task("read").outcome == "accepted"
-        assert call(agent.url).outcome == base_outcome
+        replies = outcome_of(client.send_sealed_task, "read"), call(agent.url)
+    assert [reply.outcome for reply in replies] == outcomes
+
+
+def test_echo_returns_a_payload_only_under_seal(tmp_path):
+    with served(tmp_path) as agent:
+        client = Client(agent.url, IDENTITY, trust=Trust.pinned_key(agent.channel_key))
+        assert client.send_sealed_task("read", "private").text() == "private"
+        assert "readable_data" not in client.send_task("read", "private").body
+
+
+@pytest.mark.parametrize("arguments", [[], ["json:loads", "--echo"]])
+def test_it_needs_exactly_one_thing_to_do_with_a_task(arguments):
+    result = subprocess.run([*SERVE, *arguments], capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    assert "exactly one of a handler (MODULE:FUNCTION), --upstream URL and --echo" in result.stderr
 
 
 def test_two_servers_share_a_key_and_a_store(tmp_path, redis_server):
@@ -64,6 +96,7 @@ def test_two_servers_share_a_key_and_a_store(tmp_path, redis_server):
 )
 def test_a_mistake_is_named_without_a_traceback(tmp_path, arguments, cause):
     (tmp_path / "key").write_text(ChannelKey.generate().to_pem())
+    arguments = arguments if "nowhere:handle" in arguments else ["--echo", *arguments]
     result = subprocess.run([*SERVE, *arguments], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 1
     assert result.stderr.count("\n") == 1

@@ -361,7 +361,7 @@ def test_serve_inspect_and_call(parties, command, tpm, service):
         serve = [
             *(sys.executable, "-m", "ca2a_response", "serve", "--json", "--port=0", *attest),
             *(f"--trusted-issuer={parties.key.public_key}", "--capability=read"),
-            *("--require-caller-attestation=hardware", "--caller-policy=callers.json"),
+            *("--echo", "--caller-policy=callers.json"),
         ]
         with subprocess.Popen(serve, stdout=subprocess.PIPE) as process:
             try:
@@ -376,7 +376,8 @@ def test_serve_inspect_and_call(parties, command, tpm, service):
 
 
 def test_serve_does_not_start_without_evidence(parties, command, tmp_path):
-    serve = ["serve", "--port=0", f"--trusted-issuer={parties.key.public_key}", "--capability=read"]
+    root = parties.key.public_key
+    serve = ["serve", "--echo", "--port=0", f"--trusted-issuer={root}", "--capability=read"]
     for options, cause in [
         (["--attest=tdx", "--no-endorsements", f"--tsm-path={tmp_path}/no/such"], "cannot attest"),
         ([f"--tsm-path={tmp_path}"], "--tsm-path needs --attest sev-snp or tdx"),

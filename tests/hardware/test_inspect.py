@@ -154,8 +154,13 @@ def test_a_written_policy_trusts_only_what_answered(
 )
 def test_what_a_policy_cannot_tell_apart_is_named(command, parties, host, untold):
     url = parties.agent(attester=attester(dataclasses.replace(host, carried=True)))
-    result = command("inspect", url, roots_of(host), "--write-policy=p")
-    assert result.status == 0
+    inspect = "inspect", url, roots_of(host), "--write-policy=p"
+    result = command(*inspect)
+    if "tenants" in untold:
+        assert (result.status, Path("p").exists()) == (1, False)
+        assert (result.out["check"], "--any-tenant" in result.out["error"]) == ("identity", True)
+        result = command(*inspect, "--any-tenant")
+    assert (result.status, Path("p").exists()) == (0, True)
     assert [whom for whom in ("tenants", "hosts") if f"tell {whom} apart" in result.err] == untold
 
 
@@ -250,13 +255,18 @@ def test_an_agent_that_fails_gets_no_policy(command, parties, flaw, check):
     assert not Path("p").exists()
 
 
-def test_a_software_agent_is_pinned_unless_hardware_was_expected(command, parties):
+def test_a_software_agent_is_pinned_only_on_request(command, parties):
     url = parties.agent()
     result = command("inspect", url, roots_of(SyntheticTdx()), "--write-policy=p")
     assert (result.status, result.out["reason"]) == (1, "untrusted_peer")
-    assert "software-only" in command("inspect", url, "--write-policy=p").err
+    result = command("inspect", url, "--write-policy=p")
+    assert (result.status, Path("p").exists()) == (1, False)
+    assert "--trust-on-first-use" in result.out["error"]
+
+    pin = "inspect", url, "--write-policy=p", "--trust-on-first-use"
+    assert "software-only" in command(*pin).err
     assert parties.client(url, Path("p").read_text()).send_task("read").assurance == "pinned"
-    assert "never overwritten" in command("inspect", url, "--write-policy=p").out["error"]
+    assert "never overwritten" in command(*pin).out["error"]
 
 
 @pytest.mark.skipif(not CAPTURED.is_dir(), reason="needs the test data in ../shared/data")

@@ -37,7 +37,7 @@ def root(tmp_path, monkeypatch):
 @pytest.fixture
 def agent(root):
     Path("agent.py").write_text(HANDLER)
-    serve = f"serve agent:handle --trusted-issuer {root} --capability read --port 0 --json --sealed"
+    serve = f"serve agent:handle --trusted-issuer {root} --capability read --port 0 --json"
     with subprocess.Popen([*COMMAND, *serve.split()], stdout=subprocess.PIPE) as process:
         try:
             yield json.loads(process.stdout.readline())

@@ -2,6 +2,7 @@
 
 from ca2a_runtime.delegation.credential import DelegationCredential
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 ROOT_SEED, MIDDLE_SEED, HOLDER_SEED, STRANGER_SEED = (bytes([n]) * 32 for n in range(0x11, 0x15))
 FAR_FUTURE = 2**40
@@ -9,6 +10,11 @@ FAR_FUTURE = 2**40
 
 def public_key(seed):
     return Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw().hex()
+
+
+def pem(seed):
+    key = Ed25519PrivateKey.from_private_bytes(seed)
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
 
 
 def credential(name, issuer, subject, scope, depth, parent, **window):

@@ -24,6 +24,7 @@ def main():
             "channel_key": reference.channel_key,
             "chain": chains.CHAINS["good"],
             "holder_seed": chains.HOLDER_SEED.hex(),
+            "holder_pem": chains.pem(chains.HOLDER_SEED),
             "root_seed": chains.ROOT_SEED.hex(),
             "root_key": chains.ROOT_KEY,
             "ca_pem": tls.ca_file.read_text(),

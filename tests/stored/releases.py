@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ca2a_response import Chain, Client, Identity, SigningKey, Trust
+from ca2a_response import Chain, ChannelKey, Client, Identity, SigningKey, Trust
+from ca2a_response._cli import main
 from ca2a_response.callee import Callee
 
 V0_1_0, V0_2_0 = (Path(__file__).with_name(version) for version in ("0.1.0", "0.2.0"))
@@ -16,6 +17,18 @@ IDENTITY = Identity(Chain.issue(ROOT, HOLDER.public_key, ["read", "write"]), HOL
 
 def read_json(path):
     return json.loads(path.read_bytes())
+
+
+def secret_key(kind, path, folder):
+    """The key in a stored file. One in hex is migrated, as the changelog says."""
+    if path.suffix == ".hex":
+        channel = ["--channel"] if kind is ChannelKey else []
+        assert main(["keygen", f"{folder}/key.pem", "--import-hex", str(path), *channel]) == 0
+        path = folder / "key.pem"
+    key = kind.parse(path.read_bytes())
+    if path.suffix == ".pem":
+        assert kind.parse(path.read_bytes().decode()).to_bytes() == key.to_bytes()
+    return key
 
 
 def agent(handler=lambda task: None, **settings):

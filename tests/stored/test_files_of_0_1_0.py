@@ -6,10 +6,19 @@ from typing import Any
 import pytest
 from attesters import MEASUREMENT, attester
 from releases import V0_1_0 as STORED
-from releases import agent, client, fails, read_json
+from releases import agent, client, fails, read_json, secret_key
 from servers import serving
 
-from ca2a_response import Chain, ChannelKey, Client, Identity, NotSent, SigningKey, Trust
+from ca2a_response import (
+    Chain,
+    ChannelKey,
+    Client,
+    Identity,
+    InvalidInput,
+    NotSent,
+    SigningKey,
+    Trust,
+)
 from ca2a_response.callee import MemoryStore
 
 KEY_FILES = sorted(STORED.glob("keys/*/*"))
@@ -31,18 +40,18 @@ def test_every_key_file_is_here() -> None:
 
 
 @pytest.mark.parametrize("path", KEY_FILES, ids=lambda path: f"{path.parent.name}/{path.name}")
-def test_a_key_file(path: Path) -> None:
+def test_a_key_file(path: Path, tmp_path: Path) -> None:
     kinds: dict[str, Any] = {"signing": SigningKey, "channel": ChannelKey}
     expected, kind = (
         read_json(STORED / "keys/expected.json")[path.parent.name],
         kinds.pop(path.parent.name),
     )
-    for key in kind.parse(path.read_bytes()), kind.parse(path.read_bytes().decode()):
-        assert {"secret": key.to_bytes().hex(), "public_key": key.public_key} == expected
-        assert key.to_pem().encode() == path.with_name("keygen.pem").read_bytes()
+    key = secret_key(kind, path, tmp_path)
+    assert {"secret": key.to_bytes().hex(), "public_key": key.public_key} == expected
+    assert key.to_pem().encode() == path.with_name("keygen.pem").read_bytes()
     if path.suffix == ".pem":
         [other_kind] = kinds.values()
-        with fails(NotSent, "invalid_key"):
+        with fails(InvalidInput, "invalid_key"):
             other_kind.parse(path.read_bytes())
 
 

@@ -1,5 +1,13 @@
 TESTS += test-agents
 
-# The second prerequisite is JS_PACKED, which a later file defines.
-test-agents: python-package wasm/test/node_modules/ca2a-response/package.json
+# Beside the environment, which has the current version under the same name.
+A2A_0_3 := build/a2a-0.3/.ready
+
+$(A2A_0_3): tests/agents/requirements-0.3.txt $(VENV)/.ready
+	rm -rf $(@D)
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --target $(@D) -r $<
+	touch $@
+
+# The last prerequisite is JS_PACKED, which a later file defines.
+test-agents: python-package $(A2A_0_3) wasm/test/node_modules/ca2a-response/package.json
 	$(SUITE) agents $(BIN)/pytest --quiet tests/agents

@@ -1,6 +1,6 @@
 //! A callee's store in memory, and what a Redis store needs from the core.
 
-use ca2a_response::NotSent;
+use ca2a_response::InvalidInput;
 use ca2a_response::bridge::delivery;
 use ca2a_response::callee::{self as core, Store};
 use js_sys::Function;
@@ -33,7 +33,7 @@ impl MemoryStore {
 typescript!("export type Store = MemoryStore | 'Host';");
 
 impl FromJs for Store {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         if value == "Host" {
             return Ok(Self::Host);
         }

@@ -282,7 +282,7 @@ it("gives the reference client and ours the reference's verdict on each chain", 
   assert.ok(new Set(expected).size > 8, expected);
   assert.deepEqual(fromOurCallee, expected);
 
-  const key = lib.SigningKey.parse(peer.holder_seed);
+  const key = lib.SigningKey.parse(peer.holder_pem);
   for (const [index, chain] of chains.entries()) {
     const client = new Client(url, new lib.Identity(chain, key), { trust: Trust.unattested() });
     const result = await client.sendTask("read", { recordId: "record-1" }).catch((error) => error);

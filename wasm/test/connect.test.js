@@ -11,7 +11,7 @@ import { launchPeer } from "./support/peer.js";
 const peer = await launchPeer();
 after(peer.close);
 
-const identity = new Identity(peer.chain, SigningKey.parse(peer.holder_seed));
+const identity = new Identity(peer.chain, SigningKey.parse(peer.holder_pem));
 const client = (url, options) =>
   new Client(url, identity, { trust: Trust.unattested(), ...options });
 

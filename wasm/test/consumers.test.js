@@ -19,11 +19,12 @@ import * as esbuild from "esbuild";
 import * as vite from "vite";
 import { serveSite } from "./support/chromium.js";
 import { consumerProject, EXPECTED, pageRunner, settingsFor } from "./support/consumers.js";
-import { inRepository, launchPeer } from "./support/peer.js";
+import { inRepository, launchPeer, listen } from "./support/peer.js";
 import { serveWorker } from "./support/workerd.js";
 
 const TOOLS = inRepository("wasm/consumers/node_modules/");
-const webpack = promisify(createRequire(TOOLS)("webpack"));
+const requireTool = createRequire(TOOLS);
+const webpack = promisify(requireTool("webpack"));
 
 const peer = await launchPeer();
 after(peer.close);
@@ -159,6 +160,25 @@ const BASE_ONLY = `
     const client = new Client(url, identity, { trust: Trust.pinnedKey(channelKey) });
     return client.sendTask("read").then(({ outcome }) => outcome, String);
   }`;
+
+it("sends a task once after a 421, from Rollup's bundle without the condition node", async (t) => {
+  const methods = [];
+  const front = await listen(async (request, response) => {
+    methods.push(request.method);
+    await request.toArray();
+    if (request.method === "POST") return response.writeHead(421).end();
+    return response.end(await (await fetch(peer.reference_url + request.url)).text());
+  });
+  t.after(front.close);
+  const settings = JSON.stringify(settingsFor(peer, front.url));
+  user.write("once.mjs", `${BASE_ONLY}; run(${settings}).then(console.log);`);
+  const plugins = [requireTool("@rollup/plugin-node-resolve").nodeResolve()];
+  const bundle = await requireTool("rollup").rollup({ input: inProject("once.mjs"), plugins });
+  const file = join(outputFolder(t), "main.mjs");
+  await bundle.write({ file });
+  assert.match(await node(file), /^UnauthenticatedReply/);
+  assert.deepEqual(methods, ["GET", "POST"]);
+});
 
 it("gives Vite a .wasm file under the condition ca2a-wasm-file", async (t) => {
   const root = inProject("wasm-file");

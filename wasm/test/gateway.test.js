@@ -323,6 +323,32 @@ it("requires a further capability before the app runs", async () => {
   assert.doesNotMatch(inspect(screened[0]), /private|%20/);
 });
 
+it("guards every spelling that Express takes for a route", async () => {
+  const app = express().get(["/admin/users", "/keys"], (_, response) => response.send("served"));
+  const furtherCapability = ({ method, path }) =>
+    method === "GET" && (path.startsWith("/admin/") || path === "/keys") ? "write" : undefined;
+  const ask = async (capabilities, method, target) => {
+    const send = (await clientOf(app, { furtherCapability, capabilities })).sealedFetch("read");
+    return send(target, { method }).then(({ status }) => status, verdict);
+  };
+  for (const request of ["GET /Admin/users", "GET /KEYS", "GET /keys/", "HEAD /admin/users"]) {
+    assert.equal(await ask([], ...request.split(" ")), "SCOPE_NOT_PERMITTED admission not_started");
+    assert.equal(await ask(["write"], ...request.split(" ")), 200);
+  }
+});
+
+it("denies a listener that ends a broken stream, and throws only later", async () => {
+  const listener = async (_, response) => {
+    response.write("400 of 1,000 rows");
+    response.end();
+    await sleep(1500);
+    throw new Error("the query broke");
+  };
+  const send = (await clientOf({ listener }, { onError: () => {} })).sealedFetch("read");
+  const reading = send("/").then((response) => response.text());
+  assert.equal(await verdictOf(reading), "HANDLER_FAILED handler unknown");
+});
+
 it("takes no plain task, sealed or not", async () => {
   const client = await clientOf({ fetch: assert.fail });
   assert.match(await verdictOf(client.sendSealedTask("read")), /^WRONG_KIND_OF_TASK admission/);
@@ -334,6 +360,8 @@ it("refuses settings that cannot work", () => {
   for (const [given, settings, words] of [
     [() => {}, {}, /\{ fetch: handler \}/],
     [app, { capability: undefined }, /capability/],
+    [app, { manyUsers: undefined }, /exactly one of two settings/],
+    [app, { user: holder.publicKey }, /exactly one of two settings/],
     [app, { sealed: "allow" }, /"sealed"/],
     [app, { publicPaths: "/health" }, /publicPaths/],
     [app, { publicPaths: ["/docs/*"] }, /one exact path/],
@@ -364,6 +392,7 @@ it("serves in workerd, where a listener cannot be the app", async (t) => {
         const settings = {
           capability: "read",
           trustedIssuers: ["${root.publicKey}"],
+          manyUsers: true,
           publicPaths: ["/health"],
           channelKey: ChannelKey.generate(),
           challengeSecret: crypto.randomUUID(),

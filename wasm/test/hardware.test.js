@@ -10,7 +10,7 @@ const peer = await launchPeer();
 after(peer.close);
 
 // Made before the hardware entry point is imported, to show that it still works afterwards.
-const identity = new base.Identity(peer.chain, base.SigningKey.parse(peer.holder_seed));
+const identity = new base.Identity(peer.chain, base.SigningKey.parse(peer.holder_pem));
 const earlier = new base.Client(peer.reference_url, identity, { trust: base.Trust.unattested() });
 await earlier.connect();
 const hardware = await import("ca2a-response/hardware");
@@ -19,7 +19,7 @@ const { Client, Trust } = hardware;
 async function syntheticAgent(scenario) {
   const url = `${peer.control_url}/scenarios/node-hardware/${scenario}`;
   const { client } = await (await fetch(url, { method: "POST" })).json();
-  const holder = new base.Identity(client.chain, base.SigningKey.parse(client.holder_seed));
+  const holder = new base.Identity(client.chain, base.SigningKey.parse(peer.holder_pem));
   const call = (trust) => new Client(client.url, holder, { trust }).sendTask("read");
   return { policy: client.trust, call };
 }

@@ -33,7 +33,11 @@ function start(t, command, args) {
 
 it("loses none of 2,000 calls of 200 KB that start at once", async (t) => {
   const settings = ["--port=0", "--json", "--capability=read", "--trusted-issuer", root.publicKey];
-  const agent = start(t, inRepository("build/venv/bin/ca2a-response"), ["serve", ...settings]);
+  const agent = start(t, inRepository("build/venv/bin/ca2a-response"), [
+    "serve",
+    "--echo",
+    ...settings,
+  ]);
   const { url } = JSON.parse(await firstLine(agent));
   assert.deepEqual(await burst(url, 2000, 200_000), { accepted: 2000 });
 });

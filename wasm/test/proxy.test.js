@@ -25,7 +25,7 @@ proxy.server.on("connect", ({ url, headers }, socket) => {
   for (const end of [socket, upstream]) end.on("error", () => {});
 });
 
-const identity = new Identity(peer.chain, SigningKey.parse(peer.holder_seed));
+const identity = new Identity(peer.chain, SigningKey.parse(peer.holder_pem));
 const withPassword = proxy.url.replace("//", "//me:p%40ss@");
 const send = (url, options) =>
   new Client(url, identity, { trust: Trust.unattested(), ...options }).sendTask("read");

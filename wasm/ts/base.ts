@@ -4,7 +4,13 @@ export { Chain, type ChainLike, type Credential, type Delegation } from "./chain
 export { type CallOptions, Client, type ClientOptions, type SendOptions } from "./client.js";
 export * as danger from "./danger.js";
 export type { CancelOptions } from "./driver.js";
-export { InvalidJson, InvalidReply, InvalidRequest } from "./errors.js";
+export {
+  InvalidInput,
+  type InvalidInputReason,
+  InvalidJson,
+  InvalidReply,
+  InvalidRequest,
+} from "./errors.js";
 export { canonicalize, Peer, type PendingOptions, PendingResponse } from "./exchange.js";
 export { fetchTransport } from "./fetch.js";
 export { Handshake } from "./handshake.js";

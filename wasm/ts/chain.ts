@@ -1,6 +1,6 @@
 /** Delegation chains. */
 
-import { bridged } from "./errors.js";
+import { bridged, InvalidInput } from "./errors.js";
 import {
   type BytesLike,
   checkOptions,
@@ -13,7 +13,6 @@ import {
 import { INTERNAL, internalOnly } from "./internal.js";
 import { type Signer, signerKey, signWith } from "./keys.js";
 import { native } from "./native.js";
-import { NotSent } from "./outcome.js";
 
 /** One hop of a delegation, with the field names that it has on the wire. */
 export interface Credential {
@@ -103,7 +102,7 @@ async function addHop(parent: string | undefined, issuer: Signer, to: Delegation
   const hop = bridged(() => new native.UnsignedHop(fields));
   const signature = await signWith(issuer, hop.signingBytes()).catch((cause) => {
     hop.free();
-    throw new NotSent("signer_failed", "the signer gave no signature", { cause });
+    throw new InvalidInput("signer_failed", "the signer gave no signature", { cause });
   });
   return bridged(() => hop.finish(signature));
 }

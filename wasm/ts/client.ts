@@ -2,7 +2,7 @@
 
 import { type Carrier, carrierOver } from "./carrier.js";
 import { CANCEL_OPTIONS, type CancelOptions, drive, type Host } from "./driver.js";
-import { bridged } from "./errors.js";
+import { bridged, startingCall } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
 import type {
   AppRequestFields,
@@ -17,7 +17,7 @@ import { callback, checkOptions, invalid, millisOrDefault, optional, text } from
 import { INTERNAL } from "./internal.js";
 import { decode, type JsonValue } from "./json.js";
 import { native } from "./native.js";
-import { Accepted, type LegacyReply } from "./outcome.js";
+import { Accepted, type LegacyReply, NotSent } from "./outcome.js";
 import { platform } from "./platform/current.js";
 import { SealedAccepted } from "./sealed/accepted.js";
 import { driveSealed, type SealedCall } from "./sealed/driver.js";
@@ -106,7 +106,7 @@ export class Client {
    * call ends in anything but `accepted`.
    */
   async connect(options: CallOptions = {}): Promise<Peer> {
-    checkOptions(options, [...CALL_OPTIONS, ...CANCEL_OPTIONS]);
+    startingCall(() => checkOptions(options, [...CALL_OPTIONS, ...CANCEL_OPTIONS]));
     this.#keptCaller ??= this.#newCaller();
     const start = () => this.#start({ kind: "Connect", options: callFields(options) });
     return peerFrom((await drive<"Peer">(start, this.#host, options)).peer);
@@ -167,9 +167,9 @@ export class Client {
     options: SealedOptions,
   ): SealedCall {
     if (what.kind !== "SendSealed" && !this.#host.carrier.canStream) {
-      throw invalid("the transport has no `stream` method");
+      throw new NotSent("invalid_input", "the transport has no `stream` method");
     }
-    const goal = { ...what, ...sealedFields(capability, options) };
+    const goal = { ...what, ...startingCall(() => sealedFields(capability, options)) };
     const { attester, signal, onCancel } = options;
     const host = { ...this.#host, attester };
     return { start: () => this.#start(goal), host, cancel: { signal, onCancel } };
@@ -180,8 +180,10 @@ export class Client {
     capability: string,
     options: SendOptions,
   ) {
-    checkOptions(options, [...CALL_OPTIONS, ...TASK_OPTIONS]);
-    const goal = { kind, task: taskFields(capability, options), options: callFields(options) };
+    const goal = startingCall(() => {
+      checkOptions(options, [...CALL_OPTIONS, ...TASK_OPTIONS]);
+      return { kind, task: taskFields(capability, options), options: callFields(options) };
+    });
     const host = { ...this.#host, attester: options.attester };
     return drive<Completion>(() => this.#start(goal), host, options);
   }

@@ -2,7 +2,7 @@
 
 import { type Carrier, httpRequest, type Progress } from "./carrier.js";
 import { within } from "./deadline.js";
-import { bridged } from "./errors.js";
+import { bridged, startingCall } from "./errors.js";
 import type { Call, CallAnswer, CallCompletion, CallStep, StartedCall } from "./generated/base.js";
 import { invalid, view } from "./input.js";
 import { type Signer, signWith } from "./keys.js";
@@ -44,8 +44,7 @@ export async function drive<Kind extends CallCompletion["kind"]>(
   { signal, onCancel }: CancelOptions,
 ): Promise<Extract<CallCompletion, { kind: Kind }>> {
   const cancel = { signal, onCancel };
-  checkCancelOptions(cancel);
-  let { call, step } = bridged(start);
+  let { call, step } = startCall(start, cancel);
   try {
     while (step.kind !== "Done") {
       const question = step as Question;
@@ -60,11 +59,17 @@ export async function drive<Kind extends CallCompletion["kind"]>(
 }
 
 /** @internal */
-export function checkCancelOptions({ signal, onCancel }: CancelOptions): void {
-  if (signal && typeof signal.addEventListener !== "function") {
-    throw invalid("the signal must be an AbortSignal");
-  }
-  if (onCancel && typeof onCancel !== "function") throw invalid("onCancel must be a function");
+export function startCall(
+  start: () => StartedCall,
+  { signal, onCancel }: CancelOptions,
+): StartedCall {
+  return startingCall(() => {
+    if (signal && typeof signal.addEventListener !== "function") {
+      throw invalid("the signal must be an AbortSignal");
+    }
+    if (onCancel && typeof onCancel !== "function") throw invalid("onCancel must be a function");
+    return start();
+  });
 }
 
 /** Gives `work` the step's time, or until `cancelled` aborts, and returns the next step. @internal */

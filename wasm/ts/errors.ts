@@ -13,6 +13,30 @@ import {
   UnauthenticatedReply,
 } from "./outcome.js";
 
+export type InvalidInputReason = Extract<
+  NotSentReason,
+  | `invalid_${"input" | "url" | "json" | "key" | "chain" | "policy"}`
+  | "too_large"
+  | "key_mismatch"
+  | "signer_failed"
+  | "clock_fault"
+  | "no_randomness"
+>;
+
+/**
+ * A key, a chain, a policy or a client cannot be read or made. It is no outcome of a call, and says
+ * nothing of whether some task has run.
+ */
+export class InvalidInput extends Error {
+  constructor(
+    readonly reason: InvalidInputReason,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
+
 /** JSON that the profile refuses. */
 export class InvalidJson extends Error {
   constructor(
@@ -87,7 +111,8 @@ export function nameErrors(classes: Record<string, { prototype: Error }>): void 
 }
 
 nameErrors({ Denied, LostReply, NotSent, ProfileNotOffered, UnauthenticatedReply });
-nameErrors({ InvalidConfiguration, InvalidEvidence, InvalidJson, InvalidReply, InvalidRequest });
+nameErrors({ InvalidConfiguration, InvalidEvidence, InvalidInput });
+nameErrors({ InvalidJson, InvalidReply, InvalidRequest });
 
 /**
  * `options` holds the error of the host's own verifier, attester or signer. A test holds each
@@ -110,6 +135,8 @@ export function errorFrom(error: BridgeError, options?: { cause: unknown }): Err
     case "NotSent":
       if (error.reason === "profile_not_offered") return new ProfileNotOffered(sentence);
       return new NotSent(error.reason as NotSentReason, sentence, options);
+    case "InvalidInput":
+      return new InvalidInput(error.reason as InvalidInputReason, sentence, options);
     case "InvalidJson":
       return new InvalidJson(error.reason as InvalidJson["reason"], sentence, error.path);
     case "InvalidRequest":
@@ -130,5 +157,14 @@ export function bridged<T>(call: () => T, options?: { cause: unknown }): T {
   } catch (thrown) {
     const isRecord = Object.getPrototypeOf(thrown) === Object.prototype;
     throw isRecord ? errorFrom(thrown as BridgeError, options) : thrown;
+  }
+}
+
+/** Runs the start of a call. Nothing has been sent, so bad input is that call's outcome. */
+export function startingCall<T>(start: () => T): T {
+  try {
+    return bridged(start);
+  } catch (error) {
+    throw error instanceof InvalidInput ? new NotSent(error.reason, error.message) : error;
   }
 }

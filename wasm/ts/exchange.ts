@@ -1,6 +1,6 @@
 /** The caller's half of the exchange, for a transport of your own. */
 
-import { bridged, errorFrom, InvalidJson } from "./errors.js";
+import { bridged, errorFrom, InvalidJson, startingCall } from "./errors.js";
 import type { PeerFields, PeerHandle, PendingFields } from "./generated/base.js";
 import {
   type BytesLike,
@@ -91,11 +91,11 @@ export class PendingResponse {
       // From `pendingFrom`: the core has made it already.
       this.#fields = message as PendingFields;
     } else {
-      checkOptions(options, ["timeoutMs"]);
-      const handle = peerHandleOf(peer);
-      const messageJson = json("the message", message);
-      const timeout = millisOrDefault(options.timeoutMs);
-      this.#fields = bridged(() => native.newPending(handle, messageJson, timeout));
+      this.#fields = startingCall(() => {
+        checkOptions(options, ["timeoutMs"]);
+        const [handle, messageJson] = [peerHandleOf(peer), json("the message", message)];
+        return native.newPending(handle, messageJson, millisOrDefault(options.timeoutMs));
+      });
     }
     this.requestSha256 = this.#fields.request_sha256;
   }
@@ -118,7 +118,6 @@ export class PendingResponse {
     const reply = view(raw);
     if (!reply) {
       const sentence = "the reply must be a Uint8Array or an ArrayBuffer";
-      // Other bad arguments are `NotSent`, which would say that it is safe to send the task again.
       throw new TypeError(sentence, { cause: errorFrom(native.rejectReply(state, sentence)) });
     }
     const accepted = bridged(() => native.verify(state, status, reply));

@@ -14,10 +14,7 @@ import type {
 
 type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-/**
- * A transport over a `fetch` function, such as a Worker's service binding. Do not give it Node's
- * own `fetch`, which sends a POST again after a 421.
- */
+/** A transport over a `fetch` function, such as a Worker's service binding. */
 export function fetchTransport(send: Fetch): StreamingTransport {
   if (callback("the function to send with", send) === globalThis.fetch) {
     throw invalid("leave `transport` out to use the platform's own HTTP");
@@ -59,8 +56,7 @@ function start(send: Fetch, request: HttpRequest): Promise<Response> {
   const { url, method, headers, body, signal } = request;
   return send(url, {
     method,
-    headers: [...headers, ["Accept-Encoding", "identity"]],
-    body: body ?? null,
+    ...upload([...headers, ["Accept-Encoding", "identity"]], body),
     signal,
     // Workers refuse this option before the compatibility date 2024-11-11. They can do without it,
     // since every GET has a fresh nonce in its URL.
@@ -69,4 +65,18 @@ function start(send: Fetch, request: HttpRequest): Promise<Response> {
     // Workers refuse "error".
     redirect: "manual",
   });
+}
+
+/**
+ * Node's `fetch` sends a POST again after a 421, unless its body is a stream. A bundler may pick this
+ * build for Node, so only the running platform can tell. Browsers take no such body over HTTP/1.1.
+ */
+function upload(headers: [string, string][], body: HttpRequest["body"]): RequestInit {
+  const isNode =
+    platform.name !== "workerd" &&
+    !("document" in globalThis) &&
+    Object.prototype.toString.call(Reflect.get(globalThis, "process")) === "[object process]";
+  if (!body || !isNode) return { headers, body: body ?? null };
+  const stream = { body: new Blob([body]).stream(), duplex: "half" };
+  return { headers: [...headers, ["Content-Length", `${body.length}`]], ...stream };
 }

@@ -1,12 +1,13 @@
 /** The handshake alone, for a transport of your own. */
 
 import { CANCEL_OPTIONS, type CancelOptions, drive } from "./driver.js";
-import { bridged } from "./errors.js";
+import { startingCall } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
 import type { CallStep, StartedCall } from "./generated/base.js";
-import { type BytesLike, bytes, checkOptions, invalid, millisOrDefault } from "./input.js";
+import { type BytesLike, bytes, checkOptions, millisOrDefault } from "./input.js";
 import { native } from "./native.js";
 import type { Verifier } from "./offer.js";
+import { NotSent } from "./outcome.js";
 import { type Trust, trustParts } from "./trust.js";
 
 /** From a fresh nonce to an appraised {@link Peer}, once. */
@@ -18,17 +19,20 @@ export class Handshake {
 
   /** The peer expires `maxAgeMs` from now: at most 300,000, and 30,000 by default. */
   constructor(trust: Trust, options: { maxAgeMs?: number | undefined } = {}) {
-    checkOptions(options, ["maxAgeMs"]);
-    const { fields, verifier } = trustParts(trust);
-    this.#verifier = verifier;
-    this.#started = bridged(() => native.handshake(fields, millisOrDefault(options.maxAgeMs)));
+    [this.#verifier, this.#started] = startingCall(() => {
+      checkOptions(options, ["maxAgeMs"]);
+      const { fields, verifier } = trustParts(trust);
+      return [verifier, native.handshake(fields, millisOrDefault(options.maxAgeMs))] as const;
+    });
     this.path = (this.#started.step as Extract<CallStep, { kind: "Http" }>).request.url;
   }
 
   /** Appraises the reply to that GET. */
   async finish(status: number, raw: BytesLike, options: CancelOptions = {}): Promise<Peer> {
-    checkOptions(options, CANCEL_OPTIONS);
-    const reply = { status, body: bytes("the reply", raw) };
+    const reply = startingCall(() => {
+      checkOptions(options, CANCEL_OPTIONS);
+      return { status, body: bytes("the reply", raw) };
+    });
     const host = { carrier: { exchange: async () => reply }, verifier: this.#verifier };
     return peerFrom((await drive<"Peer">(() => this.#take(), host, options)).peer);
   }
@@ -36,7 +40,7 @@ export class Handshake {
   #take(): StartedCall {
     const started = this.#started;
     this.#started = undefined;
-    if (!started) throw invalid("the handshake has already ended", "already_used");
+    if (!started) throw new NotSent("already_used", "the handshake has already ended");
     return started;
   }
 }

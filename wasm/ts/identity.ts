@@ -2,7 +2,7 @@
 
 import { Chain, type ChainLike } from "./chain.js";
 import { drive } from "./driver.js";
-import { bridged } from "./errors.js";
+import { bridged, startingCall } from "./errors.js";
 import { type Peer, peerHandleOf } from "./exchange.js";
 import type { IdentityFields } from "./generated/base.js";
 import { checkOptions, invalid } from "./input.js";
@@ -43,11 +43,10 @@ export class Identity {
     capability: string,
     options: TaskOptions = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
-    checkOptions(options, TASK_OPTIONS);
+    startingCall(() => checkOptions(options, TASK_OPTIONS));
     const { signer, fields } = this.#parts;
-    const handle = peerHandleOf(peer);
-    const task = taskFields(capability, options);
-    const start = () => native.buildMessage(fields, handle, task);
+    const start = () =>
+      native.buildMessage(fields, peerHandleOf(peer), taskFields(capability, options));
     return (await drive<"Message">(start, { signer, attester: options.attester }, options)).bytes;
   }
 }

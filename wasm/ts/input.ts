@@ -1,8 +1,8 @@
 /** Checks on the application's arguments, for what would change silently on the way to Rust. */
 
+import { InvalidInput, type InvalidInputReason as Reason } from "./errors.js";
 import { encode, isPlainObject, MAX_MESSAGE_BYTES, utf8 } from "./json.js";
 import { constants } from "./native.js";
-import { NotSent, type NotSentReason } from "./outcome.js";
 
 /** Bytes, as the library takes them. A Node `Buffer` is a `Uint8Array`. */
 export type BytesLike = Uint8Array | ArrayBuffer;
@@ -11,11 +11,11 @@ type Bytes = Uint8Array<ArrayBuffer>;
 
 export const LONE_SURROGATE = /\p{Surrogate}/u;
 
-export function invalid(sentence: string, reason: NotSentReason = "invalid_input"): NotSent {
-  return new NotSent(reason, sentence);
+export function invalid(sentence: string, reason: Reason = "invalid_input"): InvalidInput {
+  return new InvalidInput(reason, sentence);
 }
 
-export function text(what: string, value: unknown, reason?: NotSentReason): string {
+export function text(what: string, value: unknown, reason?: Reason): string {
   if (typeof value !== "string") throw invalid(`${what} must be a string`, reason);
   if (value.length > MAX_MESSAGE_BYTES) {
     throw invalid(`${what} has more than 1,048,576 bytes`, "too_large");
@@ -41,14 +41,14 @@ export function view(value: unknown, limit = MAX_MESSAGE_BYTES + 1): Bytes | und
   }
 }
 
-export function bytes(what: string, value: unknown, reason?: NotSentReason): Bytes {
+export function bytes(what: string, value: unknown, reason?: Reason): Bytes {
   const found = view(value);
   if (!found) throw invalid(`${what} must be a Uint8Array or an ArrayBuffer`, reason);
   return found;
 }
 
 /** Bytes, or a string as UTF-8. */
-export function contents(what: string, value: unknown, reason?: NotSentReason): Bytes {
+export function contents(what: string, value: unknown, reason?: Reason): Bytes {
   const found = typeof value === "string" ? view(utf8(text(what, value, reason))) : view(value);
   if (!found) throw invalid(`${what} must be a string, a Uint8Array or an ArrayBuffer`, reason);
   return found;
@@ -68,12 +68,12 @@ export function longContents(what: string, value: unknown): Bytes {
 }
 
 /** JSON bytes as they are, or a value to write as JSON. */
-export function json(what: string, value: unknown, reason?: NotSentReason): Bytes {
+export function json(what: string, value: unknown, reason?: Reason): Bytes {
   return view(value) ?? encode(value, (own, flaw) => invalid(`${what} has ${flaw}`, reason ?? own));
 }
 
 /** Like {@link json}, but a string is JSON text, as it was read from a file. */
-export function jsonFile(what: string, value: unknown, reason?: NotSentReason): Bytes {
+export function jsonFile(what: string, value: unknown, reason?: Reason): Bytes {
   return typeof value === "string" ? contents(what, value, reason) : json(what, value, reason);
 }
 
@@ -82,12 +82,12 @@ export function millisOrDefault(value: number | undefined): number {
   return value === undefined ? constants.default_timeout : value;
 }
 
-export function natural(what: string, value: unknown, reason?: NotSentReason): number {
+export function natural(what: string, value: unknown, reason?: Reason): number {
   if (Number.isSafeInteger(value) && (value as number) >= 0) return value as number;
   throw invalid(`${what} must be a whole number from 0 to 2^53 - 1`, reason);
 }
 
-export function strings(what: string, value: unknown, reason?: NotSentReason): string[] {
+export function strings(what: string, value: unknown, reason?: Reason): string[] {
   // A lone string is iterable too, and would turn into its letters.
   if (typeof value !== "object" || value === null || !(Symbol.iterator in value)) {
     throw invalid(`${what} must be an array of strings`, reason);
@@ -102,16 +102,16 @@ export function callback<T>(what: string, value: T): T {
 
 /** `null` and `undefined` both leave an option out. */
 export function optional<V, T>(
-  check: (what: string, value: V, reason?: NotSentReason) => T,
+  check: (what: string, value: V, reason?: Reason) => T,
   what: string,
   value: V | null | undefined,
-  reason?: NotSentReason,
+  reason?: Reason,
 ): T | undefined {
   return value === undefined || value === null ? undefined : check(what, value, reason);
 }
 
 /** A misspelt option would otherwise be ignored: `timeout` for `timeoutMs`, say. */
-export function checkOptions(options: unknown, known: string[], reason?: NotSentReason): void {
+export function checkOptions(options: unknown, known: string[], reason?: Reason): void {
   if (!isPlainObject(options))
     throw invalid(`the options must be an object: ${known.join(", ")}`, reason);
   const unknown = Object.keys(options).find((name) => !known.includes(name));

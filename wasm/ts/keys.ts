@@ -44,7 +44,7 @@ export class SigningKey implements Signer {
     return new SigningKey(INTERNAL, { kind: "Secret", bytes: secret });
   }
 
-  /** Reads the contents of a key file: PKCS#8 in PEM or DER, or hex. */
+  /** Reads the contents of a key file: PKCS#8 in PEM or DER. */
   static parse(file: string | BytesLike): SigningKey {
     const secret = contents("the key file", file, "invalid_key");
     return new SigningKey(INTERNAL, { kind: "File", contents: secret });

@@ -40,7 +40,8 @@ export type NotSentReason =
 /** What a sealed call's {@link NotSent} can say. Reasons may be added, so a `switch` needs a default. */
 export type SealedNotSentReason = NotSentReason | "profile_not_offered";
 
-export type LostReason = "timeout" | "connection_lost" | "cancelled" | "clock_fault";
+export type LostReason =
+  "timeout" | "connection_lost" | "cancelled" | "clock_fault" | "redirect_failed";
 
 export type UnauthenticatedReason =
   | "wrong_process"
@@ -213,10 +214,7 @@ export class LostReply extends BaseError {
   }
 }
 
-/**
- * The call failed before any byte of the task left. It is safe to try again. A bad key or chain
- * throws this too, so a retry block must hold no more than the call.
- */
+/** The call failed before any byte of the task left. It is safe to try again. */
 export class NotSent extends BaseError {
   readonly outcome = "not_sent";
   readonly execution = "not_started";

@@ -41,7 +41,7 @@ export class ChannelKey {
     return new ChannelKey(INTERNAL, { kind: "Secret", bytes: key });
   }
 
-  /** Reads the contents of a key file: PKCS#8 in PEM or DER, or hex. */
+  /** Reads the contents of a key file: PKCS#8 in PEM or DER. */
   static parse(file: string | BytesLike): ChannelKey {
     const key = contents("the key file", file, "invalid_key");
     return new ChannelKey(INTERNAL, { kind: "File", contents: key });

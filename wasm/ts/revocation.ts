@@ -5,7 +5,7 @@
 
 import { calleeBuild } from "./callee/stores.js";
 import { Chain, type ChainLike } from "./chain.js";
-import { bridged, nameErrors } from "./errors.js";
+import { bridged, InvalidInput, nameErrors } from "./errors.js";
 import type * as Bridge from "./generated/callee.js";
 import {
   type BytesLike,
@@ -18,7 +18,6 @@ import {
 } from "./input.js";
 import { INTERNAL, internalOnly } from "./internal.js";
 import { type Signer, signerKey, signWith } from "./keys.js";
-import { NotSent } from "./outcome.js";
 
 /** A statement or a snapshot is malformed, or has a signature that does not verify. */
 export class InvalidRevocation extends Error {
@@ -135,7 +134,7 @@ export async function revoke(
   const draft = bridged(() => new (calleeBuild().UnsignedStatement)(json, fields));
   const signature = await signWith(signer, draft.signingBytes()).catch((cause) => {
     draft.free();
-    throw new NotSent("signer_failed", "the signer gave no signature", { cause });
+    throw new InvalidInput("signer_failed", "the signer gave no signature", { cause });
   });
   return statementFrom(bridged(() => draft.finish(signature)));
 }

@@ -35,7 +35,7 @@ def run():
     with peer_and_agents() as details:
         sealed, gateway = details["sealed_agent"], details["gateway"]
         (PROJECT / "chain.json").write_text(json.dumps({"chain": details["chain"]}))
-        (PROJECT / "caller.pem").write_text(details["holder_seed"] + "\n")
+        (PROJECT / "caller.pem").write_text(details["holder_pem"])
         (PROJECT / "sealed-chain.json").write_text(sealed["chain"])
         (PROJECT / "gateway-chain.json").write_text(gateway["chain"])
         agent = {"AGENT_URL": details["reference_url"], "AGENT_KEY": details["channel_key"]}

@@ -6,14 +6,14 @@ use super::fault::Diagnosis;
 use super::sealed::SealedCall;
 use super::shapes::{
     BridgeError, CallAnswer, CallCompletion, CallGoal, CallStep, ClientFields, HeaderFields,
-    InterruptionFields, RequestFields, SealedTaskFields, TaskFields,
+    InterruptionFields, RequestFields, TaskFields,
 };
 use super::values::Timespan;
 use crate::caller::{
     Answer, Call, Caller, CallerOptions, Completion, HttpRequest, Identity, Step, Task,
 };
 use crate::clock::Clock;
-use crate::failure::{Fault, Interruption, NotSent};
+use crate::failure::{Fault, Interruption, InvalidInput, NotSent};
 use crate::json::MAX_MESSAGE_BYTES;
 use crate::outcome::CallError;
 use crate::peer::Peer;
@@ -25,7 +25,7 @@ pub fn new_caller(
     identity: Identity,
     trust: Trust,
     clock: Arc<dyn Clock>,
-) -> Result<Caller, NotSent> {
+) -> Result<Caller, InvalidInput> {
     let options = CallerOptions {
         clock,
         headers: client.headers.into_iter().map(Into::into).collect(),
@@ -43,13 +43,15 @@ enum Profile {
 }
 
 /// A call, and its first step.
-pub type Started = Result<(HostCall, CallStep), NotSent>;
+pub type Started = Result<(HostCall, CallStep), CallError>;
 
 impl HostCall {
     pub fn start(caller: &Caller, mut goal: CallGoal) -> Started {
-        let caller = &caller.with_headers(goal.take_headers())?;
-        let sealed = |start: super::sealed::Start, task: SealedTaskFields, http, options| {
-            let (call, step) = SealedCall::start(start, caller, task.into_task(http)?, options)?;
+        let caller = &caller
+            .with_headers(goal.take_headers())
+            .map_err(NotSent::from)?;
+        let sealed = |start: super::sealed::Start, task, options| {
+            let (call, step) = SealedCall::start(start, caller, task, options)?;
             Ok((Self(Mutex::new(Profile::Sealed(Box::new(call)))), step))
         };
         match goal {
@@ -61,18 +63,18 @@ impl HostCall {
                 Self::hold(caller.send_legacy_task(task.into(), options.timeout.0))
             }
             CallGoal::SendSealed { task, options } => {
-                sealed(Caller::send_sealed_task, task, None, options)
+                sealed(Caller::send_sealed_task, task.try_into()?, options)
             }
             CallGoal::StreamSealed { task, options } => {
-                sealed(Caller::stream_sealed_task, task, None, options)
+                sealed(Caller::stream_sealed_task, task.try_into()?, options)
             }
             CallGoal::Request {
                 request,
                 task,
                 options,
             } => {
-                let http = Some(request.try_into()?);
-                sealed(Caller::stream_sealed_task, task, http, options)
+                let task = request.into_task(task.try_into()?, caller)?;
+                sealed(Caller::stream_sealed_task, task, options)
             }
         }
     }
@@ -126,7 +128,8 @@ impl HostCall {
     }
 
     fn hold(started: Result<(Call, Step), NotSent>) -> Started {
-        started.map(|(call, step)| (Self(Mutex::new(Profile::Base(call))), step.into()))
+        let (call, step) = started?;
+        Ok((Self(Mutex::new(Profile::Base(call))), step.into()))
     }
 }
 

@@ -3,14 +3,15 @@
 use std::sync::{Arc, Mutex};
 
 use super::shapes::{
-    AdmittedTaskFields, CalleeFields, DeliveryAnswer, DeliveryStep, HeadFields, HeaderFields,
-    InnerRequestFields, RecordFields, RedisConstants, ReportFields, TaskRequestFields,
+    AdmittedTaskFields, CalleeFields, DeliveryAnswer, DeliveryStep, GatewayFields, HeadFields,
+    HeaderFields, InnerRequestFields, RecordFields, RedisConstants, ReportFields,
+    TaskRequestFields,
 };
 use super::values::{StoreWords, Timespan};
 use crate::callee::{
     ATTESTER_TIMEOUT, Answer, Callee, CalleeOptions, DeliveryRecord, GatewayOptions,
     InvalidConfiguration, Notice, Policy, REDIS_SCRIPT, Request, RequestHead, STORE_TIMEOUT,
-    SealedOptions, Step, StreamingAnswer, StreamingDelivery, StreamingStep, Task,
+    SealedOptions, Step, StreamingAnswer, StreamingDelivery, StreamingStep, Task, Users,
 };
 use crate::clock::Clock;
 use crate::process::lock;
@@ -38,10 +39,9 @@ pub fn new_callee(
     Callee::new(CalleeOptions {
         max_depth: given.max_depth.unwrap_or(defaults.max_depth),
         attest: given.attest,
-        require_caller_attestation: match given.require_caller_attestation {
-            Some(name) => name.parse()?,
-            None => defaults.require_caller_attestation,
-        },
+        require_caller_attestation: (given.require_caller_attestation)
+            .map(|name| name.parse())
+            .transpose()?,
         caller_trust: given.caller_trust,
         channel_key: given.channel_key,
         previous_channel_keys: given.previous_channel_keys,
@@ -65,15 +65,34 @@ pub fn new_callee(
             upload_timeout: time(given.upload_timeout, sealed.upload_timeout),
             write_timeout: time(given.write_timeout, sealed.write_timeout),
         },
-        gateway: given.gateway.map(|given| GatewayOptions {
+        gateway: given.gateway.map(TryInto::try_into).transpose()?,
+        ..defaults
+    })
+}
+
+impl TryFrom<GatewayFields> for GatewayOptions {
+    type Error = InvalidConfiguration;
+
+    fn try_from(given: GatewayFields) -> Result<Self, InvalidConfiguration> {
+        Ok(Self {
             capability: given.capability,
+            users: Users::choose(given.user.as_deref(), given.many_users)?,
             screen: given.screen,
             public_paths: given.public_paths,
             public_card: given.public_card,
             allow_push_notifications: given.allow_push_notifications,
-        }),
-        ..defaults
-    })
+        })
+    }
+}
+
+/// Whether a response from an upstream server shows where its body ends. If not, the body of a
+/// server that died looks whole.
+pub fn shows_its_end(method: &str, status: u16, headers: &[HeaderFields]) -> bool {
+    let frames = |HeaderFields { name, value }: &HeaderFields| match name.as_str() {
+        "transfer-encoding" => value.trim().to_ascii_lowercase().ends_with("chunked"),
+        name => name == "content-length",
+    };
+    method == "HEAD" || matches!(status, 204 | 304) || headers.iter().any(frames)
 }
 
 /// The part of a request's `path` below the agent's base URL.

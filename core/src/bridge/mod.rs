@@ -9,6 +9,8 @@
 
 #[cfg(feature = "sealed")]
 pub mod call;
+#[cfg(all(feature = "callee", feature = "sealed"))]
+pub mod cards;
 #[cfg(feature = "sealed")]
 mod coding;
 #[cfg(all(feature = "callee", feature = "sealed"))]
@@ -40,7 +42,7 @@ use self::shapes::Constants;
 use self::values::Timespan;
 use crate::caller::IDLE_CONNECTION_LIFETIME;
 use crate::clock::DEFAULT_TIMEOUT;
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 use crate::json::MAX_MESSAGE_BYTES;
 use crate::trust::Trust;
 
@@ -54,30 +56,30 @@ pub fn constants() -> Constants {
 }
 
 /// Reads a policy, and refuses it unless it has a verifier exactly when it would ask one.
-pub fn trust(policy: &[u8], has_verifier: bool) -> Result<Trust, NotSent> {
+pub fn trust(policy: &[u8], has_verifier: bool) -> Result<Trust, InvalidInput> {
     let trust = Trust::from_policy(policy)?;
     let sentence = match (trust.asks_host(), has_verifier) {
         (true, false) => "the policy needs a function as its verifier",
         (false, true) => "the policy would never ask its verifier",
         _ => return Ok(trust),
     };
-    Err(NotSent::new(Reason::InvalidPolicy, sentence))
+    Err(InvalidInput::new(Reason::InvalidPolicy, sentence))
 }
 
 /// A base URL as requests spell it, with no slash at its end. A refusal calls it `name`.
-pub fn base_url(name: &str, text: &str) -> Result<String, NotSent> {
+pub fn base_url(name: &str, text: &str) -> Result<String, InvalidInput> {
     crate::url::base_url(name, text)
 }
 
 /// A proxy's URL in ASCII, with a port and no path. A refusal calls it `name`.
 #[cfg(feature = "url")]
-pub fn proxy_url(name: &str, text: &str) -> Result<String, NotSent> {
+pub fn proxy_url(name: &str, text: &str) -> Result<String, InvalidInput> {
     crate::url::proxy_url(name, text)
 }
 
 /// Bad input that only the host language can see, such as a lone surrogate in its own string.
-pub fn bad_input(reason: Reason, sentence: String) -> NotSent {
-    NotSent::new(reason, sentence)
+pub fn bad_input(reason: Reason, sentence: String) -> InvalidInput {
+    InvalidInput::new(reason, sentence)
 }
 
 /// Appends a JSON string, for a bridge that writes its host's objects itself.

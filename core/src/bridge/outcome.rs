@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::shapes::{AcceptedFields, AuthenticationFields, BridgeError, DeniedFields, PeerFields};
 use super::values::{CanonicalJson, PeerHandle};
-use crate::failure::NotSent;
+use crate::failure::{InvalidInput, NotSent};
 use crate::json::InvalidJson;
 use crate::outcome::{Accepted, Authentication, CallError, Denied};
 use crate::peer::Peer;
@@ -88,6 +88,15 @@ impl From<NotSent> for BridgeError {
     }
 }
 
+impl From<InvalidInput> for BridgeError {
+    fn from(error: InvalidInput) -> Self {
+        Self::InvalidInput {
+            reason: error.reason().as_str().into(),
+            sentence: error.to_string(),
+        }
+    }
+}
+
 impl From<InvalidJson> for BridgeError {
     fn from(error: InvalidJson) -> Self {
         Self::InvalidJson {
@@ -141,6 +150,7 @@ impl fmt::Display for BridgeError {
         | Self::UnauthenticatedReply { sentence, .. }
         | Self::LostReply { sentence, .. }
         | Self::NotSent { sentence, .. }
+        | Self::InvalidInput { sentence, .. }
         | Self::InvalidJson { sentence, .. }
         | Self::InvalidRequest { sentence, .. }
         | Self::InvalidReply { sentence, .. }

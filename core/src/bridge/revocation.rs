@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use super::bad_input;
 use super::shapes::declare;
-use crate::clock::{Clock, Lapse};
+use crate::clock::{Clock, check_unix_seconds, clock_fault};
 use crate::credential::Chain;
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 use crate::revocation::{
     ChainCheck, ChainRefused, InvalidRevocation, Snapshot, Statement, Time, UnsignedStatement,
 };
@@ -52,14 +52,18 @@ macro_rules! revocation_shapes {
 
 revocation_shapes!(declare);
 
-fn or_now(time: Option<u64>, clock: &dyn Clock) -> Result<u64, NotSent> {
+fn or_now(time: Option<u64>, clock: &dyn Clock) -> Result<u64, InvalidInput> {
     let now = || clock.now().map(|now| now.unix.as_secs());
-    time.or_else(now).ok_or_else(|| Lapse::ClockFault.into())
+    time.or_else(now).ok_or_else(clock_fault)
 }
 
 impl RevokeFields {
     /// By default the leaf is revoked, now.
-    pub fn draft(self, chain: &Chain, clock: &dyn Clock) -> Result<UnsignedStatement, NotSent> {
+    pub fn draft(
+        self,
+        chain: &Chain,
+        clock: &dyn Clock,
+    ) -> Result<UnsignedStatement, InvalidInput> {
         let leaf = chain.credentials().len() - 1;
         let hop = (self.hop).map_or(leaf, |hop| hop.try_into().unwrap_or(usize::MAX));
         let issued_at = or_now(self.issued_at, clock)?;
@@ -69,7 +73,7 @@ impl RevokeFields {
 
 impl SnapshotFields {
     /// A host holds statements as text, so they are verified again.
-    pub fn snapshot(self, clock: &dyn Clock) -> Result<Snapshot, NotSent> {
+    pub fn snapshot(self, clock: &dyn Clock) -> Result<Snapshot, InvalidInput> {
         let statements = (self.statements.iter())
             .map(|json| Statement::from_json(json.as_bytes()))
             .collect::<Result<Vec<_>, _>>()
@@ -83,9 +87,9 @@ impl ChainCheckFields {
         self,
         revocations: Option<&Snapshot>,
         clock: &dyn Clock,
-    ) -> Result<ChainCheck, NotSent> {
+    ) -> Result<ChainCheck, InvalidInput> {
         let time = match self.at {
-            Some(at) => Time::At(at),
+            Some(at) => Time::At(check_unix_seconds("at", at)?),
             None => Time::Now(or_now(None, clock)?),
         };
         let issuers = self.trusted_issuers.iter().map(|key| key.parse());

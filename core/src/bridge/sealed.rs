@@ -6,14 +6,14 @@ use super::shapes::{
     SealedCallFields, SealedTaskFields,
 };
 use crate::caller::Caller;
-use crate::danger;
 use crate::failure::{Fault, Interruption, NotSent, Reason};
 use crate::outcome::CallError;
 use crate::sealed::{Answer, Call, InnerRequest, Options, Step, Task};
 use crate::url::target_below;
+use crate::{danger, encoding};
 
 /// How a [`Caller`] starts one kind of sealed call.
-pub(super) type Start = fn(&Caller, Task, Options) -> Result<(Call, Step), NotSent>;
+pub(super) type Start = fn(&Caller, Task, Options) -> Result<(Call, Step), CallError>;
 
 pub(super) struct SealedCall {
     pub(super) call: Call,
@@ -28,7 +28,7 @@ impl SealedCall {
         caller: &Caller,
         task: Task,
         options: SealedCallFields,
-    ) -> Result<(Self, CallStep), NotSent> {
+    ) -> Result<(Self, CallStep), CallError> {
         let options = Options::from(options);
         let read_limit = whole_reply_limit(options.max_output_bytes);
         let (call, step) = start(caller, task, options)?;
@@ -137,18 +137,18 @@ impl From<SealedCallFields> for Options {
     }
 }
 
-impl SealedTaskFields {
-    pub(super) fn into_task(self, http: Option<InnerRequest>) -> Result<Task, NotSent> {
-        let mut task = Task {
-            capability: self.capability,
-            payload: self.payload.map(|payload| payload.0),
-            record_id: self.record_id,
-            parent_record_hash: self.parent_record_hash,
-            attest_caller: self.attest_caller,
-            http,
-            fixed_secrets: None,
+impl TryFrom<SealedTaskFields> for Task {
+    type Error = NotSent;
+
+    fn try_from(given: SealedTaskFields) -> Result<Self, NotSent> {
+        let mut task = Self {
+            payload: given.payload.map(|payload| payload.0),
+            record_id: given.record_id,
+            parent_record_hash: given.parent_record_hash,
+            attest_caller: given.attest_caller,
+            ..Self::new(given.capability)
         };
-        if let Some(secrets) = self.fixed_secrets {
+        if let Some(secrets) = given.fixed_secrets {
             let sentence = "the key seed and the session must be 32 bytes each";
             let read = |bytes: Vec<u8>| {
                 (bytes.try_into()).map_err(|_| NotSent::new(Reason::InvalidInput, sentence))
@@ -159,18 +159,26 @@ impl SealedTaskFields {
     }
 }
 
-impl TryFrom<AppRequestFields> for InnerRequest {
-    type Error = NotSent;
-
-    fn try_from(given: AppRequestFields) -> Result<Self, NotSent> {
-        // The URL is not quoted, since a card or a redirect may have chosen it.
-        let sentence = "the request's URL is not at or below the agent's, so it cannot be sealed";
-        let target = target_below(&given.base_url, &given.url)
-            .ok_or_else(|| NotSent::new(Reason::InvalidUrl, sentence))?;
-        Ok(Self {
-            method: given.method,
+impl AppRequestFields {
+    pub(super) fn into_task(self, task: Task, caller: &Caller) -> Result<Task, CallError> {
+        let redirected_from =
+            (self.redirected_from).and_then(|digest| encoding::from_lowercase_hex(&digest));
+        let Some(target) = target_below(&self.base_url, &self.url) else {
+            // The URL is not quoted, since a card or a redirect may have chosen it.
+            let sentence =
+                "the request's URL is not at or below the agent's, so it cannot be sealed";
+            let error = NotSent::new(Reason::InvalidUrl, sentence).into();
+            return Err(caller.after_redirect(redirected_from, error));
+        };
+        let http = Some(InnerRequest {
+            method: self.method,
             target,
-            headers: given.headers.into_iter().map(Into::into).collect(),
+            headers: self.headers.into_iter().map(Into::into).collect(),
+        });
+        Ok(Task {
+            http,
+            redirected_from,
+            ..task
         })
     }
 }

@@ -86,6 +86,8 @@ macro_rules! caller_shapes {
             // The client's URL. Without the feature `url`, it must be spelled as `url` is.
             base_url: String,
             headers: Vec<HeaderFields>,
+            // If it follows a redirect, the `request_sha256` of the application's own request.
+            redirected_from: Option<String>,
         }}
         $shape! { [input] struct SealedSecretsFields {
             key_seed: Bytes,
@@ -223,6 +225,7 @@ macro_rules! caller_shapes {
             UnauthenticatedReply { reason: String, unverified_status: Option<u16>, sentence: String },
             LostReply { reason: String, sentence: String },
             NotSent { reason: String, sentence: String },
+            InvalidInput { reason: String, sentence: String },
             InvalidJson { reason: String, path: String, sentence: String },
             InvalidRequest { reason: String, sentence: String },
             InvalidReply { reason: String, sentence: String },
@@ -277,6 +280,9 @@ macro_rules! callee_shapes {
         }}
         $shape! { [input] struct GatewayFields {
             capability: String,
+            // Exactly one of these two.
+            user: Option<String>,
+            many_users: bool,
             screen: bool,
             public_paths: Vec<String>,
             public_card: Option<Bytes>,

@@ -140,7 +140,8 @@ impl Admitted {
     /// Takes the host's answer to a `Screen` step.
     #[cfg(feature = "sealed")]
     pub(super) fn require_further(&self, answer: Answer<'_>) -> Result<(), Denial> {
-        let what = "the further capability that this request needs";
+        let what = "the further capability that this request needs, as it was sent or in another \
+            spelling that a router takes for the same route";
         (named_capabilities(answer)?.iter()).try_for_each(|name| self.require(name, what))
     }
 

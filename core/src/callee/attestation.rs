@@ -83,16 +83,27 @@ pub(super) fn appraise(
     options: &CalleeOptions,
     now: Duration,
 ) -> Result<Appraisal, Denial> {
-    let required = options.require_caller_attestation;
+    let required = options.caller_requirement();
+    let advice = match options.require_caller_attestation {
+        None => {
+            "; an agent with a policy for callers needs hardware evidence, unless its operator sets \
+            the required caller attestation to `none`"
+        }
+        Some(_) => "",
+    };
     let Some(offer) = offer else {
         return match required {
             AttestationRequirement::None => Ok(Appraisal::Done(CallerAttestation::NotOffered)),
-            _ => Err(refuse_offer("is missing, and this agent requires one")),
+            _ => Err(refuse_offer(&format!(
+                "is missing, and this agent requires one{advice}"
+            ))),
         };
     };
     if offer.evidence.is_software_only() {
         return match required {
-            AttestationRequirement::Hardware => Err(refuse_offer("has no hardware evidence")),
+            AttestationRequirement::Hardware => {
+                Err(refuse_offer(&format!("has no hardware evidence{advice}")))
+            }
             _ => Ok(Appraisal::Done(CallerAttestation::SoftwareOnly)),
         };
     }

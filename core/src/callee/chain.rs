@@ -20,12 +20,46 @@ pub(super) fn verify(chain: &Chain, settings: &Settings, now: u64) -> Result<Sig
 
 /// Checks that no credential of a verified chain has expired or been revoked since.
 pub(super) fn verify_again(chain: &Chain, settings: &Settings) -> Result<(), Denial> {
-    let now = (settings.options.clock.now()).ok_or_else(denial::clock_failed)?;
-    chain.verify_validity(now.unix.as_secs())?;
-    if settings.options.ask_for_revocations && lock(&settings.revocations).is_none() {
-        return Err(revocations_unavailable());
+    let now = now(settings)?;
+    chain.verify_validity(now)?;
+    require_snapshot(settings)?;
+    check_revocation(chain, settings, now)
+}
+
+/// As [`verify_again`], once the host has tried to get its snapshot of revocations.
+#[cfg(feature = "sealed")]
+pub(super) fn verify_after_refresh(
+    chain: &Chain,
+    has_news: bool,
+    settings: &Settings,
+) -> Result<(), Denial> {
+    // First, because even an old snapshot proves that a credential was revoked.
+    verify_again(chain, settings)?;
+    has_news.then_some(()).ok_or_else(revocations_unavailable)
+}
+
+/// Refuses if every task would be denied for want of a good snapshot.
+pub(super) fn check_snapshot(settings: &Settings) -> Result<(), Denial> {
+    require_snapshot(settings)?;
+    let snapshot = lock(&settings.revocations).clone();
+    let (now, limit) = (now(settings)?, settings.options.max_revocation_staleness);
+    Ok(revocation::check_age(
+        snapshot.as_ref(),
+        Time::Now(now),
+        limit,
+    )?)
+}
+
+fn require_snapshot(settings: &Settings) -> Result<(), Denial> {
+    match settings.options.ask_for_revocations && lock(&settings.revocations).is_none() {
+        true => Err(revocations_unavailable()),
+        false => Ok(()),
     }
-    check_revocation(chain, settings, now.unix.as_secs())
+}
+
+fn now(settings: &Settings) -> Result<u64, Denial> {
+    let now = (settings.options.clock.now()).ok_or_else(denial::clock_failed)?;
+    Ok(now.unix.as_secs())
 }
 
 pub(super) fn revocations_unavailable() -> Denial {

@@ -3,7 +3,7 @@
 use super::denial::{self, Denial};
 use crate::crypto::{self, Mac, Secret};
 use crate::encoding;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::keys::{ChannelKey, ChannelPublicKey};
 
 pub(super) const DOMAIN: &str = "ca2a-response/challenge/v1";
@@ -17,7 +17,11 @@ pub(super) struct Challenge {
 }
 
 impl Challenge {
-    pub(super) fn issue(&self, secret: &Secret, key: &ChannelPublicKey) -> Result<String, NotSent> {
+    pub(super) fn issue(
+        &self,
+        secret: &Secret,
+        key: &ChannelPublicKey,
+    ) -> Result<String, InvalidInput> {
         let claims = format!(
             "{}.{}.{}",
             self.epoch,

@@ -8,10 +8,11 @@ use std::{fmt, mem};
 use super::base::{Context, Exchange};
 use super::gate::Pause;
 use super::handshake::Handshake;
+use super::health::Health;
 use super::http::{ResponseHeaders, Route};
 use super::journal::Journal;
 use super::step::Next;
-use super::{Answer, DeliveryRecord, Notice, RequestHead, Settings, Step, denial, health};
+use super::{Answer, DeliveryRecord, Notice, RequestHead, Settings, Step, denial};
 use crate::response::Reply;
 
 /// How often a waiting task looks for its turn, when its host has no way to wake it.
@@ -29,7 +30,7 @@ pub struct Delivery {
 
 enum State {
     Handshake(Handshake),
-    Health,
+    Health(Health),
     Task(Exchange),
     Responded,
 }
@@ -52,7 +53,7 @@ impl Delivery {
             Ok(Route::Handshake { nonce }) => {
                 Handshake::start(nonce, max_sealed_payload, &settings).map(State::Handshake)
             }
-            Ok(Route::Health) => health::start().map(|()| State::Health),
+            Ok(Route::Health) => Health::start(&settings).map(State::Health),
             Ok(Route::Task(route)) => Exchange::start(route, &settings).map(State::Task),
             Ok(Route::Preflight) => Next::Respond(Reply {
                 status: 204,
@@ -109,7 +110,7 @@ impl Delivery {
             State::Handshake(handshake) => {
                 handshake.advance(answer, settings).map(State::Handshake)
             }
-            State::Health => health::finish(answer),
+            State::Health(health) => health.advance(answer, settings).map(State::Health),
             State::Task(exchange) => {
                 (exchange.advance(answer, &mut Context { settings, journal })).map(State::Task)
             }

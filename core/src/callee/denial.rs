@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 use super::Answer;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::json::{self, Document, Field};
 use crate::outcome::{STAGE_KEY, Stage};
 use crate::response::{ACCEPTED_STATUS, InvalidReply, Reply, ReplyBody};
@@ -43,6 +43,7 @@ mod sealed_codes {
     pub(in crate::callee) const WRONG_KIND_OF_TASK: Code = Code("WRONG_KIND_OF_TASK", 400);
     pub(in crate::callee) const PAYLOAD_TOO_LARGE: Code = Code("PAYLOAD_TOO_LARGE", 413);
     pub(in crate::callee) const SEALED_CHANNEL_ERROR_400: Code = Code("SEALED_CHANNEL_ERROR", 400);
+    pub(in crate::callee) const USER_NOT_SERVED: Code = Code("USER_NOT_SERVED", 403);
     pub(in crate::callee) const AMBIGUOUS_REQUEST: Code = Code("AMBIGUOUS_REQUEST", 400);
     pub(in crate::callee) const PUSH_NOTIFICATIONS_REFUSED: Code =
         Code("PUSH_NOTIFICATIONS_REFUSED", 403);
@@ -66,7 +67,7 @@ pub(super) fn clock_failed() -> Denial {
     INTERNAL_ERROR.because("the agent's clock failed")
 }
 
-pub(super) fn internal_error(cause: &NotSent) -> Denial {
+pub(super) fn internal_error(cause: &InvalidInput) -> Denial {
     INTERNAL_ERROR.because(cause.to_string())
 }
 

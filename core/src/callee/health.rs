@@ -1,22 +1,45 @@
-//! Answering a load balancer: an agent is healthy if its store answers.
+//! Answering a load balancer: an agent is healthy if it knows what has been revoked, and its store
+//! answers.
 
+use super::gate::Pause;
 use super::step::Next;
-use super::{Answer, Step, denial, store};
+use super::{Answer, Settings, Step, chain, denial, store};
 use crate::response::Reply;
 
-pub(super) fn start() -> Next<()> {
-    match store::epoch_command() {
-        Ok(command) => Next::Ask((), Step::Store(command)),
-        Err(error) => Next::Refuse(denial::internal_error(&error)),
-    }
+/// What the check is waiting for.
+pub(super) enum Health {
+    Revocations,
+    Store,
 }
 
-pub(super) fn finish<State>(answer: Answer<'_>) -> Next<State> {
-    match store::read_epoch(&answer.into_store_reply()) {
-        Some(_) => Next::Respond(Reply {
-            status: 200,
-            bytes: br#"{"status":"ok"}"#.into(),
-        }),
-        None => Next::Refuse(store::unavailable()),
+impl Health {
+    pub(super) fn start(settings: &Settings) -> Next<Self> {
+        match settings.options.ask_for_revocations {
+            true => Next::Pause(Self::Revocations, Pause::RefreshRevocations),
+            false => Self::ask_store(settings),
+        }
+    }
+
+    pub(super) fn advance(self, answer: Answer<'_>, settings: &Settings) -> Next<Self> {
+        match (self, answer) {
+            (Self::Revocations, Answer::Slept) => Self::ask_store(settings),
+            (Self::Revocations, _) => Next::Refuse(chain::revocations_unavailable()),
+            (Self::Store, answer) => match store::read_epoch(&answer.into_store_reply()) {
+                Some(_) => Next::Respond(Reply {
+                    status: 200,
+                    bytes: br#"{"status":"ok"}"#.into(),
+                }),
+                None => Next::Refuse(store::unavailable()),
+            },
+        }
+    }
+
+    fn ask_store(settings: &Settings) -> Next<Self> {
+        let command = chain::check_snapshot(settings)
+            .and_then(|()| store::epoch_command().map_err(|error| denial::internal_error(&error)));
+        match command {
+            Ok(command) => Next::Ask(Self::Store, Step::Store(command)),
+            Err(denial) => Next::Refuse(denial),
+        }
     }
 }

@@ -17,7 +17,7 @@ mod delivery;
 mod denial;
 mod gate;
 #[cfg(feature = "sealed")]
-mod gateway;
+pub(crate) mod gateway;
 mod handshake;
 mod health;
 mod http;
@@ -42,7 +42,7 @@ use std::sync::{Arc, Mutex};
 pub use attestation::{AttestationRequirement, CallerAttestation};
 pub use delivery::Delivery;
 #[cfg(feature = "sealed")]
-pub use gateway::{A2A_BINDING, GatewayOptions, ScreenedRequest, public_card};
+pub use gateway::{A2A_BINDING, GatewayOptions, ScreenedRequest, Users, public_card};
 #[cfg(feature = "sealed")]
 pub(crate) use http::is_protocol_path;
 pub use http::{HttpResponse, RequestHead};
@@ -118,7 +118,10 @@ impl Callee {
             Some(Store::Host) => None,
         };
         let now = options.clock.now().map_or(0, |now| now.unix.as_secs());
-        let revocations = options.revocations.take();
+        let revocations = (options.revocations.take())
+            .map(|snapshot| snapshot.received_at(now))
+            .transpose()
+            .map_err(|error| InvalidConfiguration(error.to_string().into()))?;
         Ok(Self(Arc::new(Settings {
             keyring,
             challenge_secret,
@@ -126,7 +129,7 @@ impl Callee {
             known_chains: KnownChains::default(),
             budget: Budget::new(options.payload_budget),
             queue: options.max_concurrent_tasks.map(Queue::new),
-            revocations: Mutex::new(revocations.map(|snapshot| snapshot.no_later_than(now))),
+            revocations: Mutex::new(revocations),
             process: Process::current(),
             has_advised: AtomicBool::new(false),
             options,

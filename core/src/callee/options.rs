@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 use super::http::is_free_path;
 use super::{AttestationRequirement, DEFAULT_STORE_CAPACITY, MemoryStore, budget, store};
 use crate::clock::{Clock, check_lifetime, check_long_lifetime};
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::keys::{ChannelKey, VerifyingKey};
 use crate::revocation::Snapshot;
 use crate::trust::Trust;
@@ -47,8 +47,9 @@ pub struct CalleeOptions {
     /// Whether the host gives evidence at each [`Step::Attest`](super::Step::Attest). If not,
     /// offers are software-only.
     pub attest: bool,
-    /// What a caller must show about its own workload: nothing.
-    pub require_caller_attestation: AttestationRequirement,
+    /// What a caller must show about its own workload. If absent, that is hardware evidence if there
+    /// is a `caller_trust`, and otherwise nothing.
+    pub require_caller_attestation: Option<AttestationRequirement>,
     /// Appraises callers' hardware evidence, which is refused without it.
     pub caller_trust: Option<Trust>,
     /// The channel key that every worker shares; a fresh one if absent. It needs a `store`.
@@ -85,13 +86,14 @@ pub struct CalleeOptions {
     pub ask_for_revocations: bool,
     /// If set, tasks are denied unless there is a snapshot of revocations no older than this.
     pub max_revocation_staleness: Option<Duration>,
-    /// A path that answers 200 while the store does, and 503 otherwise: none.
+    /// A path that answers 200 while the store answers and the snapshot of revocations is good,
+    /// and 503 otherwise: none.
     pub health_path: Option<String>,
     /// Whether the legacy endpoint, whose replies anyone can forge, is served: no.
     pub legacy: bool,
     /// The origins whose pages may call, or `*`: none.
     pub cors_origins: Vec<String>,
-    /// Whether and how sealed calls are served: not at all.
+    /// Whether and how sealed calls are served: beside base calls.
     #[cfg(feature = "sealed")]
     pub sealed: super::SealedOptions,
     /// Makes the callee take HTTP requests in place of plain tasks: no.
@@ -108,7 +110,7 @@ impl CalleeOptions {
             clock,
             max_depth: crate::revocation::DEFAULT_MAX_DEPTH,
             attest: false,
-            require_caller_attestation: AttestationRequirement::None,
+            require_caller_attestation: None,
             caller_trust: None,
             channel_key: None,
             previous_channel_keys: Vec::new(),
@@ -144,6 +146,13 @@ impl CalleeOptions {
         }
     }
 
+    pub(super) fn caller_requirement(&self) -> AttestationRequirement {
+        (self.require_caller_attestation).unwrap_or(match self.caller_trust {
+            Some(_) => AttestationRequirement::Hardware,
+            None => AttestationRequirement::None,
+        })
+    }
+
     #[cfg(feature = "sealed")]
     pub(super) fn settle_gateway(&mut self) -> Result<(), InvalidConfiguration> {
         let Some(gateway) = &mut self.gateway else {
@@ -169,7 +178,7 @@ impl CalleeOptions {
 
         let has_key = self.channel_key.is_some();
         let is_shared = matches!(self.store, Some(Store::Host));
-        let needs_hardware = self.require_caller_attestation == AttestationRequirement::Hardware;
+        let needs_hardware = self.caller_requirement() == AttestationRequirement::Hardware;
         let mistakes = [
             (
                 self.trusted_issuers.is_empty(),
@@ -250,8 +259,8 @@ impl fmt::Debug for CalleeOptions {
 #[error("{0}")]
 pub struct InvalidConfiguration(pub(super) Cow<'static, str>);
 
-impl From<NotSent> for InvalidConfiguration {
-    fn from(error: NotSent) -> Self {
+impl From<InvalidInput> for InvalidConfiguration {
+    fn from(error: InvalidInput) -> Self {
         Self(error.to_string().into())
     }
 }

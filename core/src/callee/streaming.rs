@@ -27,7 +27,8 @@ pub enum StreamingStep {
     /// [`StreamingAnswer::Bytes`] or [`StreamingAnswer::End`].
     Read(Duration),
     /// Say which further capabilities this HTTP request needs, if any, with
-    /// [`Answer::Capabilities`]. Or refuse it with [`Answer::ReadableDenial`].
+    /// [`Answer::Capabilities`]. Or refuse it with [`Answer::ReadableDenial`]. This step comes
+    /// once for each spelling that a router may take for the same route.
     Screen(Box<ScreenedRequest>),
     /// Send this status, these headers and these first bytes of the body now, within this time
     /// and with no `Content-Length`. Answer with [`StreamingAnswer::Done`].
@@ -50,7 +51,7 @@ pub enum StreamingStep {
     /// has room for more, which must be within this time.
     Write(Vec<u8>, Duration),
     /// End the body, and close a handler that is still streaming. The delivery is over, but keep it
-    /// while a gateway's app works on, as for `Abort`.
+    /// while a handler or a gateway's app works on, as for `Abort`.
     Finish,
     /// The caller has left. Drop the connection, and close a handler that streams. Let any other
     /// handler run to its end, since the network can choose this moment. Keep the delivery until

@@ -77,8 +77,8 @@ pub struct Task {
     pub effective_scope: Vec<String>,
     /// The hash of this hop's provenance record: the next hop's `parent_record_hash`.
     pub record_hash: String,
-    /// The opened payload. Sealing does not bind it to its sender, so another delegate can submit
-    /// it under its own proof. Where that matters, name the subject inside it and check.
+    /// The opened payload. If `ca2a-runtime` sealed it, nothing binds it to its sender, so another
+    /// delegate can submit it under its own proof. This library's callers bind theirs.
     pub payload: Option<Zeroizing<Vec<u8>>>,
     /// The whole A2A message as canonical JSON. The holder proof does not cover its `parts`, or
     /// anything else that is not in the fields above.

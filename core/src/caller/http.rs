@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::encoding::is_http_token;
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 use crate::url::base_url;
 
 /// Headers that frame a request or its reply, and so are the transport's to set.
@@ -77,7 +77,7 @@ pub(super) struct RequestBuilder {
 }
 
 impl RequestBuilder {
-    pub(super) fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, NotSent> {
+    pub(super) fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, InvalidInput> {
         let mut builder = Self {
             base: base_url("the URL", url)?,
             headers: Vec::new(),
@@ -87,7 +87,10 @@ impl RequestBuilder {
     }
 
     /// Adds `headers` in place of any that have the same names.
-    pub(super) fn set_headers(&mut self, headers: Vec<(String, String)>) -> Result<(), NotSent> {
+    pub(super) fn set_headers(
+        &mut self,
+        headers: Vec<(String, String)>,
+    ) -> Result<(), InvalidInput> {
         for (name, value) in &headers {
             check_header(name, value)?;
             (self.headers).retain(|(other, _)| !other.eq_ignore_ascii_case(name));
@@ -125,8 +128,8 @@ impl fmt::Debug for RequestBuilder {
     }
 }
 
-fn check_header(name: &str, value: &str) -> Result<(), NotSent> {
-    let refuse = |sentence: String| Err(NotSent::new(Reason::InvalidInput, sentence));
+fn check_header(name: &str, value: &str) -> Result<(), InvalidInput> {
+    let refuse = |sentence: String| Err(InvalidInput::new(Reason::InvalidInput, sentence));
     if !is_http_token(name) {
         return refuse("a header's name is empty, or has a character that HTTP forbids".into());
     }

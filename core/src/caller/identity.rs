@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use crate::credential::Chain;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::keys::{SigningKey, VerifyingKey};
 
 /// A delegation chain, and the means to prove that the caller is its leaf's subject.
@@ -15,7 +15,7 @@ pub struct Identity {
 
 impl Identity {
     /// An identity whose key is in memory.
-    pub fn new(chain: Chain, key: SigningKey) -> Result<Self, NotSent> {
+    pub fn new(chain: Chain, key: SigningKey) -> Result<Self, InvalidInput> {
         let identity = Self::with_host_signer(chain, key.public_key())?;
         Ok(Self {
             key: Some(Arc::new(key)),
@@ -25,7 +25,7 @@ impl Identity {
 
     /// An identity whose key cannot be exported. Each call asks the host for a signature with a
     /// [`Step::Sign`](super::Step::Sign).
-    pub fn with_host_signer(chain: Chain, public_key: VerifyingKey) -> Result<Self, NotSent> {
+    pub fn with_host_signer(chain: Chain, public_key: VerifyingKey) -> Result<Self, InvalidInput> {
         chain.check_holder(public_key)?;
         Ok(Self {
             chain_json: chain.to_json().into(),

@@ -55,8 +55,9 @@ impl Draft for MessageDraft {
 
     fn new(addressed: AddressedTask, parties: &Parties) -> Result<Self, NotSent> {
         let mut task = addressed.task;
+        let subject = parties.identity.chain().leaf().subject;
         let encrypted =
-            (task.payload.take()).map(|bytes| payload::encrypt(&bytes, &parties.peer.key));
+            (task.payload.take()).map(|bytes| payload::encrypt(&bytes, &parties.peer.key, subject));
         let encrypted = encrypted.transpose()?.map(|encrypted| EncryptedPayload {
             base64url: encoding::to_base64url(&encrypted),
             sha256: crypto::sha256(&encrypted),

@@ -33,7 +33,7 @@ use self::http::RequestBuilder;
 use self::message::Destination;
 use self::reuse::AppraisalCache;
 use crate::clock::{Clock, DEFAULT_TIMEOUT, check_lifetime};
-use crate::failure::NotSent;
+use crate::failure::{InvalidInput, NotSent};
 use crate::trust::Trust;
 
 /// A caller's settings.
@@ -68,7 +68,8 @@ impl std::fmt::Debug for CallerOptions {
     }
 }
 
-/// One identity calling one agent under one trust policy. Clones share their appraised peer.
+/// One identity calling one agent under one trust policy. Clones share their appraised peer, and
+/// what they remember of failed HTTP requests.
 ///
 /// Each method starts a [`Call`] and returns its first [`Step`]. One `timeout`, of at most 300
 /// seconds, bounds all of that call's steps.
@@ -83,6 +84,8 @@ struct Settings {
     clock: Arc<dyn Clock>,
     peer_max_age: Duration,
     appraisals: Arc<AppraisalCache>,
+    #[cfg(feature = "sealed")]
+    repeats: Arc<sealed::Repeats>,
 }
 
 impl Caller {
@@ -92,11 +95,13 @@ impl Caller {
         identity: Identity,
         trust: Trust,
         options: CallerOptions,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         Ok(Self(Arc::new(Settings {
             requests: RequestBuilder::new(url, options.headers)?,
             identity,
             trust,
+            #[cfg(feature = "sealed")]
+            repeats: Arc::new(sealed::Repeats::new(Arc::clone(&options.clock))),
             clock: options.clock,
             peer_max_age: check_lifetime(handshake::MAX_AGE_NAME, options.peer_max_age)?,
             appraisals: Arc::default(),
@@ -105,7 +110,7 @@ impl Caller {
 
     /// A clone that also sends these headers, such as one call's `traceparent`. They replace this
     /// caller's headers of the same names.
-    pub fn with_headers(&self, headers: Vec<(String, String)>) -> Result<Self, NotSent> {
+    pub fn with_headers(&self, headers: Vec<(String, String)>) -> Result<Self, InvalidInput> {
         if headers.is_empty() {
             return Ok(self.clone());
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use zeroize::Zeroizing;
 
 use super::reuse::ProofFingerprint;
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::json::{self, Document, Field, Value};
 use crate::{crypto, message};
 
@@ -130,7 +130,7 @@ json::members! {
 
 fn check_fields(json: &[u8]) -> Result<String, NotSent> {
     let fields = Document::parse_at_depth(json, 1)
-        .map_err(|error| NotSent::invalid_json("the message", &error))?;
+        .map_err(|error| InvalidInput::invalid_json("the message", &error))?;
     let given = MessageMembers::of(fields.root())
         .ok_or_else(|| invalid_input("the message fields must be a JSON object"))?;
     if given.params.is_some_and(Value::is_object) {

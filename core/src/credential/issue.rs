@@ -1,7 +1,8 @@
 //! Starting a chain, and adding a hop to one.
 
 use super::{Chain, Credential, MalformedChain};
-use crate::failure::{NotSent, Reason};
+use crate::clock::check_unix_seconds;
+use crate::failure::{InvalidInput, Reason};
 use crate::keys::{SigningKey, VerifyingKey};
 use crate::{crypto, json};
 
@@ -47,7 +48,13 @@ impl UnsignedCredential {
         parent: Option<&Chain>,
         issuer: VerifyingKey,
         delegation: Delegation,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
+        for (name, time) in [
+            ("not_before", delegation.not_before),
+            ("not_after", delegation.not_after),
+        ] {
+            check_unix_seconds(name, time.unwrap_or_default())?;
+        }
         let ancestors = parent.map_or_else(Vec::new, |chain| chain.credentials.clone());
         let index = ancestors.len();
         let credential = Credential {
@@ -81,7 +88,7 @@ impl UnsignedCredential {
     }
 
     /// Checks the issuer's signature, and returns the chain that ends in the new hop.
-    pub fn finish(mut self, signature: &[u8]) -> Result<Chain, NotSent> {
+    pub fn finish(mut self, signature: &[u8]) -> Result<Chain, InvalidInput> {
         let issuer = self.credential.issuer;
         self.credential.signature =
             issuer.check_host_signature(&self.signing_bytes(), signature)?;
@@ -91,17 +98,17 @@ impl UnsignedCredential {
         })
     }
 
-    fn sign(self, issuer: &SigningKey) -> Result<Chain, NotSent> {
+    fn sign(self, issuer: &SigningKey) -> Result<Chain, InvalidInput> {
         let signature = issuer.sign(&self.signing_bytes());
         self.finish(&signature)
     }
 }
 
-fn check_follows(parent: &Chain, next: &Credential) -> Result<(), NotSent> {
+fn check_follows(parent: &Chain, next: &Credential) -> Result<(), InvalidInput> {
     parent.check_holder(next.issuer)?;
     let refuse = |what: &str, name: &str, why: &str| {
         let sentence = format!("the {what} {} {why}", json::quoted(name));
-        Err(NotSent::new(Reason::InvalidChain, sentence))
+        Err(InvalidInput::new(Reason::InvalidChain, sentence))
     };
     if let Some(extra) = next
         .scope
@@ -130,12 +137,16 @@ fn check_follows(parent: &Chain, next: &Credential) -> Result<(), NotSent> {
 
 impl Chain {
     /// Starts a chain with `issuer` as its root.
-    pub fn issue(issuer: &SigningKey, delegation: Delegation) -> Result<Self, NotSent> {
+    pub fn issue(issuer: &SigningKey, delegation: Delegation) -> Result<Self, InvalidInput> {
         UnsignedCredential::new(None, issuer.public_key(), delegation)?.sign(issuer)
     }
 
     /// Passes on some of what the leaf grants. `holder` is the leaf's subject.
-    pub fn extend(&self, holder: &SigningKey, delegation: Delegation) -> Result<Self, NotSent> {
+    pub fn extend(
+        &self,
+        holder: &SigningKey,
+        delegation: Delegation,
+    ) -> Result<Self, InvalidInput> {
         UnsignedCredential::new(Some(self), holder.public_key(), delegation)?.sign(holder)
     }
 }

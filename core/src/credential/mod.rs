@@ -8,7 +8,7 @@ use std::fmt;
 
 pub use issue::{Delegation, UnsignedCredential};
 
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 use crate::json::{self, Document, Field, Value};
 use crate::keys::VerifyingKey;
 
@@ -89,9 +89,6 @@ impl Credential {
         if !distinct || self.scope.first().is_none_or(String::is_empty) {
             return Err(BAD_SCOPE);
         }
-        if self.not_before.max(self.not_after) > Some(json::MAX_SAFE_INTEGER) {
-            return Err("has a `not_before` or `not_after` beyond 2^53 - 1");
-        }
         if self.not_after.is_some() && self.not_before > self.not_after {
             return Err("has `not_before` later than `not_after`");
         }
@@ -150,7 +147,7 @@ impl fmt::Display for MalformedChain {
     }
 }
 
-impl From<MalformedChain> for NotSent {
+impl From<MalformedChain> for InvalidInput {
     fn from(error: MalformedChain) -> Self {
         Self::new(Reason::InvalidChain, error.to_string())
     }
@@ -158,9 +155,9 @@ impl From<MalformedChain> for NotSent {
 
 impl Chain {
     /// Reads a chain as files hold it: `{"chain": [...]}` or the bare array.
-    pub fn from_json(json: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let document =
-            Document::parse_file(json).map_err(|e| NotSent::invalid_json("the chain", &e))?;
+            Document::parse_file(json).map_err(|e| InvalidInput::invalid_json("the chain", &e))?;
         let root = document.root();
         Ok(Self::read(root.member("chain").unwrap_or(root))?)
     }
@@ -199,12 +196,22 @@ impl Chain {
         &self.credentials[self.credentials.len() - 1]
     }
 
+    /// The first Unix second at which every hop holds, if any sets one.
+    pub fn not_before(&self) -> Option<u64> {
+        (self.credentials.iter().filter_map(|hop| hop.not_before)).max()
+    }
+
+    /// The last Unix second at which every hop holds, if any sets one.
+    pub fn not_after(&self) -> Option<u64> {
+        (self.credentials.iter().filter_map(|hop| hop.not_after)).min()
+    }
+
     /// Refuses any key but the one that may use or extend the chain.
-    pub(crate) fn check_holder(&self, key: VerifyingKey) -> Result<(), NotSent> {
+    pub(crate) fn check_holder(&self, key: VerifyingKey) -> Result<(), InvalidInput> {
         let subject = self.leaf().subject;
         if key != subject {
             let sentence = format!("the key {key} is not the chain's leaf subject, {subject}");
-            return Err(NotSent::new(Reason::KeyMismatch, sentence));
+            return Err(InvalidInput::new(Reason::KeyMismatch, sentence));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 
 /// The check that evidence failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,8 +118,8 @@ impl InvalidEvidence {
     }
 }
 
-pub(super) fn invalid_term(name: &str, cause: impl fmt::Display) -> NotSent {
-    NotSent::new(
+pub(super) fn invalid_term(name: &str, cause: impl fmt::Display) -> InvalidInput {
+    InvalidInput::new(
         Reason::InvalidPolicy,
         format!("the policy's `{name}`: {cause}"),
     )

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::error::invalid_term;
 use crate::encoding;
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 
@@ -19,7 +19,7 @@ pub(super) fn contents(file: &[u8]) -> Result<&[u8], &'static str> {
 }
 
 /// The `trust` of a policy file of version 1.
-pub(super) fn policy_kind(json: &[u8]) -> Result<String, NotSent> {
+pub(super) fn policy_kind(json: &[u8]) -> Result<String, InvalidInput> {
     #[derive(Deserialize)]
     #[serde(expecting = "a JSON object")]
     struct Header {
@@ -36,7 +36,10 @@ pub(super) fn policy_kind(json: &[u8]) -> Result<String, NotSent> {
 }
 
 /// The terms of a policy file whose `trust` is `kind`.
-pub(super) fn policy_terms<T: DeserializeOwned>(json: &[u8], kind: &str) -> Result<T, NotSent> {
+pub(super) fn policy_terms<T: DeserializeOwned>(
+    json: &[u8],
+    kind: &str,
+) -> Result<T, InvalidInput> {
     // The header goes first, so that a later version is not reported as an unknown field.
     if policy_kind(json)? != kind {
         return Err(invalid_term("trust", format_args!("expected \"{kind}\"")));
@@ -47,10 +50,10 @@ pub(super) fn policy_terms<T: DeserializeOwned>(json: &[u8], kind: &str) -> Resu
         .map_err(unreadable)
 }
 
-fn unreadable(cause: impl std::fmt::Display) -> NotSent {
+fn unreadable(cause: impl std::fmt::Display) -> InvalidInput {
     // serde repeats an unknown name as it was written.
     let cause = cause.to_string().replace(char::is_control, "\u{fffd}");
-    NotSent::new(
+    InvalidInput::new(
         Reason::InvalidPolicy,
         format!("the policy cannot be read: {cause}"),
     )

@@ -3,7 +3,7 @@
 use super::error::invalid_term;
 use super::{Check, InvalidEvidence};
 use crate::encoding;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 
 pub(super) const EMPTY_LIST: &str = "the list is empty, so nothing could pass";
 
@@ -23,7 +23,10 @@ impl<T> Default for Allowed<T> {
 }
 
 impl<T: PartialEq> Allowed<T> {
-    pub(super) fn new(term: &str, values: impl IntoIterator<Item = T>) -> Result<Self, NotSent> {
+    pub(super) fn new(
+        term: &str,
+        values: impl IntoIterator<Item = T>,
+    ) -> Result<Self, InvalidInput> {
         let values: Vec<_> = values.into_iter().collect();
         if values.is_empty() {
             return Err(invalid_term(term, EMPTY_LIST));
@@ -53,7 +56,7 @@ impl Allowed {
     pub(super) fn measurements<const N: usize>(
         term: &str,
         values: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let label = format!("sha{}:", N * 8);
         let normalize = |value: &str| {
             let digest = encoding::from_hex::<N>(value.strip_prefix(&label)?.as_bytes())?;
@@ -73,7 +76,7 @@ impl Allowed {
 #[cfg(any(feature = "sev-snp", feature = "tdx"))]
 impl<const N: usize> Allowed<[u8; N]> {
     /// An optional term of a policy file.
-    pub(super) fn from_hex(term: &str, values: Option<Vec<String>>) -> Result<Self, NotSent> {
+    pub(super) fn from_hex(term: &str, values: Option<Vec<String>>) -> Result<Self, InvalidInput> {
         let Some(values) = values else {
             return Ok(Self::default());
         };

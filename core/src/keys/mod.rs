@@ -12,7 +12,7 @@ use x25519_dalek::SharedSecret;
 use zeroize::Zeroizing;
 
 use crate::crypto;
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, NotSent, Reason};
 
 macro_rules! public_key {
     ($(#[$doc:meta])+ $name:ident) => {
@@ -33,21 +33,22 @@ macro_rules! public_key {
         }
 
         impl FromStr for $name {
-            type Err = NotSent;
+            type Err = InvalidInput;
 
             #[cfg(feature = "key-files")]
-            fn from_str(text: &str) -> Result<Self, NotSent> {
+            fn from_str(text: &str) -> Result<Self, InvalidInput> {
                 Self::parse(text.as_bytes())
             }
 
             #[cfg(not(feature = "key-files"))]
-            fn from_str(hex: &str) -> Result<Self, NotSent> {
+            fn from_str(hex: &str) -> Result<Self, InvalidInput> {
                 use crate::encoding;
 
+                let sentence = "a public key must be 64 hex digits";
                 // The text is often a whole file.
                 encoding::from_hex(encoding::without_bom(hex.as_bytes()).trim_ascii())
                     .map(Self)
-                    .ok_or_else(|| invalid_key("a public key must be 64 hex digits"))
+                    .ok_or_else(|| InvalidInput::new(Reason::InvalidKey, sentence))
             }
         }
 
@@ -100,13 +101,13 @@ impl VerifyingKey {
         &self,
         message: &[u8],
         signature: &[u8],
-    ) -> Result<[u8; 64], NotSent> {
+    ) -> Result<[u8; 64], InvalidInput> {
         <[u8; 64]>::try_from(signature)
             .ok()
             .filter(|signature| self.verifies(message, signature))
             .ok_or_else(|| {
                 let sentence = "the signer did not return an Ed25519 signature by its public key";
-                NotSent::new(Reason::SignerFailed, sentence)
+                InvalidInput::new(Reason::SignerFailed, sentence)
             })
     }
 }
@@ -126,12 +127,12 @@ pub struct SigningKey(ed25519_dalek::SigningKey);
 
 impl SigningKey {
     /// A fresh key.
-    pub fn generate() -> Result<Self, NotSent> {
+    pub fn generate() -> Result<Self, InvalidInput> {
         Self::from_bytes(crypto::random::<32>()?.as_ref())
     }
 
     /// The key with this 32-byte seed.
-    pub fn from_bytes(seed: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_bytes(seed: &[u8]) -> Result<Self, InvalidInput> {
         Ok(Self(secret_bytes(seed)?.into()))
     }
 
@@ -166,12 +167,12 @@ pub struct ChannelKey {
 
 impl ChannelKey {
     /// A fresh key.
-    pub fn generate() -> Result<Self, NotSent> {
+    pub fn generate() -> Result<Self, InvalidInput> {
         Self::from_bytes(crypto::random::<32>()?.as_ref())
     }
 
     /// The key with this 32-byte secret.
-    pub fn from_bytes(secret: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_bytes(secret: &[u8]) -> Result<Self, InvalidInput> {
         let secret = x25519_dalek::StaticSecret::from(*secret_bytes(secret)?);
         let public = ChannelPublicKey(x25519_dalek::PublicKey::from(&secret).to_bytes());
         Ok(Self { secret, public })
@@ -207,17 +208,16 @@ pub(crate) struct WeakKey;
 
 impl From<WeakKey> for NotSent {
     fn from(_: WeakKey) -> Self {
-        invalid_key("the peer's channel key is a low-order point")
+        Self::new(
+            Reason::InvalidKey,
+            "the peer's channel key is a low-order point",
+        )
     }
 }
 
-fn secret_bytes(secret: &[u8]) -> Result<&[u8; 32], NotSent> {
+fn secret_bytes(secret: &[u8]) -> Result<&[u8; 32], InvalidInput> {
     secret.try_into().map_err(|_| {
         let sentence = format!("a secret key must be 32 bytes, not {}", secret.len());
-        NotSent::new(Reason::InvalidKey, sentence)
+        InvalidInput::new(Reason::InvalidKey, sentence)
     })
-}
-
-fn invalid_key(sentence: &'static str) -> NotSent {
-    NotSent::new(Reason::InvalidKey, sentence)
 }

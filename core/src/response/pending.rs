@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::{Judgement, PROFILE, ResponseKey, check_status, judge_body};
 use crate::clock::{Clock, Deadline};
 use crate::crypto;
-use crate::failure::{Interruption, LostReply, NotSent, Reason, UnauthenticatedReply};
+use crate::failure::{
+    Interruption, InvalidInput, LostReply, NotSent, Reason, UnauthenticatedReply,
+};
 use crate::json::{self, Document, Field, Value};
 use crate::keys::ChannelKey;
 use crate::outcome::{Accepted, Authentication, CallError};
@@ -61,7 +63,7 @@ impl PendingResponse {
     ) -> Result<(Vec<u8>, Self), NotSent> {
         let deadline = Deadline::start("the timeout", timeout, clock)?;
         let message = Document::parse_at_depth(message, 1)
-            .map_err(|error| NotSent::invalid_json("the message", &error))?;
+            .map_err(|error| InvalidInput::invalid_json("the message", &error))?;
         if !message.root().is_object() {
             return Err(NotSent::new(
                 Reason::InvalidInput,

@@ -108,6 +108,20 @@ pub(crate) fn judge(
             (time.counts(revoked_at)).then_some((ChainFault::Revoked, "has been revoked"))
         })?;
     }
+    check_age(snapshot, time, max_staleness)
+}
+
+/// Refuses a snapshot that is missing, too old or wrongly dated.
+pub(crate) fn check_age(
+    snapshot: Option<&Snapshot>,
+    time: Time,
+    max_staleness: Option<Duration>,
+) -> Result<(), ChainRefused> {
+    if let Some(snapshot) = snapshot {
+        // An audit rightly uses a snapshot from after the time that it asks about.
+        let now = matches!(time, Time::Now(_)).then_some(time.seconds());
+        (snapshot.check_date(now)).map_err(ChainRefused::revocation_unknown)?;
+    }
     let Some(limit) = max_staleness.map(|limit| limit.as_secs()) else {
         return Ok(());
     };

@@ -25,16 +25,15 @@ mod check;
 mod snapshot;
 mod statement;
 
-#[cfg(feature = "callee")]
-pub(crate) use check::judge;
 pub use check::{ChainCheck, DEFAULT_MAX_DEPTH, Time, VerifiedChain};
+#[cfg(feature = "callee")]
+pub(crate) use check::{check_age, judge};
 pub use snapshot::{MAX_SNAPSHOT_BYTES, Snapshot};
 pub use statement::{Statement, UnsignedStatement};
 
 pub use crate::credential::verify::{ChainFault, ChainRefused};
 use crate::encoding::without_bom;
-use crate::failure::{NotSent, Reason};
-use crate::json::{Document, MAX_SAFE_INTEGER};
+use crate::json::Document;
 
 /// A statement or a snapshot is malformed, or has a signature that does not verify.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -54,13 +53,4 @@ fn parse_file<'a>(what: &str, file: &'a [u8]) -> Result<Document<'a>, InvalidRev
     Document::parse_bounded(without_bom(file), 0)
         .map_err(|error| error.in_file(file))
         .map_err(|error| InvalidRevocation(format!("{what} has {error}")))
-}
-
-/// Refuses a time that could be written, but not read again.
-fn check_time(name: &str, seconds: u64) -> Result<u64, NotSent> {
-    if seconds > MAX_SAFE_INTEGER {
-        let sentence = format!("`{name}` is beyond 2^53 - 1");
-        return Err(NotSent::new(Reason::InvalidInput, sentence));
-    }
-    Ok(seconds)
 }

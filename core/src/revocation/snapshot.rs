@@ -4,13 +4,17 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::statement::{self, Body, Statement, Unverified};
-use super::{InvalidRevocation, check_time, parse_file};
+use super::{InvalidRevocation, parse_file};
+use crate::clock::check_unix_seconds;
 use crate::credential::Credential;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::json::{self, Field, Value};
 
 /// The largest snapshot that is read: 64 MiB, which holds over 100,000 indented statements.
 pub const MAX_SNAPSHOT_BYTES: usize = 64 << 20;
+
+/// How far a supplier's clock may be ahead of a verifier's.
+const CLOCK_SKEW_SECONDS: u64 = 300;
 
 /// Verified statements, and the time at which their supplier last brought them up to date. Nobody
 /// signs that time or the list, so a supplier can withhold a statement but cannot forge one.
@@ -32,8 +36,11 @@ impl Snapshot {
     pub fn new(
         as_of: u64,
         statements: impl IntoIterator<Item = Statement>,
-    ) -> Result<Self, NotSent> {
-        Ok(Self::sorted(check_time("as_of", as_of)?, statements))
+    ) -> Result<Self, InvalidInput> {
+        Ok(Self::sorted(
+            check_unix_seconds("as_of", as_of)?,
+            statements,
+        ))
     }
 
     fn sorted(as_of: u64, statements: impl IntoIterator<Item = Statement>) -> Self {
@@ -84,15 +91,29 @@ impl Snapshot {
     /// Reads a supplier's latest snapshot and [merges](Self::merge) it with this one, so that an
     /// older or emptied one undoes nothing. Only the signatures of new statements are checked.
     ///
-    /// A time after `now` counts as `now`. Otherwise one wrong `as_of` would keep the result fresh
-    /// for ever.
+    /// A time more than five minutes after `now` is refused, since it would keep the result fresh.
     pub fn update(&self, json: &[u8], now: u64) -> Result<Self, InvalidRevocation> {
-        Ok(self.merge(&Self::read(json, &self.statements)?.no_later_than(now)))
+        Ok(self.merge(&Self::read(json, &self.statements)?.received_at(now)?))
     }
 
-    pub(crate) fn no_later_than(self, now: u64) -> Self {
+    /// The snapshot, dated no later than `now`.
+    pub(crate) fn received_at(self, now: u64) -> Result<Self, InvalidRevocation> {
+        self.check_date(Some(now)).map_err(InvalidRevocation)?;
         let as_of = self.as_of.min(now);
-        Self { as_of, ..self }
+        Ok(Self { as_of, ..self })
+    }
+
+    /// Refuses a date in milliseconds, or one that is well after `now`. A file with such a date
+    /// still opens, so that its statements can be kept.
+    pub(super) fn check_date(&self, now: Option<u64>) -> Result<(), String> {
+        check_unix_seconds("as_of", self.as_of).map_err(|flaw| format!("the snapshot's {flaw}"))?;
+        match now.map(|now| self.as_of.saturating_sub(now)) {
+            Some(ahead) if ahead > CLOCK_SKEW_SECONDS => Err(format!(
+                "the snapshot's `as_of` is {ahead} s in the future: check the clocks, and date it \
+                 again with `ca2a-response revoke --refresh`"
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// The snapshot as canonical JSON, with the oldest statement first.

@@ -1,8 +1,9 @@
 //! One signed withdrawal of one credential.
 
-use super::{InvalidRevocation, check_time, parse_file};
+use super::{InvalidRevocation, parse_file};
+use crate::clock::check_unix_seconds;
 use crate::credential::{Chain, Credential, Flaw};
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 use crate::json::{self, Field, Value};
 use crate::keys::{SigningKey, VerifyingKey};
 use crate::{crypto, encoding};
@@ -65,7 +66,7 @@ impl Statement {
         hop: usize,
         revoker: &SigningKey,
         issued_at: u64,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let unsigned = UnsignedStatement::new(chain, hop, revoker.public_key(), issued_at)?;
         let signature = revoker.sign(&unsigned.signing_bytes());
         unsigned.finish(&signature)
@@ -110,29 +111,29 @@ impl UnsignedStatement {
         hop: usize,
         revoker: VerifyingKey,
         issued_at: u64,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let hops = chain.credentials();
         let Some(credential) = hops.get(hop) else {
             let last = hops.len() - 1;
             let sentence = format!("the chain has no credential {hop}: its last is number {last}");
-            return Err(NotSent::new(Reason::InvalidInput, sentence));
+            return Err(InvalidInput::new(Reason::InvalidInput, sentence));
         };
         // An edited copy has another digest than the credential that is in use.
         if !credential.is_signed() {
             let sentence = format!("credential {hop} of the chain is not signed by its issuer");
-            return Err(NotSent::new(Reason::InvalidChain, sentence));
+            return Err(InvalidInput::new(Reason::InvalidChain, sentence));
         }
         if !authorities(credential, &hops[..hop]).any(|issuer| issuer == revoker) {
             let sentence = format!(
                 "the key {revoker} cannot revoke credential {hop}: it issued neither that \
                  credential nor one above it"
             );
-            return Err(NotSent::new(Reason::KeyMismatch, sentence));
+            return Err(InvalidInput::new(Reason::KeyMismatch, sentence));
         }
         Ok(Self(Body {
             digest: digest_of(credential),
             revoker: revoker.0,
-            issued_at: check_time("issued_at", issued_at)?,
+            issued_at: check_unix_seconds("issued_at", issued_at)?,
         }))
     }
 
@@ -142,7 +143,7 @@ impl UnsignedStatement {
     }
 
     /// Checks the revoker's signature, and returns the statement.
-    pub fn finish(self, signature: &[u8]) -> Result<Statement, NotSent> {
+    pub fn finish(self, signature: &[u8]) -> Result<Statement, InvalidInput> {
         let revoker = VerifyingKey(self.0.revoker);
         Ok(Statement {
             signature: revoker.check_host_signature(&self.signing_bytes(), signature)?,

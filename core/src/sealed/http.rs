@@ -60,6 +60,17 @@ impl InnerRequest {
         String::from_utf8_lossy(&decoded_path(&self.target)).into_owned()
     }
 
+    /// The path, and the query with its `?`, as they were written.
+    #[cfg(feature = "callee")]
+    pub(crate) fn split_target(&self) -> (&str, &str) {
+        (self.target).split_at(self.target.find('?').unwrap_or(self.target.len()))
+    }
+
+    /// Each value of this header, in lower case.
+    pub(crate) fn values(&self, name: &'static str) -> impl Iterator<Item = String> {
+        values(&self.headers, name)
+    }
+
     /// Checks the application's request, whose header names may have any case.
     pub(crate) fn for_sending(mut self) -> Result<Self, Flaw> {
         lowercase_names(&mut self.headers);
@@ -107,6 +118,12 @@ impl InnerResponse {
     pub fn new(status: u16) -> Self {
         let headers = Vec::new();
         Self { status, headers }
+    }
+
+    /// Each value of this header, in lower case.
+    #[cfg(feature = "callee")]
+    pub(crate) fn values(&self, name: &'static str) -> impl Iterator<Item = String> {
+        values(&self.headers, name)
     }
 
     fn checked(self) -> Option<Self> {
@@ -215,12 +232,17 @@ pub(crate) fn end_to_end(
 }
 
 /// WSGI servers cannot tell `x_y` from `x-y`, and PHP cannot tell `x.y` either.
-fn as_servers_read(name: &str) -> String {
+pub(crate) fn as_servers_read(name: &str) -> String {
     let read = |c: char| match c {
         '_' | '.' => '-',
         c => c.to_ascii_lowercase(),
     };
     name.chars().map(read).collect()
+}
+
+fn values(headers: &[(String, String)], name: &'static str) -> impl Iterator<Item = String> {
+    let named = (headers.iter()).filter(move |(given, _)| given.eq_ignore_ascii_case(name));
+    named.map(|(_, value)| value.to_ascii_lowercase())
 }
 
 fn lowercase_names(headers: &mut [(String, String)]) {

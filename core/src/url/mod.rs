@@ -4,7 +4,7 @@
 //! parser built in, so its wrapper passes the result. No refusal quotes a URL, since a mistyped
 //! one may hold a password.
 
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
 
 /// The end of a sentence about a URL.
 type Flaw = &'static str;
@@ -13,13 +13,13 @@ const NO_HOST: Flaw = "has no valid host";
 const BAD_PORT: Flaw = "has a port that is not a number from 1 to 65535";
 
 /// A URL that paths can be appended to: it ends in no slash. A refusal calls it `name`.
-pub(crate) fn base_url(name: &str, text: &str) -> Result<String, NotSent> {
+pub(crate) fn base_url(name: &str, text: &str) -> Result<String, InvalidInput> {
     read_base(text).map_err(|flaw| refusal(name, flaw))
 }
 
 /// A proxy's URL with no path. It always has a port, because HTTP stacks differ on the default.
 #[cfg(feature = "url")]
-pub(crate) fn proxy_url(name: &str, text: &str) -> Result<String, NotSent> {
+pub(crate) fn proxy_url(name: &str, text: &str) -> Result<String, InvalidInput> {
     read_proxy(text).map_err(|flaw| refusal(name, flaw))
 }
 
@@ -39,6 +39,13 @@ pub(crate) fn target_below(base: &str, url: &str) -> Option<String> {
     #[cfg(feature = "url")]
     let target = target.or_else(|| as_target(strip_respelled(base, url)?));
     target
+}
+
+/// The path of any HTTP URL, or nothing.
+#[cfg(all(feature = "callee", feature = "sealed"))]
+pub(crate) fn path_of(url: &str) -> &str {
+    let rest = split(url).map_or("", |(_, rest)| rest);
+    rest.split(['?', '#']).next().unwrap_or_default()
 }
 
 /// What follows another spelling of `base` in `url`, exactly as it was written.
@@ -62,8 +69,8 @@ fn strip_respelled<'a>(base: &str, url: &'a str) -> Option<&'a str> {
     Some(rest)
 }
 
-fn refusal(name: &str, flaw: Flaw) -> NotSent {
-    NotSent::new(Reason::InvalidUrl, format!("{name} {flaw}"))
+fn refusal(name: &str, flaw: Flaw) -> InvalidInput {
+    InvalidInput::new(Reason::InvalidUrl, format!("{name} {flaw}"))
 }
 
 fn read_base(text: &str) -> Result<String, Flaw> {

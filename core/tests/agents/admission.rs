@@ -106,7 +106,7 @@ fn the_hosts_policy_can_only_narrow_or_refuse() {
 #[test]
 fn a_callers_hardware_goes_to_the_hosts_verifier() {
     let world = World::with(|options| {
-        options.require_caller_attestation = AttestationRequirement::Hardware;
+        options.require_caller_attestation = Some(AttestationRequirement::Hardware);
         options.caller_trust = Some(Trust::verifier());
     });
     let offering = |evidence| {
@@ -182,7 +182,7 @@ fn settings_that_cannot_work_are_named() {
         ),
         (|o| o.store_capacity = 0, "capacity"),
         (
-            |o| o.require_caller_attestation = AttestationRequirement::Hardware,
+            |o| o.require_caller_attestation = Some(AttestationRequirement::Hardware),
             "trust policy",
         ),
         (

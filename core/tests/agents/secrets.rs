@@ -26,13 +26,17 @@ fn a_key_file_reads_the_same_however_it_was_saved() {
         PEM_WITH_EXTRAS,
         &format!("\u{feff}{}", PEM.replace('\n', "\r\n")),
         &format!("my key\n\n  {}", PEM.replace('\n', " \n\n  ")),
-        SEED,
-        &format!("\u{feff}{}\r\n", SEED.to_uppercase()),
     ] {
         assert_eq!(
             *SigningKey::parse(file.as_bytes()).unwrap().to_pem(),
             PEM,
             "{file}"
+        );
+    }
+    for file in [SEED, &format!("\u{feff}{}\r\n", SEED.to_uppercase())] {
+        assert_eq!(
+            *SigningKey::import_hex(file.as_bytes()).unwrap().to_pem(),
+            PEM
         );
     }
     let key = ChannelKey::generate().unwrap();

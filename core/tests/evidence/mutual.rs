@@ -58,7 +58,7 @@ fn call(platform: &str, caller_options: &Value) -> Result<Accepted, CallError> {
     let mut options =
         CalleeOptions::new(vec![key.public_key()], capabilities, SystemClock::shared());
     options.attest = true;
-    options.require_caller_attestation = AttestationRequirement::Hardware;
+    options.require_caller_attestation = Some(AttestationRequirement::Hardware);
     options.caller_trust = Some(trust.clone());
     let callee = Callee::new(options).unwrap();
 

@@ -7,8 +7,8 @@ use std::{fs, panic, thread};
 
 use ca2a_response::bridge::Once;
 use ca2a_response::{
-    Accepted, Assurance, CallError, ChannelKey, PendingResponse, Reason, SystemClock, canonicalize,
-    danger,
+    Accepted, Assurance, CallError, ChannelKey, NotSent, PendingResponse, Reason, SystemClock,
+    canonicalize, danger,
 };
 use serde_json::{Value, json};
 
@@ -51,7 +51,8 @@ fn canonical(case: &Value) {
 }
 
 fn caller(case: &Value) {
-    let built = text(&case["peer"]).parse().and_then(|peer| {
+    let peer = text(&case["peer"]).parse().map_err(NotSent::from);
+    let built = peer.and_then(|peer| {
         danger::pending_from_secrets(
             peer,
             &bytes(&case["message"]),

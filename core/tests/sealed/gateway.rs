@@ -1,46 +1,54 @@
 //! What a gateway lets through to its app.
 
 use ca2a_response::callee::{
-    self, A2A_BINDING, Callee, GatewayOptions, Policy, SealedCalls, StreamingAnswer, StreamingStep,
+    self, A2A_BINDING, Callee, GatewayOptions, SealedCalls, StreamingAnswer, StreamingStep, Users,
     public_card,
 };
-use ca2a_response::sealed::{InnerRequest, InnerResponse, SealedAccepted, Task};
+use ca2a_response::sealed::{InnerRequest, SealedAccepted, Task};
 use ca2a_response::{CallError, Stage};
 use serde_json::{Value, json};
 
+use crate::app::{gateway, request, response};
 use crate::base::{self, TestClock};
 use crate::host::{Agent, Yield, assert_denied, failed, item, judge};
 
-/// The chain grants `read` and `write`. The policy serves `read`, `write` and `admin`.
-fn gateway(configure: impl FnOnce(&mut GatewayOptions)) -> Agent {
-    Agent::with(|options| {
-        options.sealed.calls = SealedCalls::Require;
-        options.policy = Policy::Capabilities(vec!["write".into(), "admin".into()]);
-        configure(options.gateway.insert(GatewayOptions::new("read")));
-    })
-}
-
-fn request(method: &str, target: &str, body: &str) -> Task {
-    let mut task = Task::new("read");
-    task.http = Some(InnerRequest::new(method, target));
-    task.payload = Some(body.into());
-    task
-}
-
-fn response(status: u16, length: Option<&str>) -> Yield {
-    let mut response = InnerResponse::new(status);
-    (response.headers).extend(length.map(|bytes| ("Content-Length".into(), bytes.into())));
-    StreamingAnswer::Response(response)
-}
-
 fn post(agent: &Agent, target: &str, body: &str) -> Result<SealedAccepted, CallError> {
-    agent.call(request("POST", target, body), vec![response(200, None)])
+    agent.call(request("POST", target, &[], body), vec![response(200, &[])])
+}
+
+/// Makes a call in which `screen` answers for each spelling of the request.
+fn screened(
+    agent: &Agent,
+    task: Task,
+    mut screen: impl FnMut(&InnerRequest, &[u8]) -> Yield,
+) -> Result<SealedAccepted, CallError> {
+    let (call, body) = agent.prepare(task);
+    let (mut delivery, _) = agent.upload(&[&body]);
+    let mut step = delivery.advance(StreamingAnswer::End);
+    while let StreamingStep::Screen(request) = step {
+        step = delivery.advance(screen(&request.http, &request.body));
+    }
+    let served = agent.finish((delivery, step), vec![response(200, &[])]);
+    judge(call, &served)
+}
+
+fn needs(capability: Option<&str>) -> Yield {
+    callee::Answer::Capabilities(Vec::from_iter(capability.map(String::from))).into()
+}
+
+#[test]
+fn a_gateway_for_one_user_serves_no_other() {
+    let agent = gateway(|gateway| gateway.users = Users::One(base::key(1).public_key()));
+    let get = |user| agent.call_as(user, request("GET", "/", &[], ""), vec![response(200, &[])]);
+    assert_denied(get(2), "USER_NOT_SERVED", Stage::Admission);
+    assert_eq!(agent.runs(), 0);
+    assert!(get(1).is_ok());
 }
 
 #[test]
 fn a_further_capability_does_not_open_the_app_by_itself() {
     let agent = gateway(|_| ());
-    let mut task = request("GET", "/", "");
+    let mut task = request("GET", "/", &[], "");
     task.capability = "write".into();
     let outcome = agent.call(task, Vec::new());
     assert_denied(outcome, "SCOPE_NOT_PERMITTED", Stage::Admission);
@@ -50,62 +58,63 @@ fn a_further_capability_does_not_open_the_app_by_itself() {
 #[test]
 fn the_host_may_require_a_further_capability() {
     let agent = gateway(|gateway| gateway.screen = true);
-    let screen = |answer: Yield| {
-        let (call, body) = agent.prepare(request("PUT", "/%61?b", "c"));
-        let (mut delivery, _) = agent.upload(&[&body]);
-        let StreamingStep::Screen(screened) = delivery.advance(StreamingAnswer::End) else {
-            panic!("the request was not screened")
-        };
-        assert_eq!(
-            (&*screened.http.path(), &**screened.body),
-            ("/a", &b"c"[..])
-        );
-        let step = delivery.advance(answer);
-        judge(
-            call,
-            &agent.finish((delivery, step), vec![response(200, None)]),
-        )
+    let screen = |answer: fn() -> Yield| {
+        screened(&agent, request("PUT", "/%61?b", &[], "c"), |http, body| {
+            assert_eq!((http.path().trim_end_matches('/'), body), ("/a", &b"c"[..]));
+            answer()
+        })
     };
-    let needs = |name: &str| callee::Answer::Capabilities(vec![name.into()]).into();
-    assert_denied(
-        screen(needs("admin")),
-        "SCOPE_NOT_PERMITTED",
-        Stage::Admission,
-    );
-    assert_denied(screen(failed()), "POLICY_FAILED", Stage::Admission);
+    let outcome = screen(|| needs(Some("admin")));
+    assert_denied(outcome, "SCOPE_NOT_PERMITTED", Stage::Admission);
+    assert_denied(screen(failed), "POLICY_FAILED", Stage::Admission);
     assert_eq!(agent.runs(), 0);
-    assert!(screen(needs("write")).is_ok());
+    assert!(screen(|| needs(Some("write"))).is_ok());
+}
+
+#[test]
+fn a_guard_holds_for_every_spelling_of_its_route() {
+    let agent = gateway(|gateway| gateway.screen = true);
+    let call = |method, target| {
+        screened(&agent, request(method, target, &[], ""), |http, _| {
+            let is_guarded = http.path().starts_with("/admin/") || http.path() == "/keys";
+            needs((is_guarded && http.method == "GET").then_some("admin"))
+        })
+    };
+    for (method, target) in [
+        ("GET", "/admin/users"),
+        ("GET", "/Admin/users"),
+        ("GET", "/%41DMIN/users"),
+        ("GET", "/admin"),
+        ("GET", "/admin;a=b/users"),
+        ("GET", "/keys/"),
+        ("GET", "/keys//?a"),
+        ("HEAD", "/KEYS"),
+        ("get", "/keys"),
+    ] {
+        let outcome = call(method, target);
+        assert_denied(outcome, "SCOPE_NOT_PERMITTED", Stage::Admission);
+    }
+    assert_eq!(agent.runs(), 0);
+    assert!(call("GET", "/Administrator/").is_ok());
+    assert_eq!(agent.last_request().0.target, "/Administrator/");
 }
 
 #[test]
 fn a_request_that_the_app_might_read_otherwise_is_not_screened() {
     let (screening, plain) = (gateway(|gateway| gateway.screen = true), gateway(|_| ()));
-    let with = |target, name: &str, value: &str| {
-        let mut task = request("POST", target, "");
-        (task.http.as_mut().unwrap().headers).push((name.into(), value.into()));
-        task
-    };
+    let with = |target, name, value| request("POST", target, &[(name, value)], "");
     for task in [
         with("/public%2Fa", "a", "b"),
+        with("/", "X-HTTP-Method-Override", "DELETE"),
         with("/", "Content-Encoding", "gzip"),
-        with(
-            "/",
-            "Content-Type",
-            "application/json; Charset=\"UTF-16LE\"",
-        ),
+        with("/", "Content-Type", "text/json; Charset=\"UTF-16LE\""),
     ] {
         let outcome = screening.call(task.clone(), Vec::new());
         assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
-        assert!(plain.call(task, vec![response(200, None)]).is_ok());
+        assert!(plain.call(task, vec![response(200, &[])]).is_ok());
     }
-    let usual = with(
-        "/?next=%2F",
-        "content-type",
-        "text/plain; charset=\"UTF-8\"",
-    );
-    let (mut delivery, _) = screening.upload(&[&screening.prepare(usual).1]);
-    let step = delivery.advance(StreamingAnswer::End);
-    assert!(matches!(step, StreamingStep::Screen(_)));
+    let usual = with("/?a=%2F", "content-type", "text/plain; charset=\"UTF-8\"");
+    assert!(screened(&screening, usual, |_, _| needs(None)).is_ok());
 }
 
 #[test]
@@ -175,7 +184,7 @@ fn only_the_listed_paths_are_public() {
         options.sealed.calls = SealedCalls::Require;
         options
             .gateway
-            .insert(GatewayOptions::new("read"))
+            .insert(GatewayOptions::new("read", Users::Many))
             .public_paths = vec![path.into()];
         assert!(Callee::new(options).is_err(), "{path}");
     }
@@ -200,7 +209,7 @@ fn the_public_card_lists_our_binding_alone() {
         Vec::new(),
     );
     let mut public = json!({
-        "name": "a", "url": "https://a/rpc", "preferredTransport": A2A_BINDING,
+        "name": "a",
         "supportedInterfaces": [interface(A2A_BINDING, "https://a/rpc")],
         "capabilities": {"pushNotifications": false},
     });
@@ -221,8 +230,8 @@ fn the_public_card_lists_our_binding_alone() {
 fn a_body_of_another_length_than_the_app_stated_is_no_success() {
     let agent = gateway(|_| ());
     let call = |method, status, body: &str| {
-        let yields = vec![response(status, Some("3")), item(body)];
-        agent.call(request(method, "/", ""), yields)
+        let yields = vec![response(status, &[("Content-Length", "3")]), item(body)];
+        agent.call(request(method, "/", &[], ""), yields)
     };
     for body in ["ab", "abcd"] {
         assert_denied(call("GET", 200, body), "HANDLER_FAILED", Stage::Handler);
@@ -235,9 +244,9 @@ fn a_body_of_another_length_than_the_app_stated_is_no_success() {
 #[test]
 fn a_long_body_goes_out_in_items_that_any_caller_takes() {
     let body = vec![7; 600 << 10];
-    let yields = vec![response(200, None), item(body.clone())];
+    let yields = vec![response(200, &[]), item(body.clone())];
     let reply = gateway(|_| ())
-        .call(request("GET", "/", ""), yields)
+        .call(request("GET", "/", &[], ""), yields)
         .unwrap();
     assert_eq!((reply.items.len(), reply.output()), (3, body));
 }

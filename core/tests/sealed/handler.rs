@@ -84,13 +84,9 @@ fn a_handlers_own_denial_is_private_and_has_its_stage() {
 fn short_items_and_padding_look_alike() {
     let agent = Agent::new();
     let (_, request) = agent.prepare(Task::new("read"));
-    let yields = vec![
-        item(""),
-        item("a"),
-        item([1; 251]),
-        StreamingAnswer::Quiet,
-        item([1; 252]),
-    ];
+    let mut yields = vec![item(""), item("a"), item([1; 251])];
+    yields.extend((0..15).map(|_| StreamingAnswer::Quiet));
+    yields.push(item([1; 252]));
     let reply = agent.serve(&request, yields).body;
     let chunks = wire::split_chunks(&reply[NONCE_BYTES..]);
     let overhead = 2 + 16;
@@ -103,9 +99,13 @@ fn short_items_and_padding_look_alike() {
 
 #[test]
 fn silence_lasts_fifteen_seconds_and_a_write_sixty() {
-    let (mut delivery, step) = running(&Agent::new());
-    assert!(matches!(step, StreamingStep::Poll(time) if time == Duration::from_secs(15)));
-    let step = delivery.advance(StreamingAnswer::Quiet);
+    let (mut delivery, mut step) = running(&Agent::new());
+    let mut silence = Duration::ZERO;
+    while let StreamingStep::Poll(time) = step {
+        silence += time;
+        step = delivery.advance(StreamingAnswer::Quiet);
+    }
+    assert_eq!(silence, Duration::from_secs(15));
     assert!(matches!(step, StreamingStep::Write(_, time) if time == Duration::from_secs(60)));
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ca2a_response::callee::{
-    self, Callee, CalleeOptions, MemoryStore, RequestHead, SealedCalls, Store, StreamingAnswer,
+    self, Callee, CalleeOptions, MemoryStore, RequestHead, Store, StreamingAnswer,
     StreamingDelivery, StreamingStep,
 };
 use ca2a_response::sealed::{self, Answer, Call, Options, SealedAccepted, Step, Task};
@@ -66,7 +66,6 @@ impl Agent {
         let mut options = base::options(&clock);
         options.channel_key = ChannelKey::from_bytes(&CALLEE_SECRET).ok();
         options.store = Some(Store::Memory(MemoryStore::new(clock.clone())));
-        options.sealed.calls = SealedCalls::Allow;
         configure(&mut options);
         Self {
             callee: Callee::new(options).unwrap(),

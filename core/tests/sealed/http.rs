@@ -1,43 +1,20 @@
 //! HTTP requests inside sealed calls.
 
 use ca2a_response::Stage;
-use ca2a_response::callee::{Callee, GatewayOptions, SealedCalls, StreamingAnswer};
+use ca2a_response::callee::{Callee, GatewayOptions, SealedCalls, Users};
 use ca2a_response::sealed::{InnerRequest, InnerResponse, Task};
 
+use crate::app::{Headers, gateway, owned, request, response};
 use crate::base::{self, TestClock};
-use crate::host::{Agent, Yield, assert_denied, finished, item};
+use crate::host::{Agent, assert_denied, finished, item};
 
-fn http_agent() -> Agent {
-    Agent::with(|options| {
-        options.sealed.calls = SealedCalls::Require;
-        options.gateway = Some(GatewayOptions::new("read"));
-    })
-}
-
-fn headers(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
-    (pairs
-        .iter()
-        .map(|&(name, value)| (name.into(), value.into())))
-    .collect()
-}
-
-fn get(with: &[(&str, &str)]) -> Task {
-    let mut request = InnerRequest::new("GET", "/tasks/7?full=1");
-    request.headers = headers(with);
-    let mut task = Task::new("read");
-    task.http = Some(request);
-    task
-}
-
-fn response(status: u16, with: &[(&str, &str)]) -> Yield {
-    let mut response = InnerResponse::new(status);
-    response.headers = headers(with);
-    StreamingAnswer::Response(response)
+fn get(headers: Headers<'_>) -> Task {
+    request("GET", "/tasks/7?full=1", headers, "")
 }
 
 #[test]
 fn no_header_from_outside_says_who_is_calling() {
-    let agent = http_agent();
+    let agent = gateway(|_| ());
     let task = get(&[
         ("Accept", "caf\u{e9}"),
         ("Host", "elsewhere"),
@@ -56,7 +33,7 @@ fn no_header_from_outside_says_who_is_calling() {
         (&*request.method, &*request.target),
         ("GET", "/tasks/7?full=1")
     );
-    assert_eq!(request.headers, headers(&[("accept", "caf\u{e9}")]));
+    assert_eq!(request.headers, owned(&[("accept", "caf\u{e9}")]));
 }
 
 #[test]
@@ -65,18 +42,18 @@ fn an_inner_error_is_an_accepted_response() {
         response(404, &[("ETag", "1"), ("transfer-encoding", "chunked")]),
         item("no"),
     ];
-    let reply = http_agent().call(get(&[]), yields).unwrap();
+    let reply = gateway(|_| ()).call(get(&[]), yields).unwrap();
     assert_eq!(reply.output(), b"no");
     let response = reply.response.unwrap();
     assert_eq!(
         (response.status, response.headers),
-        (404, headers(&[("etag", "1")]))
+        (404, owned(&[("etag", "1")]))
     );
 }
 
 #[test]
 fn a_handler_gives_one_valid_response_first_or_has_failed() {
-    let agent = http_agent();
+    let agent = gateway(|_| ());
     for yields in [
         vec![finished()],
         vec![item("a")],
@@ -97,7 +74,10 @@ fn a_handler_gives_one_valid_response_first_or_has_failed() {
 
 #[test]
 fn a_task_of_the_other_kind_never_starts() {
-    for (agent, task) in [(Agent::new(), get(&[])), (http_agent(), Task::new("read"))] {
+    for (agent, task) in [
+        (Agent::new(), get(&[])),
+        (gateway(|_| ()), Task::new("read")),
+    ] {
         assert_denied(
             agent.call(task, Vec::new()),
             "WRONG_KIND_OF_TASK",
@@ -111,7 +91,7 @@ fn a_task_of_the_other_kind_never_starts() {
 fn a_handler_of_http_requests_cannot_be_given_base_tasks() {
     let mut options = base::options(&TestClock::new());
     options.sealed.calls = SealedCalls::Allow;
-    options.gateway = Some(GatewayOptions::new("read"));
+    options.gateway = Some(GatewayOptions::new("read", Users::Many));
     assert!(
         Callee::new(options)
             .unwrap_err()
@@ -124,7 +104,7 @@ fn a_handler_of_http_requests_cannot_be_given_base_tasks() {
 fn debug_shows_no_target_and_no_header() {
     let mut request = InnerRequest::new("GET", "/private");
     let mut response = InnerResponse::new(200);
-    request.headers = headers(&[("cookie", "private")]);
+    request.headers = owned(&[("cookie", "private")]);
     response.headers = request.headers.clone();
     assert_eq!(format!("{request:?}"), "InnerRequest { .. }");
     assert_eq!(format!("{response:?}"), "InnerResponse(200)");

@@ -3,16 +3,21 @@
 #![cfg(all(feature = "callee", feature = "sealed"))]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
+mod app;
 #[path = "../agents/host.rs"]
 #[expect(dead_code, reason = "it serves the base profile's tests too")]
 mod base;
 mod caller;
 mod checks;
+mod contexts;
 mod gate;
 mod gateway;
 mod handler;
 mod host;
 mod http;
+mod repeats;
+mod sessions;
 mod splitting;
 mod upload;
+mod watch;
 mod wire;

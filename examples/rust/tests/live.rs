@@ -21,9 +21,9 @@ fn it_is_accepted_under_the_right_key_alone() {
     let peer: serde_json::Value = serde_json::from_str(&line.unwrap()).unwrap();
     let text = |name: &str| peer[name].as_str().unwrap();
 
-    let files = ["chain.json", "key.hex"].map(|f| Path::new(env!("CARGO_TARGET_TMPDIR")).join(f));
+    let files = ["chain.json", "key.pem"].map(|f| Path::new(env!("CARGO_TARGET_TMPDIR")).join(f));
     fs::write(&files[0], peer["chain"].to_string()).unwrap();
-    fs::write(&files[1], text("holder_seed")).unwrap();
+    fs::write(&files[1], text("holder_pem")).unwrap();
     let [right, wrong] = ["channel_key", "root_key"].map(|key| {
         let mut example = Command::new(env!("CARGO_BIN_EXE_ca2a-response-example"));
         example

@@ -9,7 +9,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from .._errors import InvalidEvidence, InvalidRevocation, NotSent
+from .._errors import InvalidEvidence, InvalidInput, InvalidRevocation, NotSent
 from .._native import VERSION
 from . import call, delegate, inspect, keygen, proxy, public_key, revoke, serve, verify_chain
 from .output import FAILED, INTERRUPTED, report_failure
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status: int = arguments.run(arguments)
         return status
-    except NotSent as error:
+    except (InvalidInput, NotSent) as error:
         report_failure(error, arguments.json, reason=error.reason)
     except InvalidEvidence as error:
         report_failure(error, arguments.json, check=error.check)

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from .._errors import InvalidConfiguration, NotSent
+from .._errors import InvalidConfiguration, InvalidInput
 from .._native import ChannelKey
 from .._offer import Attester, Binding
 from ..attesters import (
@@ -58,14 +58,14 @@ def attester(arguments: Namespace) -> Attester | None:
     for name, platforms in PLATFORMS.items():
         if getattr(arguments, name) and arguments.attest not in platforms:
             sentence = f"--{name.replace('_', '-')} needs --attest {' or '.join(platforms)}"
-            raise NotSent(sentence, "invalid_input")
+            raise InvalidInput(sentence, "invalid_input")
     if arguments.attest is None:
         return None
     try:
         attest = _build(arguments)
         attest(Binding("callee", ChannelKey.generate().public_key, "a first try"))
     except (AttesterError, InvalidConfiguration) as error:
-        raise NotSent(f"cannot attest this machine: {error}", "invalid_input") from None
+        raise InvalidInput(f"cannot attest this machine: {error}", "invalid_input") from None
     return attest
 
 

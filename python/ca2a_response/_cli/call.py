@@ -13,7 +13,7 @@ from .._accepted import Accepted
 from .._client import Client
 from .._constants import DEFAULT_TIMEOUT
 from .._driver import OnCancel
-from .._errors import CallError, NotSent
+from .._errors import CallError, NotSent, starting_call
 from . import client_options, files
 from .output import OUTCOME_CODES, describe, report, show
 from .sealed_output import write_items
@@ -50,7 +50,8 @@ def run(arguments: Namespace) -> int:
 
     outcome: Accepted | CallError
     try:
-        outcome = (_stream if arguments.sealed else _send)(arguments, report_outcome)
+        with starting_call():
+            outcome = (_stream if arguments.sealed else _send)(arguments, report_outcome)
     except CallError as error:
         outcome = error
     report_outcome(outcome)

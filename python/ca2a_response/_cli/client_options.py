@@ -7,7 +7,7 @@ from .._async_client import AsyncClient
 from .._chain import Chain
 from .._client import Client
 from .._constants import DEFAULT_TIMEOUT
-from .._errors import NotSent
+from .._errors import InvalidInput
 from .._http import read_proxy
 from .._identity import Identity
 from .._native import ChannelKey, Peer, SigningKey
@@ -45,7 +45,7 @@ def add_connection(parser: ArgumentParser, timeout_help: str) -> None:
 
 def attester(arguments: Namespace) -> Attester | None:
     if arguments.attest_software and arguments.attest:
-        raise NotSent("give --attest or --attest-software, not both", "invalid_input")
+        raise InvalidInput("give --attest or --attest-software, not both", "invalid_input")
     hardware = attest_options.attester(arguments)
     return (lambda _: Evidence.software_only()) if arguments.attest_software else hardware
 
@@ -95,6 +95,6 @@ def _headers(lines: list[str]) -> dict[str, str]:
     headers = {}
     for name, colon, value in (line.partition(":") for line in lines):
         if not colon or name.lower() in headers:
-            raise NotSent("each --header is 'NAME: VALUE', with a new name", "invalid_input")
+            raise InvalidInput("each --header is 'NAME: VALUE', with a new name", "invalid_input")
         headers[name.lower()] = value.strip()
     return headers

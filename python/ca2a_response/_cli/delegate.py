@@ -5,15 +5,12 @@ import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
-from .._chain import Chain, Credential
+from .._chain import Chain
 from .._native import SigningKey
 from . import files, key_files, times
 from .output import report, show, warn
 
 NAME = "delegate"
-
-# As seconds this is the year 5138, and as milliseconds 1973.
-LIKELY_MILLISECONDS = 10**11
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,7 +45,7 @@ def run(arguments: Namespace) -> int:
         not_before=arguments.not_before,
         not_after=_not_after(arguments),
     )
-    _warn_of_likely_slips(chain.leaf)
+    _warn_of_likely_slips(chain)
     document = {"chain": json.loads(chain.to_json())}
     if arguments.out is None:
         show(json.dumps(document, indent=None if arguments.json else 2))
@@ -56,7 +53,8 @@ def run(arguments: Namespace) -> int:
         files.create(arguments.out, json.dumps(document, indent=2) + "\n")
         leaf = asdict(chain.leaf)
         del leaf["signature"]
-        report(leaf, arguments.json)
+        window = {"not_before": chain._native.not_before, "not_after": chain._native.not_after}
+        report(leaf | window, arguments.json)
     return 0
 
 
@@ -68,12 +66,12 @@ def _not_after(arguments: Namespace) -> int | None:
     return int(start + arguments.valid_for)
 
 
-def _warn_of_likely_slips(grant: Credential) -> None:
-    for capability in grant.scope:
+def _warn_of_likely_slips(chain: Chain) -> None:
+    for capability in chain.leaf.scope:
         if "," in capability or " " in capability:
             warn(f"--scope '{capability}' is one capability; give several as in: --scope a b")
-    for option, moment in ("--not-before", grant.not_before), ("--not-after", grant.not_after):
-        if moment is not None and moment >= LIKELY_MILLISECONDS:
-            warn(f"{option} {moment} looks like milliseconds, and is taken as seconds")
-    if grant.not_after is not None and grant.not_after < time.time():
+    end, own_end = chain._native.not_after, chain.leaf.not_after
+    if own_end is not None and own_end < time.time():
         warn("--not-after is in the past, so the credential has already expired")
+    elif end is not None and end != own_end:
+        warn(f"the chain ends at {times.written(end)}, when an earlier credential in it does")

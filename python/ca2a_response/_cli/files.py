@@ -1,4 +1,4 @@
-"""The files that the command reads and writes. Every failure is `NotSent`, and names the file."""
+"""The files that the command reads and writes. Each failure is an `InvalidInput` that names one."""
 
 import io
 import os
@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from .._constants import MAX_MESSAGE_BYTES
-from .._errors import NotSent
-from .output import warn
+from .._errors import InvalidInput
 
 T = TypeVar("T")
 
@@ -20,10 +19,10 @@ PIECE_BYTES = 64 * 1024
 def naming(path: str) -> Iterator[None]:
     try:
         yield
-    except NotSent as error:
-        raise NotSent(f"{path}: {error}", error.reason) from None
+    except InvalidInput as error:
+        raise InvalidInput(f"{path}: {error}", error.reason) from None
     except OSError as error:
-        raise NotSent(f"{path}: {error.strerror or error}", "invalid_input") from None
+        raise InvalidInput(f"{path}: {error.strerror or error}", "invalid_input") from None
 
 
 def read(path: str, limit: int = MAX_MESSAGE_BYTES) -> bytes:
@@ -34,7 +33,7 @@ def read(path: str, limit: int = MAX_MESSAGE_BYTES) -> bytes:
         while piece := file.read(PIECE_BYTES):
             contents.write(piece)
             if contents.tell() > limit:
-                raise NotSent(f"the file has more than {limit:,} bytes", "too_large")
+                raise InvalidInput(f"the file has more than {limit:,} bytes", "too_large")
         return contents.getvalue()
 
 
@@ -55,12 +54,14 @@ def trusting(ca_file: str) -> ssl.SSLContext:
 def create(path: str, text: str, mode: int = 0o666) -> None:
     """Write a new file, whole or not at all. An existing file or link is left as it is."""
     if path == "-":
-        warn("- is not standard output here: the file that is written is named ./-")
+        raise InvalidInput("- is not standard output here: name a file", "invalid_input")
     with naming(path):
         try:
             descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         except FileExistsError:
-            raise NotSent("the file exists, and is never overwritten", "invalid_input") from None
+            raise InvalidInput(
+                "the file exists, and is never overwritten", "invalid_input"
+            ) from None
         try:
             with open(descriptor, "wb") as file:
                 file.write(text.encode())
@@ -76,7 +77,7 @@ def presenting(certificate: str, key: str) -> ssl.SSLContext:
 
     def refuse_password() -> bytes:
         sentence = f"{key}: the TLS key is encrypted; decrypt it with `openssl pkey`"
-        raise NotSent(sentence, "invalid_key")
+        raise InvalidInput(sentence, "invalid_key")
 
     for path in certificate, key:
         # OpenSSL does not say which file it could not open.
@@ -90,5 +91,5 @@ def presenting(certificate: str, key: str) -> ssl.SSLContext:
         flaw = (
             "the key is not the certificate's" if is_other_key else "not a PEM certificate and key"
         )
-        raise NotSent(f"{certificate} and {key}: {flaw}", "invalid_input") from None
+        raise InvalidInput(f"{certificate} and {key}: {flaw}", "invalid_input") from None
     return context

@@ -16,7 +16,7 @@ import uvicorn
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from .._errors import NotSent
+from .._errors import InvalidInput
 from ..callee._app_run import App
 from ..callee._connection import Event, Receive, Send
 from .http_protocol import with_deadlines
@@ -44,7 +44,7 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
         sentence = f"cannot listen on {host}, port {port}: {error}"
-        raise NotSent(sentence, "invalid_input") from None
+        raise InvalidInput(sentence, "invalid_input") from None
     # Connections inherit this. A response's head and body are two writes.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -1,7 +1,7 @@
 """Verify hardware evidence, from a file or from an agent, and print its claims.
 
-With --write-policy it also saves the strictest policy for `call --policy` that those claims meet,
-and warns if that cannot tell tenants or hosts apart.
+With --write-policy it also saves the strictest policy for `call --policy` that those claims meet.
+It saves none that would trust a stranger, unless a flag asks for that.
 """
 
 import json
@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .. import _native
-from .._errors import NotSent
+from .._errors import InvalidInput, NotSent
 from .._offer import Offer
 from .._trust import Trust
 from . import client_options, files, times
@@ -36,6 +36,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("evidence", metavar="FILE|URL", help="a report, a quote or Azure's JSON; or an agent's URL")
     add("--write-policy", metavar="FILE", help="save the strictest policy that the claims meet")
+    add("--any-tenant", action="store_true", help="save it even if the evidence names no tenant")
+    add(
+        "--trust-on-first-use",
+        action="store_true",
+        help="save a pin for an agent with no evidence, whoever answers at that URL",
+    )
     add("--roots", metavar="FILE", help="roots to trust instead of AMD's or Intel's, or a TPM's")
     add("--at", type=times.moment, metavar="TIME", help="the time of appraisal (default: now)")
 
@@ -73,9 +79,9 @@ def run(arguments: Namespace) -> int:
 
 def _of_file(arguments: Namespace) -> Findings:
     if arguments.certificates is None and arguments.collateral is None:
-        raise NotSent("a file needs --certificates or --collateral", "invalid_input")
+        raise InvalidInput("a file needs --certificates or --collateral", "invalid_input")
     claims, policy, refusal, warnings = _native.inspect_file(
-        files.read(arguments.evidence), *_basis(arguments)
+        files.read(arguments.evidence), *_basis(arguments), _takes_any_tenant(arguments)
     )
     return Findings(json.loads(claims), policy, refusal, warnings)
 
@@ -95,7 +101,9 @@ def _of_agent(arguments: Namespace) -> Findings:
             raise
         return _of_software_agent(arguments)
     binding, evidence = offers[0].binding, offers[0].evidence
-    claims, policy, refusal, warnings = _native.inspect_offer(binding, evidence, *basis)
+    claims, policy, refusal, warnings = _native.inspect_offer(
+        binding, evidence, *basis, _takes_any_tenant(arguments)
+    )
     return Findings(
         {"channel_key": binding.public_key} | json.loads(claims), policy, refusal, warnings
     )
@@ -107,9 +115,18 @@ def _of_software_agent(arguments: Namespace) -> Findings:
     if endorsements or roots is not None:
         raise NotSent("the agent is software-only, and has no evidence to verify", "untrusted_peer")
     key = client_options.handshake(arguments.evidence, Trust.unattested(), arguments).public_key
+    claims = {"channel_key": key, "platform": "software-only"}
+    if arguments.write_policy is not None and not arguments.trust_on_first_use:
+        advice = "get the key from the agent's operator, or pin this one with --trust-on-first-use"
+        return Findings(claims, None, ("identity", f"{UNPROVEN}; {advice}"))
     _warn(UNPROVEN)
     policy = json.dumps({"version": 1, "trust": "pinned_key", "keys": [key]}, indent=2)
-    return Findings({"channel_key": key, "platform": "software-only"}, policy)
+    return Findings(claims, policy)
+
+
+def _takes_any_tenant(arguments: Namespace) -> bool:
+    """It matters only to a policy that is saved."""
+    return arguments.any_tenant or arguments.write_policy is None
 
 
 def _basis(arguments: Namespace) -> tuple[list[bytes], bytes | None, int]:
@@ -117,7 +134,7 @@ def _basis(arguments: Namespace) -> tuple[list[bytes], bytes | None, int]:
     paths = arguments.certificates or [arguments.collateral, arguments.attestation_key]
     at = int(time.time()) if arguments.at is None else arguments.at
     if at not in range(2**53):
-        raise NotSent("--at must be a time from 1970 on", "invalid_input")
+        raise InvalidInput("--at must be a time from 1970 on", "invalid_input")
     return (
         [files.read(path) for path in paths if path is not None],
         None if arguments.roots is None else files.read(arguments.roots),

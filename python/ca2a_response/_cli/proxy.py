@@ -1,17 +1,17 @@
 """Let an HTTP client in any language make sealed calls to one agent.
 
-It prints its own URL, to use in place of the agent's, and serves until it is interrupted. Every
-program on this machine can then call as you. Turn your client's retries off.
+It prints its own URL, to use in place of the agent's, and serves until it is interrupted. Only
+your own user's programs may call through it.
 """
 
 import ipaddress
 from argparse import ArgumentParser, Namespace
 
 from .._async_client import AsyncClient
-from .._errors import NotSent
+from .._errors import InvalidInput
 from .._requests import MAX_REQUEST_BYTES, Requests
 from .._stream import AsyncSealedStream
-from . import client_options, logs
+from . import client_options, local_user, logs
 from .output import report
 from .proxy_app import Proxy
 
@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the proxy").add_argument
     add("--host", default="127.0.0.1", help="a loopback address (default: 127.0.0.1)")
     add("--port", type=int, default=8001, help="default: 8001; 0 picks a free one")
+    add("--allow-any-user", action="store_true", help="let every user of this machine call as you")
     add("--idle-timeout", type=float, metavar="SECONDS", help="for each chunk (default: 60)")
     add(
         "--max-request-bytes",
@@ -40,7 +41,7 @@ def run(arguments: Namespace) -> int:
 
     if not _is_loopback(arguments.host):
         sentence = "the proxy holds your key, so --host is a loopback address: 127.0.0.1 or ::1"
-        raise NotSent(sentence, "invalid_input")
+        raise InvalidInput(sentence, "invalid_input")
     client = client_options.client(AsyncClient, arguments)
     requests = Requests(
         client,
@@ -55,10 +56,17 @@ def run(arguments: Namespace) -> int:
     requests.check_settings()
     logs.configure(arguments.json)
     with http_server.listen(arguments.host, arguments.port) as listener:
-        url = http_server.url_of(listener.getsockname()[0], listener)
+        host = listener.getsockname()[0]
+        if not arguments.allow_any_user and not local_user.is_known(host):
+            sentence = (
+                "this system does not say which user connects to the proxy; if every user of "
+                "this machine may call as you, add --allow-any-user"
+            )
+            raise InvalidInput(sentence, "invalid_input")
+        url = http_server.url_of(host, listener)
         report({"url": url}, arguments.json)
         http_server.run(
-            Proxy(requests, client._base_url, url),
+            Proxy(requests, client._base_url, url, arguments.allow_any_user),
             listener,
             http_server.Settings(whole_targets=True),
         )

@@ -1,17 +1,17 @@
 """The app behind `proxy`: it makes a sealed call of each request."""
 
 from collections.abc import AsyncIterable
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
-from .._constants import MAX_MESSAGE_BYTES
 from .._errors import CallError, Denied, NotSent
+from .._native import CardWatch
 from .._requests import Headers, RequestBody, Requests, Response, header_shapes
 from .._shapes import Shape
 from .._stream import AsyncSealedStream
 from ..callee._connection import Event, Receive, Send
-from . import proxy_card, relay
+from . import relay
 from .output import describe
-from .proxy_guard import Address, Refusal, address_of
+from .proxy_guard import Address, Refusal, address_of, check_user
 
 # Clients retry 408, 409, 429 and 5xx, so a call that may have run gets none of those.
 MAY_HAVE_RUN = 424
@@ -19,12 +19,19 @@ NO_RETRY = (b"x-should-retry", b"false")
 NOT_SENT_STATUSES = {"invalid_input": 400, "too_large": 413, "timeout": 504}
 
 # A card is rewritten, so it must arrive whole and plain, and what described its bytes is stale.
-CARD_REQUEST_HEADERS = (b"accept-encoding", b"if-modified-since", b"if-none-match", b"range")
+CARD_REQUEST_HEADERS = (b"if-modified-since", b"if-none-match", b"range")
 CARD_RESPONSE_HEADERS = (b"content-digest", b"etag", b"last-modified", b"repr-digest")
+
+# Clients ask for compression without being told to. It would hide a card from us, and the size of
+# a compressed secret tells of its content.
+NO_COMPRESSION = (b"accept-encoding", b"identity")
 
 
 class Proxy:
-    def __init__(self, requests: Requests[AsyncSealedStream], agent_url: str, url: str) -> None:
+    def __init__(
+        self, requests: Requests[AsyncSealedStream], agent_url: str, url: str, allows_any_user: bool
+    ) -> None:
+        self._allows_any_user = allows_any_user
         self._requests = requests
         self._agent_url = agent_url
         self._url = url
@@ -37,6 +44,8 @@ class Proxy:
             await receive()
 
         try:
+            if not self._allows_any_user:
+                check_user(scope)
             address = address_of(scope, self._url)
             body = await self._read_body(receive)
             await relay.until_either_ends(
@@ -60,10 +69,17 @@ class Proxy:
     async def _call(self, scope: Event, address: Address, body: RequestBody, send: Send) -> None:
         """A `CallError` comes out only while nothing has gone to the client."""
         method = scope["method"]
-        is_card = proxy_card.is_asked_for(method, address.target, body.to_bytes())
-        unwanted = CARD_REQUEST_HEADERS if is_card else ()
-        headers = header_shapes(each for each in scope["headers"] if each[0] not in unwanted)
-        head = Shape(method=method, url=address.target, headers=headers)
+        watch = CardWatch.of(
+            method, address.target, body.to_bytes(), self._agent_url, address.origin
+        )
+        unwanted = (
+            NO_COMPRESSION[0],
+            *(CARD_REQUEST_HEADERS if watch and watch.is_expected else ()),
+        )
+        headers = [*(each for each in scope["headers"] if each[0] not in unwanted), NO_COMPRESSION]
+        head = Shape(
+            method=method, url=address.target, headers=header_shapes(headers), redirected_from=None
+        )
         response = await self._requests.send(head, body)
         async with response.body:
             if method == "HEAD" or response.status in (204, 304):
@@ -72,30 +88,26 @@ class Proxy:
                     pass
                 await relay.send_head(send, response.status, self._headers(response, address))
                 await relay.send_end(send)
-            elif is_card and response.status < 300:
-                await self._send_card(response, address, send)
+            elif watch and _may_be_card(watch, response):
+                await self._send_watched(watch, response, address, send)
             else:
                 await relay.send_head(send, response.status, self._headers(response, address))
                 await _stream(response.body, send)
 
-    async def _send_card(
-        self, response: Response[AsyncSealedStream], address: Address, send: Send
+    async def _send_watched(
+        self, watch: CardWatch, response: Response[AsyncSealedStream], address: Address, send: Send
     ) -> None:
-        def relocate(url: str) -> str:
-            # An app behind `serve` often knows itself only by the upstream's address.
-            below = relay.target_below(self._agent_url, url) or urlsplit(url).path
-            return f"{address.origin}/{below.removeprefix('/')}"
-
-        given = await _read_up_to(MAX_MESSAGE_BYTES, response.body)
-        card = None if given is None else proxy_card.relocated(given, relocate)
-        if card is None:
+        while (sighting := watch.read(await anext(response.body, None))) is None:
+            pass
+        is_card, start = sighting
+        if start is None:
             sentence = "the agent's card is not a JSON object of at most 1 MiB"
             relay.log(sentence)
-            await relay.send_json(send, MAY_HAVE_RUN, {"error": sentence}, [NO_RETRY])
-        else:
-            headers = self._headers(response, address, *CARD_RESPONSE_HEADERS)
-            await relay.send_head(send, response.status, headers)
-            await relay.send_end(send, card)
+            return await relay.send_json(send, MAY_HAVE_RUN, {"error": sentence}, [NO_RETRY])
+        headers = self._headers(response, address, *(CARD_RESPONSE_HEADERS if is_card else ()))
+        await relay.send_head(send, response.status, headers)
+        await relay.send_piece(send, start)
+        return await _stream(response.body, send)
 
     def _headers(
         self, response: Response[AsyncSealedStream], address: Address, *unwanted: bytes
@@ -119,10 +131,13 @@ class Proxy:
             url = urljoin(self._agent_url + address.target, location.decode("latin-1"))
         except ValueError:
             return None
-        target = relay.target_below(self._agent_url, url)
-        # At any other path we would not know the card for one, and would leave its URLs.
-        loses_card = proxy_card.is_at(address.target) and not proxy_card.is_at(target or "")
-        return None if loses_card else target
+        return relay.target_below(self._agent_url, url)
+
+
+def _may_be_card(watch: CardWatch, response: Response[AsyncSealedStream]) -> bool:
+    # A stream of events may be quiet at first, and its client waits for the headers.
+    has_events = dict(response.headers).get(b"content-type", b"").startswith(b"text/event-stream")
+    return response.status < 300 and (watch.is_expected or not has_events)
 
 
 async def _stream(body: AsyncIterable[bytes], send: Send) -> None:
@@ -134,15 +149,6 @@ async def _stream(body: AsyncIterable[bytes], send: Send) -> None:
         _log(error)
     else:
         await relay.send_end(send)
-
-
-async def _read_up_to(limit: int, body: AsyncIterable[bytes]) -> bytes | None:
-    whole = bytearray()
-    async for piece in body:
-        whole += piece
-        if len(whole) > limit:
-            return None
-    return bytes(whole)
 
 
 def _status_of(error: CallError) -> int:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ..callee._connection import Event
+from . import local_user
 
 
 class Refusal(Exception):
@@ -18,6 +19,13 @@ class Address(NamedTuple):
     origin: str
     """The proxy, as this client names it."""
     target: str
+
+
+def check_user(scope: Event) -> None:
+    """Another user of this machine cannot read our key, and must not call with it either."""
+    client, server = scope.get("client"), scope.get("server")
+    if not (client and server and local_user.is_ours(client, server)):
+        raise Refusal(403, "the request comes from another user of this machine")
 
 
 def address_of(scope: Event, own_url: str) -> Address:

@@ -11,7 +11,7 @@ NAME = "public-key"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the secret key, in PKCS#8 or hex")
+    parser.add_argument("file", metavar="FILE", help="the secret key, in PKCS#8")
     parser.add_argument(
         "--channel", action="store_true", help="it is an agent's channel key, not a signing key"
     )

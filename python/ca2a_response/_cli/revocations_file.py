@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from .._errors import InvalidRevocation, NotSent
+from .._errors import InvalidInput, InvalidRevocation
+from ..callee import ReadableDenial
 from ..revocation import MAX_SNAPSHOT_BYTES
 from . import files
 from .logs import logger
@@ -19,10 +20,11 @@ class RevocationsFile:
 
     def __init__(self, path: str) -> None:
         if path == "-":
-            raise NotSent("--revocations needs a file that can be read again", "invalid_input")
+            raise InvalidInput("--revocations needs a file that can be read again", "invalid_input")
         self._path = path
         self._version: object = None
         self._contents: bytes | None = None
+        self._flaw: str | None = None
         self._complaint: str | None = None
         self._lock = threading.Lock()
 
@@ -32,28 +34,34 @@ class RevocationsFile:
         self._read_if_changed()
 
     def refresh(self) -> None:
-        """A file that is missing or damaged leaves the last good one in force."""
+        """A file that is missing or damaged may have lost a statement, so it denies every task."""
         with self._lock:
             try:
                 self._read_if_changed()
-            except NotSent as error:
+            except InvalidInput as error:
                 if self._complaint != str(error):
                     self._complaint = str(error)
-                    logger.warning("%s; the last good snapshot stays in force", error)
+                    logger.warning("%s; every task is denied until it is mended", error)
+                # Unlike another error, this is not logged again for each task.
+                raise ReadableDenial(503, "REVOCATION_STATUS_UNKNOWN", "no snapshot") from None
+            self._complaint = None
 
     def _read_if_changed(self) -> None:
         with files.naming(self._path):
             status = os.stat(self._path)
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        if version == self._version:
-            return
-        is_settled = time.time() - status.st_ctime > SETTLING_SECONDS
-        contents = files.read(self._path, MAX_SNAPSHOT_BYTES)
-        self._version = version if is_settled else None
+        if version != self._version:
+            is_settled = time.time() - status.st_ctime > SETTLING_SECONDS
+            self._take(files.read(self._path, MAX_SNAPSHOT_BYTES))
+            self._version = version if is_settled else None
+        if self._flaw is not None:
+            raise InvalidInput(f"{self._path}: {self._flaw}", "invalid_input")
+
+    def _take(self, contents: bytes) -> None:
         if contents != self._contents:
-            self._contents = contents
             try:
                 self._update(contents)
+                self._flaw = None
             except InvalidRevocation as error:
-                raise NotSent(f"{self._path}: {error}", "invalid_input") from None
-            self._complaint = None
+                self._flaw = str(error)
+            self._contents = contents

@@ -1,8 +1,8 @@
 """Run an agent that answers with authenticated replies, and runs each task once.
 
-It prints its URL and its channel key, and serves until it is interrupted. Without a handler it
-admits tasks and does nothing with them. With --upstream it passes sealed HTTP requests on to a
-server of yours, and tells that server who is calling in ca2a-* headers.
+It prints its URL and its channel key, and serves until it is interrupted. Give it a handler, or
+--echo to try things out. With --upstream it passes sealed HTTP requests on to a server of yours,
+and tells that server who is calling in ca2a-* headers.
 
 Each option may also come from the environment: --store from CA2A_SERVE_STORE, and so on.
 """
@@ -18,10 +18,10 @@ from functools import partial
 from typing import Any
 
 from .._constants import DEFAULT_NAMESPACE
-from .._errors import InvalidConfiguration, NotSent
-from .._native import ChannelKey
+from .._errors import InvalidConfiguration, InvalidInput
+from .._native import ChannelKey, SigningKey
 from .._trust import Trust
-from ..callee import Callee, Gateway, MemoryStore, RedisStore, Store
+from ..callee import Callee, Gateway, MemoryStore, RedisStore, Sealed, Store, Task
 from ..callee._task import Handler
 from . import attest_options, files, key_files, logs
 from .environment import Options
@@ -44,6 +44,9 @@ SETTINGS_OF_THE_SAME_NAME = (
     "write_timeout",
 )
 UPSTREAM_OPTIONS = (
+    "user",
+    "many_users",
+    "allow_unframed_responses",
     "upstream_ca_file",
     "public_path",
     "public_card",
@@ -56,6 +59,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("handler", nargs="?", metavar="MODULE:FUNCTION", help="what runs each task")
     options = Options(parser, "CA2A_SERVE")
     parser.set_defaults(options=options)
+
+    add = options.group("in place of a handler")
+    add("--echo", **FLAG, help="seal each payload back to its caller; accept a base call")
+    add("--upstream", metavar="URL", help="an HTTP server, which nothing else may be able to reach")
 
     add = options.group("the server")
     add("--host", default="127.0.0.1", help="default: 127.0.0.1")
@@ -76,16 +83,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--capability", action="append", required=True, metavar="NAME", help="what is served")
     add("--revocations", metavar="FILE", help="a snapshot from `revoke`, read again on a change")
     add("--max-revocation-staleness", type=float, metavar="SECONDS", help="default: any age")
-    add("--require-caller-attestation", choices=("none", "any", "hardware"), default="none")
+    add(
+        "--require-caller-attestation",
+        choices=("none", "any", "hardware"),
+        help="default: hardware with --caller-policy, and otherwise none",
+    )
     add("--caller-policy", metavar="FILE", help="a trust policy for callers' hardware evidence")
     add("--cors-origin", action="append", default=[], metavar="ORIGIN", help="whose pages may call")
     add("--legacy", **FLAG, help="serve the legacy path, whose replies can be forged")
     add(
         "--sealed",
         nargs="?",
-        choices=("allow", "require"),
+        choices=("off", "allow", "require"),
         const="allow",
-        help="serve sealed calls too (allow, the default), or nothing else (require)",
+        help="serve no sealed calls, both kinds (allow, the default), or sealed calls alone",
     )
 
     attest_options.add_arguments(options.group(attest_options.TITLE))
@@ -100,8 +111,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--write-timeout", type=float, default=60, metavar="SECONDS", help="default: 60")
     add("--drain-timeout", type=float, default=25, metavar="SECONDS", help="to stop (default: 25)")
 
-    add = options.group("an HTTP server in place of a handler")
-    add("--upstream", metavar="URL", help="its base URL; nothing else may be able to reach it")
+    add = options.group("with --upstream, which needs one of the first two")
+    add("--user", metavar="KEY", help="serve this caller alone: its public key, or its file")
+    add(
+        "--many-users",
+        **FLAG,
+        help="the server tells users apart by ca2a-subject, or keeps nothing",
+    )
+    add(
+        "--allow-unframed-responses",
+        **FLAG,
+        help="with no length or chunks, so a cut cannot be seen",
+    )
     add("--upstream-ca-file", metavar="FILE", help="PEM roots to trust instead of the system's")
     add("--public-path", action="append", default=[], metavar="PATH", help="one open to anyone")
     add("--public-card", metavar="FILE", help="an A2A agent card, to publish with our binding")
@@ -145,6 +166,8 @@ def run(arguments: Namespace) -> int:
 def _app(arguments: Namespace) -> Callee:
     as_json = arguments.log_format == "json" if arguments.log_format else arguments.json
     logs.configure(as_json)
+    if (arguments.handler is not None) + arguments.echo + (arguments.upstream is not None) != 1:
+        raise _invalid("give exactly one of a handler (MODULE:FUNCTION), --upstream URL and --echo")
     snapshot = None if arguments.revocations is None else RevocationsFile(arguments.revocations)
     try:
         settings = _settings(arguments) | {
@@ -164,25 +187,32 @@ def _callee(arguments: Namespace, settings: dict[str, Any]) -> Callee:
         if getattr(arguments, name):
             raise _invalid(f"--{name.replace('_', '-')} needs --upstream")
     return Callee(
-        _accept if arguments.handler is None else _import(arguments.handler),
+        _echo if arguments.echo else _import(arguments.handler),
         capabilities=arguments.capability,
         legacy=arguments.legacy,
-        sealed=arguments.sealed or "off",
+        sealed=arguments.sealed,
         **settings,
     )
 
 
 def _gateway(arguments: Namespace, settings: dict[str, Any]) -> Gateway:
-    if arguments.handler is not None:
-        raise _invalid("give a handler or --upstream, not both")
-    if arguments.legacy or arguments.sealed == "allow":
+    if arguments.legacy or arguments.sealed in ("off", "allow"):
         raise _invalid("--upstream serves sealed calls alone: leave out --legacy and --sealed")
     if len(arguments.capability) > 1:
         raise _invalid("with --upstream, exactly one --capability covers the whole app")
-    roots, card = arguments.upstream_ca_file, arguments.public_card
+    if (arguments.user is not None) == arguments.many_users:
+        raise _invalid(
+            "--upstream needs exactly one of --user KEY, to serve that caller alone, and "
+            "--many-users, if the server tells users apart by the header ca2a-subject or keeps "
+            "nothing; otherwise users could read each other's data"
+        )
+    roots, card, user = arguments.upstream_ca_file, arguments.public_card, arguments.user
     ssl_context = None if roots is None else files.trusting(roots)
     return Gateway(
-        Upstream(arguments.upstream, ssl_context, arguments.origin),
+        Upstream(
+            arguments.upstream, ssl_context, arguments.origin, arguments.allow_unframed_responses
+        ),
+        user=None if user is None else key_files.public(SigningKey, user, "--user"),
         capability=arguments.capability[0],
         public_paths=arguments.public_path,
         public_card=None if card is None else files.read(card),
@@ -218,8 +248,9 @@ def _tls(certificate: str | None, key: str | None) -> ssl.SSLContext | None:
     return None if certificate is None else files.presenting(certificate, key or certificate)
 
 
-async def _accept(_task: object) -> None:
-    return None
+async def _echo(task: Task) -> Sealed | None:
+    # Anyone on the path could read the reply to a base call.
+    return Sealed(task.payload or b"") if task.sealed else None
 
 
 def _import(name: str) -> Handler:
@@ -264,5 +295,5 @@ async def _check_store(client: Any, namespace: str) -> None:
         await client.connection_pool.disconnect()
 
 
-def _invalid(sentence: str) -> NotSent:
-    return NotSent(sentence, "invalid_input")
+def _invalid(sentence: str) -> InvalidInput:
+    return InvalidInput(sentence, "invalid_input")

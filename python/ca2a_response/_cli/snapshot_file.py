@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .._errors import InvalidRevocation, NotSent
+from .._errors import InvalidInput, InvalidRevocation
 from ..revocation import MAX_SNAPSHOT_BYTES, Snapshot, Statement
 from . import files
 
@@ -27,9 +27,13 @@ def load(path: str) -> Snapshot:
 def extend(path: str, statements: Sequence[Statement], *, may_be_new: bool) -> dict[str, object]:
     """Add to the file or make it, date it now, and say what it holds."""
     if path == "-":
-        raise NotSent("the snapshot must be a file, not standard input", "invalid_input")
+        raise InvalidInput("the snapshot must be a file, not standard input", "invalid_input")
     with _replacing(path) as file:
-        is_new = may_be_new and not os.path.exists(path)
+        is_new = not os.path.exists(path)
+        if is_new and not may_be_new:
+            # An empty list in place of a lost one would let every revoked caller back in.
+            sentence = f"{path}: no such file; restore it, or start an empty list with --create"
+            raise InvalidInput(sentence, "invalid_input")
         held = Snapshot() if is_new else load(path)
         added = Snapshot(statements)
         # Not the later of the two times, so that this also mends one that lies in the future.
@@ -37,7 +41,9 @@ def extend(path: str, statements: Sequence[Statement], *, may_be_new: bool) -> d
         contents = (json.dumps(document, indent=2) + "\n").encode()
         with files.naming(path):
             if len(contents) > MAX_SNAPSHOT_BYTES:
-                raise NotSent(f"it would have more than {MAX_SNAPSHOT_BYTES:,} bytes", "too_large")
+                raise InvalidInput(
+                    f"it would have more than {MAX_SNAPSHOT_BYTES:,} bytes", "too_large"
+                )
             file.write(contents)
             file.flush()
             os.fsync(file.fileno())
@@ -73,7 +79,7 @@ def _acquire(lock: Path) -> BinaryIO:
                 return lock.open("xb")
             time.sleep(LOCK_POLL)
         sentence = "another command is changing the snapshot; if none is, delete this file"
-        raise NotSent(sentence, "timeout")
+        raise InvalidInput(sentence, "timeout")
 
 
 def _copy_access(old: Path, new: Path) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from argparse import ArgumentTypeError
-from datetime import datetime
+from datetime import UTC, datetime
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -18,6 +18,14 @@ def moment(text: str) -> int:
     if parsed is None or parsed.tzinfo is None:
         raise ArgumentTypeError("give Unix seconds, or a time with its zone: 2030-01-31T12:00Z")
     return int(parsed.timestamp())
+
+
+def written(seconds: int) -> str:
+    """In ISO 8601. An old chain may hold a time that no calendar has."""
+    try:
+        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    except (OverflowError, ValueError):
+        return str(seconds)
 
 
 def span(text: str) -> int:

@@ -10,8 +10,8 @@ from urllib.parse import quote, urljoin
 import httpcore
 
 from .._faults import classify
-from .._native import base_url, explain_fault
-from .._requests import Headers
+from .._native import base_url, explain_fault, shows_its_end
+from .._requests import Headers, header_shapes
 from .._sockets import AsyncNetwork, default_ssl_context, locate
 from ..callee import ReadableDenial, Task
 from ..callee._connection import Event, Receive, Send
@@ -21,12 +21,24 @@ from . import relay
 # There is no limit on a read: an app may be quiet for as long as its caller waits.
 TIMEOUTS = {"connect": 30, "write": 60}
 
+
+class _Unframed(httpcore.ProtocolError):
+    """A response that ends when its connection does, as it also would if its server died."""
+
+
 _FAILURES = (httpcore.NetworkError, httpcore.TimeoutException, httpcore.ProtocolError, OSError)
 
 
 class Upstream:
-    def __init__(self, url: str, ssl_context: ssl.SSLContext | None, origin: str | None) -> None:
+    def __init__(
+        self,
+        url: str,
+        ssl_context: ssl.SSLContext | None,
+        origin: str | None,
+        allows_unframed: bool,
+    ) -> None:
         """`origin` is the one that callers use, if the operator gave it."""
+        self._allows_unframed = allows_unframed
         located, host = locate(base_url("--upstream", url))
         if located.scheme == b"https":
             ssl_context = ssl_context or default_ssl_context()
@@ -62,6 +74,7 @@ class Upstream:
             # A connection of its own, so that none is found dead after a request has left on it.
             pool = httpcore.AsyncConnectionPool(self._ssl_context, network_backend=AsyncNetwork())
             async with pool, pool.stream(**self._request(scope, target), content=body) as response:
+                self._check_framing(scope["method"], response)
                 headers = self._response_headers(response.headers, target)
                 await relay.send_head(send, response.status, headers)
                 has_begun = True
@@ -79,6 +92,11 @@ class Upstream:
                 await relay.send_json(send, 502, {"error": sentence}, [])
         else:
             await relay.send_end(send)
+
+    def _check_framing(self, method: str, response: httpcore.Response) -> None:
+        headers = header_shapes(response.headers)
+        if not self._allows_unframed and not shows_its_end(method, response.status, headers):
+            raise _Unframed
 
     def _request(self, scope: Event, target: bytes) -> dict[str, Any]:
         server, given = self._server, scope["headers"]
@@ -115,6 +133,11 @@ class Upstream:
 
 def _failure(error: Exception) -> str:
     """For the log. The error's own text may quote the upstream."""
+    if isinstance(error, _Unframed):
+        return (
+            "the upstream's response has neither a length nor chunks, so a part of it would look "
+            "whole: make the upstream send one, or accept that with --allow-unframed-responses"
+        )
     kind = f"the upstream failed with {type(error).__name__}"
     cause = explain_fault(classify(error, None), ca_roots="--upstream-ca-file")
     return kind if cause is None else f"{kind}: {cause}"

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import httpcore
 
 from .._constants import MAX_MESSAGE_BYTES
-from .._errors import InvalidConfiguration, NotSent
+from .._errors import InvalidConfiguration, InvalidInput
 from .._native import VERSION, base_url
 from .._sockets import DeadlineNetwork, default_ssl_context, locate
 from ._error import AttesterError
@@ -29,7 +29,7 @@ def checked_url(name: str, url: str) -> str:
     start, mark, query = url.partition("?")
     try:
         return base_url(name, start) + mark + quote(query, string.punctuation)
-    except NotSent as error:
+    except InvalidInput as error:
         raise InvalidConfiguration(str(error)) from None
 
 

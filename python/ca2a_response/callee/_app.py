@@ -10,8 +10,8 @@ from typing import Literal
 from .. import _native
 from .._errors import (
     InvalidConfiguration,
+    InvalidInput,
     InvalidRevocation,
-    NotSent,
     require,
     require_optional_function,
 )
@@ -42,8 +42,8 @@ class Callee:
     """An agent's endpoints: an ASGI app that admits tasks and passes each to `handler` once.
 
     `handler(task)`, sync or async, returns None or `Readable(data)`, or raises `ReadableDenial`.
-    Replies are authenticated, not encrypted: anyone on the path can read them. With `sealed` set,
-    it also serves sealed calls, which are encrypted, and to which it may return `Sealed(result)`.
+    To a sealed call, which is encrypted, it may return `Sealed(result)`. The reply to any other
+    call is authenticated, not encrypted: anyone on the path can read it.
 
     Give either `capabilities`, or a `policy(request)` that returns those which it allows.
     Times are in seconds. `docs/callee.md` has every setting and its default.
@@ -60,7 +60,7 @@ class Callee:
         policy: Policy | None = None,
         max_depth: int | None = None,
         attester: Attester | None = None,
-        require_caller_attestation: Literal["none", "any", "hardware"] = "none",
+        require_caller_attestation: Literal["none", "any", "hardware"] | None = None,
         caller_trust: Trust | None = None,
         channel_key: ChannelKey | None = None,
         previous_channel_keys: Iterable[ChannelKey] = (),
@@ -72,7 +72,7 @@ class Callee:
         read_timeout: float | None = None,
         legacy: bool = False,
         cors_origins: Iterable[str] = (),
-        sealed: Literal["off", "allow", "require"] = "off",
+        sealed: Literal["off", "allow", "require"] | None = None,
         max_payload_bytes: int | None = None,
         payload_budget: int | None = None,
         upload_timeout: float | None = None,
@@ -212,7 +212,7 @@ class Callee:
 def as_configuration() -> Iterator[None]:
     try:
         yield
-    except (NotSent, InvalidRevocation, TypeError) as error:
+    except (InvalidInput, InvalidRevocation, TypeError) as error:
         raise InvalidConfiguration(str(error)) from error
 
 

@@ -12,9 +12,6 @@ from ._turns import Turn
 
 App: TypeAlias = Callable[[Event, Receive, Send], Awaitable[None]]
 
-# Middleware may end a body that broke off as if it were whole, and raise only afterwards.
-SECONDS_FOR_A_LATE_ERROR = 1
-
 
 class AppRun(Run):
     """The app is never cancelled. It is told when the caller leaves, as by any server."""
@@ -25,8 +22,7 @@ class AppRun(Run):
         self._unread = [body]
         self._status: int | None = None
         self._held: list[Shape] = []
-        self._states_length = False
-        self._has_streamed = False
+        self._shows_its_end = False
         self._has_whole_response = False
         self._has_refused_output = False
         self._is_over = asyncio.Event()
@@ -71,7 +67,11 @@ class AppRun(Run):
             Shape(name=name.decode("latin-1"), value=value.decode("latin-1"))
             for name, value in event.get("headers", ())
         ]
-        self._states_length = any(header.name.lower() == "content-length" for header in headers)
+        self._shows_its_end = (
+            self._scope["method"] == "HEAD"
+            or self._status in (204, 304)
+            or any(header.name.lower() == "content-length" for header in headers)
+        )
         self._held.append(Shape(kind="Response", status=self._status, headers=headers))
         # Starlette and its like answer an exception with a 500, which may hold a traceback, and
         # then raise it again. So a 500 in one piece goes out only if the app returns.
@@ -86,7 +86,6 @@ class AppRun(Run):
         if piece and self._scope["method"] != "HEAD":
             self._held.append(Shape(kind="Item", bytes=piece))
         if has_more:
-            self._has_streamed = True
             if self._held:
                 self._release()
                 await self._until_more_is_wanted()
@@ -96,11 +95,9 @@ class AppRun(Run):
         if is_head_held:
             return
         self._release()
-        # The caller does not wait for what the app does after its response.
-        if self._has_streamed and not self._states_length:
-            loop = asyncio.get_running_loop()
-            loop.call_later(SECONDS_FOR_A_LATE_ERROR, self._answers.put_nowait, handled(None))
-        else:
+        # Middleware may end a body that broke off as if it were whole, and raise at any time
+        # afterwards. So unless the core can check its length, the verdict waits for the app.
+        if self._shows_its_end:
             self._answers.put_nowait(handled(None))
 
     def _release(self) -> None:

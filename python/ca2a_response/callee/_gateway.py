@@ -27,7 +27,7 @@ from ._turns import Turn
 class _CalleeSettings(TypedDict, total=False):
     max_depth: int | None
     attester: Attester | None
-    require_caller_attestation: Literal["none", "any", "hardware"]
+    require_caller_attestation: Literal["none", "any", "hardware"] | None
     caller_trust: Trust | None
     channel_key: ChannelKey | None
     previous_channel_keys: Iterable[ChannelKey]
@@ -62,6 +62,7 @@ class Gateway(Callee):
         *,
         capability: str,
         trusted_issuers: Iterable[str],
+        user: str | None = None,
         capabilities: Iterable[str] | None = None,
         policy: Policy | None = None,
         further_capability: FurtherCapability | None = None,
@@ -77,9 +78,11 @@ class Gateway(Callee):
             app: The ASGI app. It gets the server's lifespan events.
             capability: What every request must ask for.
             trusted_issuers: The keys that may be a chain's root.
+            user: The key of the only caller to serve, for an app that ignores `scope["user"]`.
             capabilities: The further capabilities that this agent serves.
             policy: In place of that list, a function that returns all that a caller is allowed.
             further_capability: Returns what else a request needs, or None, before the app runs.
+                It is asked about each spelling that a router may take for the same route.
             public_paths: The exact paths that anyone may reach, in the clear and by any method.
             public_card: An A2A agent card, which anyone may read with our binding as its only one.
             allow_push_notifications: Lets callers set up A2A's, which leave in the clear.
@@ -94,6 +97,8 @@ class Gateway(Callee):
                 public_card = json.dumps(dict(public_card)).encode()
             self._gateway = Shape(
                 capability=capability,
+                user=user,
+                many_users=user is None,
                 screen=further_capability is not None,
                 public_paths=listed("public_paths", public_paths),
                 public_card=public_card,

@@ -47,8 +47,8 @@ class Task(Request):
     payload: bytes | None = field(repr=False)
     """The opened payload.
 
-    Unless the task is `sealed`, nothing binds it to its sender, so another delegate can submit it
-    under its own proof. Where that matters, name the subject inside it and compare with `subject`.
+    If `ca2a-runtime` sealed it, nothing binds it to its sender, so another delegate can submit it
+    under its own proof. This library's callers bind theirs.
     """
     unverified_message_bytes: bytes = field(repr=False)
     sealed: bool = False

@@ -42,6 +42,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let _ = tdx::carry(evidence, &replies, root_crl, at);
 
     let _ = Inspector {
+        any_tenant: true,
         endorsements,
         roots: None,
         at,

@@ -12,7 +12,7 @@ mod wire;
 
 use ca2a_response::callee::{
     Answer, Callee, CalleeOptions, GatewayOptions, MemoryStore, Policy, RequestHead, SealedCalls,
-    Step, Store, StreamingAnswer, StreamingStep, Task,
+    Step, Store, StreamingAnswer, StreamingStep, Task, Users,
 };
 use ca2a_response::{ChannelKey, SigningKey, SystemClock};
 use serde_json::Value;
@@ -60,7 +60,7 @@ fn new_callee(is_http: bool) -> Callee {
     options.store = Some(Store::Memory(MemoryStore::new(SystemClock::shared())));
     options.sealed.calls = SealedCalls::Require;
     if is_http {
-        options.gateway = Some(GatewayOptions::new("read"));
+        options.gateway = Some(GatewayOptions::new("read", Users::Many));
     }
     Callee::new(options).unwrap()
 }

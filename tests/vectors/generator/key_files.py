@@ -59,6 +59,15 @@ def certificate():
 CERTIFICATE = pem("CERTIFICATE", certificate())
 
 
+def bare(raw):
+    return {
+        "hex": raw.hex(),
+        "hex-saved-on-windows": f"\ufeff{raw.hex().upper()}\r\n",
+        "hex-and-blank-lines": raw.hex().upper() + "\n\n\n",
+        "hex-in-quotes": f'"{raw.hex()}"\n',
+    }
+
+
 def containers(label, der, raw):
     """What may be around either half of a key."""
     text = pem(label, der)
@@ -69,10 +78,6 @@ def containers(label, der, raw):
         "der-in-base64": b64(der),
         "der-in-hex": der.hex(),
         "pem-in-base64": base64.encodebytes(text.encode()),
-        "hex": raw.hex(),
-        "hex-saved-on-windows": f"\ufeff{raw.hex().upper()}\r\n",
-        "hex-and-blank-lines": raw.hex().upper() + "\n\n\n",
-        "hex-in-quotes": f'"{raw.hex()}"\n',
         "bom-and-crlf": "\ufeff" + text.replace("\n", "\r\n"),
         "indented": "my key\n\n  " + text.replace("\n", " \n\n\u00a0 "),
         "other-width": pem(label, der, 20),
@@ -150,12 +155,14 @@ def secret_files(oid, other_oid, public):
         "public": (pem("PUBLIC KEY", spki(own, public)), "public key, not a secret"),
         "public-der": (spki(own, public), "public key, not a secret"),
     }
+    refused |= {name: (file, "--import-hex") for name, file in bare(SECRET).items()}
     return read, refused
 
 
 def public_files(oid, other_oid, public):
     der, secret = spki(algorithm(oid), public), pkcs8(algorithm(oid))
     read = containers("PUBLIC KEY", der, public) | {"java-11": spki(algorithm(oid, NULL), public)}
+    read |= bare(public)
     refused = foreign("PUBLIC KEY", der, public) | {
         "short-key": (spki(algorithm(oid), public[1:]), "damaged"),
         "other-curve": (pem("PUBLIC KEY", spki(algorithm(other_oid), public)), "X25519"),

@@ -3,7 +3,7 @@
 //! A shape's TypeScript is its Rust declaration, word for word. That works because each type that
 //! shapes are made of has a TypeScript alias of the same name, declared beside its conversions.
 
-use ca2a_response::{NotSent, Reason, bridge};
+use ca2a_response::{InvalidInput, Reason, bridge};
 use js_sys::{Object, Reflect};
 use wasm_bindgen::JsValue;
 
@@ -29,18 +29,18 @@ pub(crate) trait ToJs {
 
 /// Refuses a value rather than change it. The TypeScript checks first, to give a better message.
 pub(crate) trait FromJs: Sized {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent>;
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput>;
 }
 
-pub(crate) fn expected(what: &str) -> NotSent {
+pub(crate) fn expected(what: &str) -> InvalidInput {
     bridge::bad_input(Reason::InvalidInput, ["expected ", what].concat())
 }
 
-pub(crate) fn field<T: FromJs>(object: &JsValue, name: &str) -> Result<T, NotSent> {
+pub(crate) fn field<T: FromJs>(object: &JsValue, name: &str) -> Result<T, InvalidInput> {
     T::from_js(&property(object, name)?)
 }
 
-pub(crate) fn property(object: &JsValue, name: &str) -> Result<JsValue, NotSent> {
+pub(crate) fn property(object: &JsValue, name: &str) -> Result<JsValue, InvalidInput> {
     Reflect::get(object, &name.into()).map_err(|_| expected("an object"))
 }
 

@@ -1,7 +1,7 @@
 //! Booleans, integers, strings, bytes, options and lists.
 
 use ca2a_response::bridge::values::Bytes;
-use ca2a_response::{NotSent, Reason, bridge};
+use ca2a_response::{InvalidInput, Reason, bridge};
 use js_sys::{Array, ArrayBuffer, Number, Reflect};
 use wasm_bindgen::prelude::*;
 
@@ -16,7 +16,7 @@ impl ToJs for bool {
 }
 
 impl FromJs for bool {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         value.as_bool().ok_or_else(|| expected("true or false"))
     }
 }
@@ -30,7 +30,7 @@ impl ToJs for u16 {
 }
 
 impl FromJs for u16 {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         (u64::from_js(value)?.try_into()).map_err(|_| expected("a number below 65,536"))
     }
 }
@@ -45,7 +45,7 @@ impl ToJs for u64 {
 }
 
 impl FromJs for u64 {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         match value.as_f64() {
             Some(number) if number >= 0.0 && Number::is_safe_integer(value) => Ok(number as u64),
             _ => Err(expected("a whole number from 0 to 2^53 - 1")),
@@ -62,7 +62,7 @@ impl ToJs for String {
 }
 
 impl FromJs for String {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         // The glue turns a lone surrogate into U+FFFD, so the copy then differs from the original.
         let is_intact = |copy: &Self| !copy.contains(char::REPLACEMENT_CHARACTER) || value == copy;
         (value.as_string().filter(is_intact))
@@ -96,7 +96,7 @@ impl ToJs for Bytes {
 }
 
 impl FromJs for Bytes {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         // Unlike `instanceof`, this holds for an array from another realm.
         if !ArrayBuffer::is_view(value) {
             return Err(expected("bytes"));
@@ -122,7 +122,7 @@ impl<T: ToJs> ToJs for Option<T> {
 }
 
 impl<T: FromJs> FromJs for Option<T> {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         (!value.is_undefined())
             .then(|| T::from_js(value))
             .transpose()
@@ -138,7 +138,7 @@ impl<T: ToJs> ToJs for Vec<T> {
 }
 
 impl<T: FromJs> FromJs for Vec<T> {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         if !Array::is_array(value) {
             return Err(expected("an array"));
         }
@@ -153,6 +153,6 @@ impl<T: FromJs> FromJs for Vec<T> {
     }
 }
 
-fn length(array: &JsValue) -> Result<u32, NotSent> {
+fn length(array: &JsValue) -> Result<u32, InvalidInput> {
     (field::<u64>(array, "length")?.try_into()).map_err(|_| expected("a shorter array"))
 }

@@ -54,7 +54,7 @@ macro_rules! shape {
 
     (@input $form:ident $name:ident $body:tt) => {
         impl $crate::convert::FromJs for $name {
-            fn from_js(value: &wasm_bindgen::JsValue) -> Result<Self, ca2a_response::NotSent> {
+            fn from_js(value: &wasm_bindgen::JsValue) -> Result<Self, ca2a_response::InvalidInput> {
                 shape!(@read value $form $body)
             }
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ca2a_response::bridge::plain::{self, Plain};
 use ca2a_response::bridge::values::{PeerHandle, SecretBytes};
-use ca2a_response::{ChannelKey, NotSent, PendingResponse, Responder, SigningKey};
+use ca2a_response::{ChannelKey, InvalidInput, PendingResponse, Responder, SigningKey};
 use wasm_bindgen::JsValue;
 
 use super::{FromJs, ToJs, expected};
@@ -13,7 +13,7 @@ use crate::clock::clock;
 // The property exists only in the type. It keeps one kind of bytes from passing for another.
 typescript!("export type State<Name> = Bytes & { readonly stateOf: Name };");
 
-fn load<T: Plain>(state: &JsValue) -> Result<T, NotSent> {
+fn load<T: Plain>(state: &JsValue) -> Result<T, InvalidInput> {
     plain::load(&SecretBytes::from_js(state)?, &clock())
         .map_err(|_| expected("the library's state"))
 }
@@ -28,7 +28,7 @@ impl ToJs for SigningKey {
 }
 
 impl FromJs for SigningKey {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Self::from_bytes(&SecretBytes::from_js(value)?)
     }
 }
@@ -42,7 +42,7 @@ impl ToJs for ChannelKey {
 }
 
 impl FromJs for ChannelKey {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         load(value)
     }
 }
@@ -57,7 +57,7 @@ impl ToJs for Arc<PeerHandle> {
 }
 
 impl FromJs for PeerHandle {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         load(value).map(Self)
     }
 }

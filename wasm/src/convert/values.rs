@@ -4,7 +4,7 @@ use ca2a_response::bridge::values::{
     Bytes, CanonicalJson, JsonInput, LongBytes, ReplyBytes, SecretBytes, Status, StoreWords,
     Timespan,
 };
-use ca2a_response::{Chain, Identity, NotSent, SigningKey, Trust, bridge};
+use ca2a_response::{Chain, Identity, InvalidInput, SigningKey, Trust, bridge};
 use wasm_bindgen::JsValue;
 
 use super::{FromJs, ToJs};
@@ -12,7 +12,7 @@ use super::{FromJs, ToJs};
 typescript!("export type LongBytes = Bytes;");
 
 impl FromJs for LongBytes {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Bytes::from_js(value).map(Self)
     }
 }
@@ -26,7 +26,7 @@ impl ToJs for SecretBytes {
 }
 
 impl FromJs for SecretBytes {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Bytes::from_js(value).map(Self::new)
     }
 }
@@ -41,7 +41,7 @@ impl ToJs for Timespan {
 
 /// What is not a time becomes zero, so that the core's refusal names the option.
 impl FromJs for Timespan {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Ok(Self::from_seconds(value.as_f64().unwrap_or(0.0) / 1e3))
     }
 }
@@ -50,7 +50,7 @@ typescript!("export type Status = number;");
 
 /// What is not a status is still passed on, so that the core refuses it in its order of checks.
 impl FromJs for Status {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Ok(u16::from_js(value).map_or(Self::INVALID, Self))
     }
 }
@@ -58,7 +58,7 @@ impl FromJs for Status {
 typescript!("export type JsonInput = Bytes;");
 
 impl FromJs for JsonInput {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Bytes::from_js(value).map(Self)
     }
 }
@@ -75,7 +75,7 @@ typescript!("export type ReplyBytes = Bytes | undefined;");
 
 /// A transport that gives no bytes has given no reply, so its whole answer is refused.
 impl FromJs for ReplyBytes {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Ok(Self(Some(Bytes::from_js(value)?)))
     }
 }
@@ -89,7 +89,7 @@ impl ToJs for StoreWords {
 }
 
 impl FromJs for StoreWords {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         FromJs::from_js(value).map(Self)
     }
 }
@@ -103,7 +103,7 @@ impl ToJs for Chain {
 }
 
 impl FromJs for Chain {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Self::from_json(String::from_js(value)?.as_bytes())
     }
 }
@@ -116,7 +116,7 @@ local_shape! { [input] struct TrustFields {
 }}
 
 impl FromJs for Trust {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         let given = TrustFields::from_js(value)?;
         bridge::trust(&given.policy.0, given.has_verifier)
     }
@@ -132,7 +132,7 @@ local_shape! { [input] struct IdentityFields {
 }}
 
 impl FromJs for Identity {
-    fn from_js(value: &JsValue) -> Result<Self, NotSent> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         let given = IdentityFields::from_js(value)?;
         match given.secret_key {
             Some(key) => Self::new(given.chain, key),

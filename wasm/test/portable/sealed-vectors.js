@@ -33,7 +33,10 @@ async function plain(client, capability, options, items) {
 async function check(lib, file, vector, kind, call) {
   const request = file.requests[vector.request];
   const [posts, items] = [[], []];
-  const identity = new lib.Identity(file.chain, lib.SigningKey.parse(file.holder_seed));
+  const identity = new lib.Identity(
+    file.chain,
+    lib.SigningKey.fromBytes(fromHex(file.holder_seed)),
+  );
   const client = new lib.Client("http://agent.invalid", identity, {
     trust: lib.Trust.unattested(),
     transport: transportFor(file, vector, posts),

@@ -16,7 +16,7 @@ export const EXPECTED = {
 export const settingsFor = (peer, url = peer.reference_url) => ({
   url,
   chain: JSON.stringify({ chain: peer.chain }),
-  secret: peer.holder_seed,
+  secret: peer.holder_pem,
   channelKey: peer.channel_key,
 });
 

@@ -1,7 +1,16 @@
 // A caller, and an agent in memory for it to call.
 
 import assert from "node:assert/strict";
-import { Chain, ChannelKey, Client, Identity, NotSent, SigningKey, Trust } from "ca2a-response";
+import {
+  Chain,
+  ChannelKey,
+  Client,
+  Identity,
+  InvalidInput,
+  NotSent,
+  SigningKey,
+  Trust,
+} from "ca2a-response";
 
 export const utf8 = (text) => new TextEncoder().encode(text);
 
@@ -60,9 +69,12 @@ export async function failure(work) {
   assert.fail(`no error from ${work}`);
 }
 
-export async function notSent(work, reason, words = /./) {
+export const notSent = (...expected) => refused(NotSent, ...expected);
+export const invalidInput = (...expected) => refused(InvalidInput, ...expected);
+
+async function refused(kind, work, reason, words = /./) {
   const error = await failure(work);
-  assert.ok(error instanceof NotSent, `${work} threw ${error.stack}`);
+  assert.ok(error instanceof kind, `${work} threw ${error.stack}`);
   assert.equal(error.reason, reason, `${work}: ${error}`);
   assert.match(error.message, words);
   return error;

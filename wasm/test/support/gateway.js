@@ -4,7 +4,8 @@ import { Gateway } from "ca2a-response/callee";
 import { root } from "./fixtures.js";
 
 export function gateway(app, settings) {
-  return new Gateway(app, { capability: "read", trustedIssuers: [root.publicKey], ...settings });
+  const usual = { capability: "read", trustedIssuers: [root.publicKey], manyUsers: true };
+  return new Gateway(app, { ...usual, ...settings });
 }
 
 /** A response's body that never ends. `made` counts its pieces, and `closed` waits for its end. */

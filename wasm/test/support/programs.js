@@ -5,7 +5,6 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { SigningKey } from "ca2a-response";
 import { inRepository } from "./peer.js";
 
 const AGENT_IN_THE_DOCS = /https:\/\/agent\.example|http:\/\/127\.0\.0\.1:8000/g;
@@ -23,7 +22,7 @@ export function userFolder(t, peer) {
   const write = (name, content) => writeFileSync(join(cwd, name), content);
   write("package.json", '{"type": "module"}');
   write("chain.json", JSON.stringify({ chain: peer.chain }));
-  write("caller.pem", SigningKey.parse(peer.holder_seed).toPem());
+  write("caller.pem", peer.holder_pem);
   write("agent.pub", `${peer.channel_key}\n`);
 
   const run = async (command, args, more = {}) => {

@@ -28,7 +28,7 @@ export async function collect(stream) {
 }
 
 export function sealedCallee(handler, settings) {
-  const common = { trustedIssuers: [root.publicKey], capabilities: ["read"], sealed: "allow" };
+  const common = { trustedIssuers: [root.publicKey], capabilities: ["read"] };
   return new Callee(handler, { ...common, ...settings });
 }
 

@@ -23,7 +23,7 @@ for await (const item of client.streamSealedTask("read")) new Blob([item, sealed
 
 export const dropIn: typeof fetch = client.sealedFetch("read", { timeoutMs: 1 });
 export const peerKey: string = (await client.sealedFetch("read")("/")).clone().peerKey;
-const gateway = { capability: "read", trustedIssuers: [] };
+const gateway = { capability: "read", trustedIssuers: [], manyUsers: true };
 new Gateway({ fetch: (request) => new Response(taskOf(request)?.subject) }, gateway);
 new Gateway({ listener: () => {} }, { ...gateway, furtherCapability: ({ path }) => path });
 

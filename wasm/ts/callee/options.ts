@@ -1,6 +1,6 @@
 /** A callee's settings, on their way to the core, which judges them. */
 
-import { bridged, InvalidConfiguration } from "../errors.js";
+import { bridged, InvalidConfiguration, InvalidInput } from "../errors.js";
 import type * as Bridge from "../generated/callee.js";
 import {
   type BytesLike,
@@ -13,7 +13,6 @@ import {
   text,
 } from "../input.js";
 import type { Attester } from "../offer.js";
-import { NotSent } from "../outcome.js";
 import { platform } from "../platform/current.js";
 import { type ChannelKey, channelStateOf } from "../responder.js";
 import { InvalidRevocation } from "../revocation.js";
@@ -36,7 +35,7 @@ export interface CalleeOptions {
   maxDepth?: number | undefined;
   /** Gets this agent's evidence. Without it, offers are software-only. */
   attester?: Attester | undefined;
-  /** What a caller must show about its workload; `none` by default. */
+  /** What a caller must show about its workload: `hardware` with a `callerTrust`, or else `none`. */
   requireCallerAttestation?: "none" | "any" | "hardware" | undefined;
   /** Appraises callers' hardware evidence, which is refused without it. */
   callerTrust?: Trust | undefined;
@@ -64,9 +63,9 @@ export interface CalleeOptions {
   revocations?: Revocations | RevocationSource | undefined;
   /** If set, tasks are denied unless the snapshot is no older than this. */
   maxRevocationStalenessMs?: number | undefined;
-  /** A path that answers 200 while the store does, and 503 otherwise. */
+  /** A path that answers 200 while the store and the revocations are good, and 503 otherwise. */
   healthPath?: string | undefined;
-  /** Whether sealed calls are served beside base calls, or alone; `off` by default. */
+  /** Whether sealed calls are served beside base calls, or alone; `allow` by default. */
   sealed?: "off" | "allow" | "require" | undefined;
   /** The largest payload of a sealed call; 64 MiB by default, and 16 MiB on Workers. */
   maxPayloadBytes?: number | undefined;
@@ -136,7 +135,7 @@ export function configuring<T>(work: () => T): T {
   try {
     return work();
   } catch (error) {
-    const isRefusal = error instanceof NotSent || error instanceof InvalidRevocation;
+    const isRefusal = error instanceof InvalidInput || error instanceof InvalidRevocation;
     throw isRefusal ? new InvalidConfiguration(error.message) : error;
   }
 }

@@ -10,7 +10,7 @@ export type Revocations = Snapshot | BytesLike | string;
 
 type Current = Revocations | null | undefined;
 
-/** Gives the current snapshot, or nothing if it has no news. Each task calls it twice. */
+/** Gives the current snapshot, or nothing if it has no news. Each task calls it often. */
 export type RevocationSource = () => Current | Promise<Current>;
 
 /** @internal */

@@ -93,8 +93,8 @@ export class Task extends TaskRequest {
   }
 
   /**
-   * The opened payload. Unless the task is `sealed`, nothing binds it to its sender, so another
-   * delegate can submit it under its own proof. Where that matters, name the subject inside it.
+   * The opened payload. If `ca2a-runtime` sealed it, nothing binds it to its sender, so another
+   * delegate can submit it under its own proof. This library's callers bind theirs.
    */
   get payload(): Uint8Array<ArrayBuffer> | null {
     return this.#task.payload ?? null;

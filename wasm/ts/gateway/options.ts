@@ -21,9 +21,13 @@ import type { FurtherCapability } from "./task.js";
 export interface GatewayOptions extends Omit<CalleeOptions, "sealed" | "legacy"> {
   /** What every request must ask for. */
   capability: string;
+  /** The key of the only caller to serve. Give this or `manyUsers`. */
+  user?: string | undefined;
+  /** Your word that the app tells users apart, by `taskOf` or `userBuilder`, or keeps nothing. */
+  manyUsers?: boolean | undefined;
   /** The further capabilities that the agent serves. Give this, `policy`, or neither. */
   capabilities?: readonly string[] | undefined;
-  /** Sees each request before the app does, and may require one more capability for it. */
+  /** Sees each spelling of a request before the app does, and may require a further capability. */
   furtherCapability?: FurtherCapability | undefined;
   /** The exact paths that anyone may reach, in the clear. */
   publicPaths?: readonly string[] | undefined;
@@ -38,6 +42,8 @@ export interface GatewayOptions extends Omit<CalleeOptions, "sealed" | "legacy">
 const GATEWAY_OPTIONS = [
   ...CALLEE_OPTIONS.filter((name) => name !== "sealed" && name !== "legacy"),
   "capability",
+  "user",
+  "manyUsers",
   "furtherCapability",
   "publicPaths",
   "publicCard",
@@ -50,6 +56,8 @@ export function configureGateway(app: App, options: GatewayOptions) {
   checkOptions(options, GATEWAY_OPTIONS);
   const {
     capability,
+    user,
+    manyUsers,
     furtherCapability,
     publicPaths,
     publicCard,
@@ -61,10 +69,12 @@ export function configureGateway(app: App, options: GatewayOptions) {
   const capabilities = common.capabilities ?? (common.policy ? undefined : []);
   const fields = {
     capability: text("the capability", capability),
+    user: optional(text, "user", user),
+    many_users: flag("manyUsers", manyUsers),
     screen: screen !== undefined,
     public_paths: strings("publicPaths", publicPaths ?? []),
     public_card: optional(cardJson, "publicCard", publicCard),
-    allow_push_notifications: allowsPush(allowPushNotifications),
+    allow_push_notifications: flag("allowPushNotifications", allowPushNotifications),
   };
   return {
     run: runnerOf(app),
@@ -96,9 +106,9 @@ export function cardJson(what: string, card: object | string): Bytes {
   return contents(what, typeof card === "string" || view(card) ? card : JSON.stringify(card));
 }
 
-function allowsPush(value: unknown = false): boolean {
+function flag(name: string, value: unknown = false): boolean {
   if (typeof value === "boolean") return value;
-  throw new InvalidConfiguration("`allowPushNotifications` must be true or false");
+  throw new InvalidConfiguration(`\`${name}\` must be true or false`);
 }
 
 function readOrigin(what: string, value: string | URL): URL {

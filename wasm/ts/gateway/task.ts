@@ -45,7 +45,7 @@ export class GatewayRequest extends TaskRequest {
     return this.#http.target;
   }
 
-  /** The path, percent-decoded. Express ignores its case and a trailing slash, so do the same. */
+  /** The path, percent-decoded. Compare it with routes that you write in lower case. */
   get path(): string {
     return this.#http.path;
   }

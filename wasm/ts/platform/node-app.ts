@@ -50,6 +50,8 @@ export function listenerApp(listener: Listener): RunApp {
     const isBrokenOff = () => !isFramed && !theirs.writableEnded;
     const next = async () => {
       const chunk = await chunks.next().catch(fail);
+      // A listener may end a body that broke off as if it were whole, and throw only afterwards.
+      if (chunk.done && !("content-length" in response.headers)) await listening;
       return chunk.done && (thrown || isBrokenOff()) ? fail() : chunk;
     };
     const headers = headerFieldsOfRaw(response.rawHeaders);

@@ -5,11 +5,11 @@ import {
   answer,
   type CancelOptions,
   carryOut,
-  checkCancelOptions,
   classified,
   type Host,
   interrupt,
   SETTINGS,
+  startCall,
 } from "../driver.js";
 import { bridged } from "../errors.js";
 import type {
@@ -46,9 +46,8 @@ export async function* driveSealed(
   { start, host, cancel }: SealedCall,
   end: AbortController,
 ): AsyncGenerator<InnerResponseFields | Bytes, Completion> {
-  checkCancelOptions(cancel);
   const connection = new Connection(host.carrier, end.signal);
-  let { call, step } = bridged(start);
+  let { call, step } = startCall(start, cancel);
   let isHandingOver = false;
   try {
     follow(cancel.signal, end);

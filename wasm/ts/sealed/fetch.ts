@@ -46,7 +46,8 @@ function fetchFrom(agentUrl: string, prepare: Prepare) {
 
     const end = new AbortController();
     keepAlive(end, [input, request]);
-    const call = prepare({ method, url, base_url: baseUrl, headers }, { payload, signal });
+    const fields = { method, url, base_url: baseUrl, headers, redirected_from: undefined };
+    const call = prepare(fields, { payload, signal });
     const output = driveSealed(call, end);
     const head = (await output.next()).value as InnerResponseFields;
     const state = { head, url: url.replace(/#.*/, ""), failure: undefined as unknown };

@@ -28,6 +28,9 @@ extension BridgeError {
         case .NotSent(let reason, let sentence):
             CA2AResponse.NotSent(
                 reason: Reason(rawValue: reason), description: sentence, cause: cause)
+        case .InvalidInput(let reason, let sentence):
+            CA2AResponse.InvalidInput(
+                reason: Reason(rawValue: reason), description: sentence, cause: cause)
         case .InvalidJson(let reason, let path, let sentence):
             InvalidJSON(reason: Reason(rawValue: reason), path: path, description: sentence)
         case .InvalidRequest(let reason, let sentence):

@@ -15,21 +15,21 @@ extension Data {
 
     /// For bytes that the core does not limit.
     func checkFitsBridge() throws {
-        guard count <= Int32.max else { throw NotSent.oversized }
+        guard count <= Int32.max else { throw InvalidInput.oversized }
     }
 
     func checkFitsBridgeAsSealedPayload() throws {
-        guard count <= maxSealedBridgeBytes else { throw NotSent.oversized }
+        guard count <= maxSealedBridgeBytes else { throw InvalidInput.oversized }
     }
 }
 
 func checkFitsBridge(_ texts: [String?]) throws {
     guard texts.reduce(0, { $0 + ($1?.utf8.count ?? 0) }) <= maxBridgeBytes else {
-        throw NotSent.oversized
+        throw InvalidInput.oversized
     }
 }
 
-extension NotSent {
-    fileprivate static let oversized = NotSent(
+extension InvalidInput {
+    fileprivate static let oversized = InvalidInput(
         reason: .tooLarge, description: "an argument is far larger than any message can be")
 }

@@ -12,7 +12,7 @@ func headerFields(_ headers: [String: String]) throws -> [HeaderFields] {
 }
 
 func callOptions(timeout: Duration, headers: [String: String]) throws -> CallFields {
-    try CallFields(timeout: timeout.inSeconds, headers: headerFields(headers))
+    try CallFields(timeout: timeout.inSeconds, headers: startingCall { try headerFields(headers) })
 }
 
 func sealedOptions(
@@ -24,5 +24,5 @@ func sealedOptions(
     return try SealedCallFields(
         timeout: timeout?.inSeconds, idleTimeout: idleTimeout?.inSeconds,
         maxOutputBytes: maxOutputBytes.map { UInt64(min($0, maxSealedBridgeBytes)) },
-        headers: headerFields(headers))
+        headers: startingCall { try headerFields(headers) })
 }

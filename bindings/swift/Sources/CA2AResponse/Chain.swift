@@ -96,7 +96,7 @@ extension Signer {
             return try await sign(message).cappedForBridge
         } catch {
             try Task.checkCancellation()
-            throw NotSent(
+            throw InvalidInput(
                 reason: .signerFailed, description: "the signer gave no signature", cause: error)
         }
     }

@@ -135,8 +135,10 @@ extension Client {
         _ capability: String, payload: Data?, recordID: String?, parentRecordHash: String?,
         attester: Attester?
     ) throws -> SealedTaskFields {
-        try checkFitsBridge([capability, recordID, parentRecordHash])
-        try payload?.checkFitsBridgeAsSealedPayload()
+        try startingCall {
+            try checkFitsBridge([capability, recordID, parentRecordHash])
+            try payload?.checkFitsBridgeAsSealedPayload()
+        }
         return SealedTaskFields(
             capability: capability, payload: payload, recordId: recordID,
             parentRecordHash: parentRecordHash, attestCaller: attester != nil,

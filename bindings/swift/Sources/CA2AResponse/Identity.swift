@@ -8,7 +8,7 @@ public struct Identity: Sendable, Redacted {
     let signer: any Signer
     public var description: String { "Identity(\(chain.leaf.subject))" }
 
-    /// Throws ``NotSent`` unless `signer` is the subject of the chain's leaf.
+    /// Throws ``InvalidInput`` unless `signer` is the subject of the chain's leaf.
     public init(chain: Chain, signer: any Signer) throws {
         self.chain = chain
         self.signer = signer
@@ -49,7 +49,7 @@ extension TaskFields {
         capability: String, payload: Data?, recordID: String?, parentRecordHash: String?,
         messageFields: Data?, attester: Attester?
     ) throws {
-        try checkFitsBridge([capability, recordID, parentRecordHash])
+        try startingCall { try checkFitsBridge([capability, recordID, parentRecordHash]) }
         self.init(
             capability: capability, payload: payload?.cappedForBridge, recordId: recordID,
             parentRecordHash: parentRecordHash, messageFields: messageFields?.cappedForBridge,

@@ -26,7 +26,7 @@ public struct SigningKey: Signer, Redacted {
         try self.init { try .fromBytes(secret: bytes.cappedForBridge) }
     }
 
-    /// Takes a key file's contents: PKCS#8 in PEM or DER, or hex.
+    /// Takes a key file's contents: PKCS#8 in PEM or DER.
     public init(parsing file: Data) throws {
         try self.init { try .parse(file: file.cappedForBridge) }
     }
@@ -70,7 +70,7 @@ public struct ChannelKey: Sendable, Redacted {
         try self.init { try .fromBytes(secret: bytes.cappedForBridge) }
     }
 
-    /// Takes a key file's contents: PKCS#8 in PEM or DER, or hex.
+    /// Takes a key file's contents: PKCS#8 in PEM or DER.
     public init(parsing file: Data) throws {
         try self.init { try .parse(file: file.cappedForBridge) }
     }

@@ -144,8 +144,7 @@ public struct LostReply: CallError {
     public var execution: Execution { .unknown }
 }
 
-/// An argument was bad, or the call failed before any byte of the task left. It is safe to try
-/// again. A bad key or chain throws this too, so a retry block must hold no more than the call.
+/// The call failed before any byte of the task left. It is safe to try again.
 public struct NotSent: CallError {
     public let reason: Reason
     public let description: String

@@ -10,7 +10,7 @@ public struct Reason: RawRepresentable, Hashable, Sendable, CustomStringConverti
     }
 }
 
-// The reasons of a `CallError`.
+// The reasons of a `CallError` or an `InvalidInput`.
 extension Reason {
     public static let invalidInput = Reason(rawValue: "invalid_input")
     public static let invalidURL = Reason(rawValue: "invalid_url")
@@ -32,6 +32,7 @@ extension Reason {
     public static let cancelled = Reason(rawValue: "cancelled")
     public static let clockFault = Reason(rawValue: "clock_fault")
     public static let connectionLost = Reason(rawValue: "connection_lost")
+    public static let redirectFailed = Reason(rawValue: "redirect_failed")
     public static let wrongProcess = Reason(rawValue: "wrong_process")
     public static let alreadyUsed = Reason(rawValue: "already_used")
     public static let tooLarge = Reason(rawValue: "too_large")

@@ -148,7 +148,7 @@ extension Data {
 extension SignedInteger {
     fileprivate func unsigned(_ name: String) throws -> UInt64 {
         guard let value = UInt64(exactly: self) else {
-            throw NotSent(reason: .invalidInput, description: "`\(name)` is negative")
+            throw InvalidInput(reason: .invalidInput, description: "`\(name)` is negative")
         }
         return value
     }

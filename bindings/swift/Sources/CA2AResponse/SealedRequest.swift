@@ -39,9 +39,9 @@ extension SealedRequest: Redacted {
 
 extension AppRequestFields {
     init(_ request: SealedRequest, baseURL: String) throws {
-        try checkFitsBridge([request.method, request.url])
+        try startingCall { try checkFitsBridge([request.method, request.url]) }
         try self.init(
             method: request.method, url: request.url, baseUrl: baseURL,
-            headers: headerFields(request.headers))
+            headers: startingCall { try headerFields(request.headers) }, redirectedFrom: nil)
     }
 }

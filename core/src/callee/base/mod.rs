@@ -265,9 +265,9 @@ impl Job {
 
     fn open_payload(&mut self) -> Result<Option<Zeroizing<Vec<u8>>>, Denial> {
         let open = |sealed: Vec<u8>| {
-            payload::decrypt(&sealed, &self.request.key).ok_or_else(|| {
-                denial::SEALED_CHANNEL_ERROR.because("the payload was not sealed to this agent")
-            })
+            let subject = self.request.intent.chain.leaf().subject;
+            payload::decrypt(&sealed, &self.request.key, subject)
+                .map_err(|why| denial::SEALED_CHANNEL_ERROR.because(why))
         };
         let payload = self.message.sealed_payload.take().map(open);
         Ok(payload.transpose()?.map(Zeroizing::new))

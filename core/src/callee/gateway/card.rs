@@ -21,11 +21,12 @@ pub fn public_card(card: &[u8], push_notifications: bool) -> Result<String, Inva
     let mut card = original.clone();
 
     let interfaces = sealed_interfaces(&card);
-    let first = (interfaces.first()).ok_or_else(|| invalid("lists no HTTP interface"))?;
-    // A2A 0.3 has these in place of the list, and its clients take JSON-RPC as the default.
-    if card.contains_key("url") {
-        card.insert("url".into(), first["url"].clone());
-        card.insert("preferredTransport".into(), A2A_BINDING.into());
+    if interfaces.is_empty() {
+        return Err(invalid("lists no HTTP interface"));
+    }
+    // A2A 0.3 has these in place of the list, and its clients post to `url` whatever the other says.
+    for member in ["url", "preferredTransport", "preferred_transport"] {
+        card.remove(member);
     }
     // Protocol Buffers' JSON takes both spellings of a name.
     for other_list in [

@@ -1,19 +1,60 @@
 //! A callee in front of an HTTP app: which requests reach the app, and as whose.
 
+mod a2a;
+pub(crate) mod body;
 mod card;
-mod push;
+mod contexts;
+mod query;
+mod separation;
+mod sessions;
+mod spellings;
 
 use std::fmt;
 
 use zeroize::Zeroizing;
 
 pub use card::{A2A_BINDING, public_card};
+pub(super) use separation::Separation;
+pub(super) use sessions::UnknownSession;
 
+use self::a2a::Reading;
+use self::body::Ambiguity;
+use self::contexts::Contexts;
+use self::sessions::Sessions;
 use super::denial::{self, Denial};
 use super::http::is_free_path;
 use super::{InvalidConfiguration, Request, RequestHead};
+use crate::crypto::{self, Secret};
+use crate::keys::VerifyingKey;
 use crate::response::Reply;
 use crate::sealed::InnerRequest;
+
+/// Whom an app serves. A user is the subject of a chain's last credential.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Users {
+    /// This one alone, so the app need not tell users apart.
+    One(VerifyingKey),
+    /// Anyone whose chain grants the capability. **The app must tell them apart, or keep nothing.**
+    /// The gateway keeps their A2A contexts and their MCP sessions apart.
+    Many,
+}
+
+impl Users {
+    /// Reads an operator's two settings, of which there must be exactly one.
+    pub(crate) fn choose(user: Option<&str>, many: bool) -> Result<Self, InvalidConfiguration> {
+        match (user, many) {
+            (Some(key), false) => Ok(Self::One(key.parse()?)),
+            (None, true) => Ok(Self::Many),
+            _ => Err(InvalidConfiguration(
+                "a gateway needs exactly one of two settings, or users could read each other's \
+                 data: the key of its one user (`user`), or your word that the app tells users \
+                 apart or keeps nothing (`manyUsers: true`)"
+                    .into(),
+            )),
+        }
+    }
+}
 
 /// Makes a callee take HTTP requests for an app, and no plain tasks. Only sealed calls carry them,
 /// so it needs [`SealedCalls::Require`](super::SealedCalls::Require).
@@ -22,12 +63,15 @@ use crate::sealed::InnerRequest;
 pub struct GatewayOptions {
     /// What every request must ask for. It joins a policy that is a list of capabilities.
     pub capability: String,
+    /// Whom the app serves.
+    pub users: Users,
     /// Whether the host sees each request before the app does, in a
     /// [`StreamingStep::Screen`](super::StreamingStep::Screen): no.
     pub screen: bool,
     /// The exact paths that anyone may reach, in the clear: none.
     pub public_paths: Vec<String>,
     /// An A2A agent card, whose [`public_card`] is served to anyone at the well-known path: none.
+    /// With one, every request counts as A2A's, and needs a body that can be read in only one way.
     pub public_card: Option<Vec<u8>>,
     /// Whether a request may set up A2A push notifications, which leave in the clear: no.
     pub allow_push_notifications: bool,
@@ -50,11 +94,19 @@ pub(super) enum Public {
     Path,
 }
 
+/// An HTTP request and its body.
+pub(super) struct AppRequest<'a> {
+    pub(super) http: &'a mut InnerRequest,
+    pub(super) body: &'a mut Option<Zeroizing<Vec<u8>>>,
+    pub(super) user: VerifyingKey,
+}
+
 impl GatewayOptions {
     /// The defaults that each field names.
-    pub fn new(capability: impl Into<String>) -> Self {
+    pub fn new(capability: impl Into<String>, users: Users) -> Self {
         Self {
             capability: capability.into(),
+            users,
             screen: false,
             public_paths: Vec::new(),
             public_card: None,
@@ -87,58 +139,80 @@ impl GatewayOptions {
         }
     }
 
-    /// The policy may serve further capabilities, and none of those opens the app by itself.
-    pub(super) fn check_capability(&self, asked: &str) -> Result<(), Denial> {
-        if asked == self.capability {
-            return Ok(());
+    pub(super) fn check_caller(&self, user: VerifyingKey, capability: &str) -> Result<(), Denial> {
+        if self.users != Users::Many && self.users != Users::One(user) {
+            return Err(denial::USER_NOT_SERVED.because("this agent serves one other user alone"));
         }
-        let why = "this agent's policy serves HTTP requests under another capability";
-        Err(denial::SCOPE_NOT_PERMITTED.because(why))
+        // The policy may serve further capabilities, and none of those opens the app by itself.
+        if capability != self.capability {
+            let why = "this agent's policy serves HTTP requests under another capability";
+            return Err(denial::SCOPE_NOT_PERMITTED.because(why));
+        }
+        Ok(())
     }
 
-    pub(super) fn check_request(&self, request: &InnerRequest, body: &[u8]) -> Result<(), Denial> {
-        if !self.allow_push_notifications && push::is_asked_for(request, body) {
+    /// Judges a request, and makes the IDs in it its user's own. `secret` is the workers' own.
+    pub(super) fn prepare(
+        &self,
+        request: AppRequest<'_>,
+        secret: &Secret,
+    ) -> Result<Result<Separation, UnknownSession>, Denial> {
+        let AppRequest { http, body, user } = request;
+        let bytes = body.as_deref().map_or(&[][..], Vec::as_slice);
+        let reading = self.read(http, bytes)?;
+        if self.users != Users::Many {
+            return Ok(Ok(Separation::default()));
+        }
+        let secret = secret.clone();
+        let sessions = Sessions { user, secret };
+        if let Err(unknown) = sessions.untag(http, bytes) {
+            return Ok(Err(unknown));
+        }
+        let contexts = reading.is_a2a.then(|| Contexts::of(user));
+        if let Some(contexts) = &contexts {
+            contexts.scope_head(http);
+            if !reading.contexts.is_empty() {
+                let random = *crypto::random().map_err(|error| denial::internal_error(&error))?;
+                let scoped = contexts.scope_body(bytes, &reading.contexts, random);
+                *body = Some(scoped.map_err(ambiguous_to_a2a)?);
+            }
+        }
+        Ok(Ok(Separation::new(sessions, contexts)))
+    }
+
+    fn read<'a>(&self, request: &InnerRequest, body: &'a [u8]) -> Result<Reading<'a>, Denial> {
+        let mut reading = Reading::of_head(request);
+        let read = reading.add_body(request, body);
+        reading.is_a2a |= self.public_card.is_some();
+        if reading.is_a2a {
+            read.map_err(ambiguous_to_a2a)?;
+        }
+        if reading.asks_for_push && !self.allow_push_notifications {
             let why = "this agent sends no push notifications, since they would not be sealed";
             return Err(denial::PUSH_NOTIFICATIONS_REFUSED.because(why));
         }
-        match ambiguity(request).filter(|_| self.screen) {
-            Some(flaw) => Err(denial::AMBIGUOUS_REQUEST.because(format!(
-                "this agent screens requests, and takes none with {flaw}"
-            ))),
-            None => Ok(()),
+        Ok(reading)
+    }
+
+    /// The spellings of a request that the host must screen, in order.
+    pub(super) fn spellings(
+        &self,
+        request: &InnerRequest,
+        body: &[u8],
+    ) -> Result<Vec<InnerRequest>, Denial> {
+        if !self.screen {
+            return Ok(Vec::new());
         }
+        spellings::of(request, body).map_err(|flaw| {
+            let why = format!("this agent screens requests, and takes none with {flaw}");
+            denial::AMBIGUOUS_REQUEST.because(why)
+        })
     }
 }
 
-/// Why an app might read this request otherwise than the function that screens it.
-fn ambiguity(request: &InnerRequest) -> Option<&'static str> {
-    const LIKE_ASCII: [&str; 4] = ["utf-8", "utf8", "us-ascii", "iso-8859-1"];
-    let values = |header: &'static str| {
-        let named = request
-            .headers
-            .iter()
-            .filter(move |(name, _)| name == header);
-        named.map(|(_, value)| value.to_ascii_lowercase())
-    };
-    let has_other_charset = |content_type: String| {
-        let mut parameters = content_type
-            .split(';')
-            .filter_map(|part| part.split_once('='));
-        parameters.any(|(name, value)| {
-            name.trim() == "charset" && !LIKE_ASCII.contains(&value.trim().trim_matches('"'))
-        })
-    };
-    // Some routers split a path before they decode it, and others after.
-    let path = request.target.split('?').next().unwrap_or_default();
-    if path.to_ascii_lowercase().contains("%2f") {
-        Some("an escaped slash in its path")
-    } else if values("content-encoding").any(|coding| coding.trim() != "identity") {
-        Some("a compressed body")
-    } else if values("content-type").any(has_other_charset) {
-        Some("a body that is not in UTF-8")
-    } else {
-        None
-    }
+fn ambiguous_to_a2a(flaw: Ambiguity) -> Denial {
+    let why = format!("this agent takes no A2A request with {flaw}: send plain JSON in UTF-8");
+    denial::AMBIGUOUS_REQUEST.because(why)
 }
 
 impl fmt::Debug for ScreenedRequest {

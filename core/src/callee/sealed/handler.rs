@@ -2,16 +2,17 @@
 
 use super::reply::Outgoing;
 use crate::callee::denial::{self, Denial};
+use crate::callee::gateway::Separation;
 use crate::callee::task::Acceptance;
 use crate::callee::{StreamingAnswer, Task};
 use crate::response::ReplyBody;
 use crate::sealed::InnerResponse;
 use crate::sealed::records::Kind;
 
-/// A handler that has started, so that every denial now has the stage `handler`.
 pub(super) struct Handler {
     acceptance: Acceptance,
     owed: Owed,
+    separation: Separation,
 }
 
 #[derive(Clone, Copy)]
@@ -29,13 +30,16 @@ enum Owed {
 }
 
 pub(super) enum ToSend {
-    Record(Outgoing),
-    Acceptance(ReplyBody<'static>),
+    /// Absent if the result gives no bytes yet.
+    Record(Option<Outgoing>),
+    /// The last of the output, and the verdict.
+    Acceptance(Option<Outgoing>, ReplyBody<'static>),
 }
 
 impl Handler {
-    pub(super) fn new(task: &Task) -> Self {
+    pub(super) fn new(task: &Task, separation: Separation) -> Self {
         Self {
+            separation,
             acceptance: task.acceptance(),
             owed: (task.http.as_ref()).map_or(Owed::Items, |http| Owed::Response {
                 is_for_head: http.method == "HEAD",
@@ -45,15 +49,14 @@ impl Handler {
 
     pub(super) fn take(&mut self, answer: StreamingAnswer<'_>) -> Result<ToSend, Denial> {
         let record = match (self.owed, answer) {
-            (_, StreamingAnswer::Quiet) => Ok(Outgoing::padding()),
             (Owed::Items, StreamingAnswer::Item(item)) => {
                 Outgoing::record(Kind::Data, item).ok_or("an item has 4 GiB or more")
             }
-            (Owed::Response { is_for_head }, StreamingAnswer::Response(response)) => {
+            (Owed::Response { is_for_head }, StreamingAnswer::Response(mut response)) => {
+                self.separation.rewrite_head(&mut response);
                 let bytes = stated_length(&response).filter(|_| !is_for_head);
                 self.owed = Owed::Body { bytes };
-                (response.into_json())
-                    .and_then(|json| Outgoing::record(Kind::Http, json.into()))
+                Outgoing::http_head(response)
                     .ok_or("the response has a bad status, a bad header, or 256 KiB of headers")
             }
             (Owed::Body { bytes }, StreamingAnswer::Item(piece)) => {
@@ -62,7 +65,8 @@ impl Handler {
                     left => {
                         let bytes = left.flatten();
                         self.owed = Owed::Body { bytes };
-                        Ok(Outgoing::http_body(piece))
+                        let piece = self.separation.rewrite_piece(piece);
+                        return Ok(ToSend::Record(Outgoing::http_body(piece)));
                     }
                 }
             }
@@ -76,17 +80,21 @@ impl Handler {
                     Owed::Body { bytes: Some(1..) } => {
                         Err("the response's body is shorter than its content-length")
                     }
-                    Owed::Items | Owed::Body { .. } => return Ok(ToSend::Acceptance(body)),
+                    Owed::Items | Owed::Body { .. } => {
+                        let last = Outgoing::http_body(self.separation.finish());
+                        return Ok(ToSend::Acceptance(last, body));
+                    }
                 }
             }
         };
-        record.map(ToSend::Record).map_err(denial::unusable_result)
+        Ok(ToSend::Record(Some(
+            record.map_err(denial::unusable_result)?,
+        )))
     }
 }
 
 fn stated_length(response: &InnerResponse) -> Option<u64> {
-    let mut headers = response.headers.iter();
-    let (_, length) = headers.find(|(name, _)| name.eq_ignore_ascii_case("content-length"))?;
+    let length = response.values("content-length").next()?;
     // With these statuses it is the length of a body that is not sent.
     (length.trim_ascii().parse().ok()).filter(|_| !matches!(response.status, 204 | 304))
 }

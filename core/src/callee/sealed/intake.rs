@@ -1,15 +1,20 @@
 //! The first half of a sealed delivery: from the request's first byte to a whole, admitted task.
 
+use std::sync::Arc;
+use std::vec;
+
 use super::authentication;
 use super::opening::{Opened, Opening, Progress, RequestReader};
-use super::reply::ReplyWriter;
+use super::reply::{Outgoing, ReplyWriter};
 use super::upload::Upload;
 use super::{Job, Next, SealedDelivery, State};
 use crate::callee::admission::{Admission, Admitted, Decision};
 use crate::callee::claim::{self, ClaimResult};
 use crate::callee::denial::{self, Denial};
-use crate::callee::{ScreenedRequest, Settings, Step, StreamingStep};
+use crate::callee::gateway::{AppRequest, Separation, UnknownSession};
+use crate::callee::{Answer, DeliveryOutcome, ScreenedRequest, Settings, Step, StreamingStep};
 use crate::outcome::Stage;
+use crate::sealed::InnerRequest;
 
 /// No reply is ever kept, so all copies have the same fingerprint, and none is answered from it.
 const FINGERPRINT: &str = "sealed";
@@ -43,6 +48,7 @@ impl SealedDelivery {
                     terms,
                     payload: None,
                     reply,
+                    separation: Separation::default(),
                 });
                 (
                     State::Claim(job, opened.records),
@@ -109,29 +115,72 @@ impl SealedDelivery {
             ),
             Ok(None) => {
                 (self.room, job.payload) = (upload.room, upload.payload);
-                self.screen(job, admitted)
+                self.prepare(job, admitted)
             }
             Err(denial) => self.deny(job.reply, &denial, Some(Stage::Admission)),
         }
     }
 
-    fn screen(&mut self, job: Box<Job>, admitted: Admitted) -> Next {
-        let (Some(gateway), Some(http)) = (&self.settings.options.gateway, &job.terms.http) else {
+    /// Has a gateway judge its request.
+    fn prepare(&mut self, mut job: Box<Job>, admitted: Admitted) -> Next {
+        let settings = Arc::clone(&self.settings);
+        let (Some(gateway), Some(http)) = (&settings.options.gateway, &mut job.terms.http) else {
             return self.begin_task(job, admitted);
         };
-        let body = job.payload.as_deref().map_or(&[][..], Vec::as_slice);
-        if let Err(denial) = gateway.check_request(http, body) {
-            return self.deny(job.reply, &denial, Some(Stage::Admission));
+        let request = AppRequest {
+            http,
+            body: &mut job.payload,
+            user: job.request.intent.chain.leaf().subject,
+        };
+        let spellings = match gateway.prepare(request, &settings.challenge_secret) {
+            Ok(Ok(separation)) => {
+                job.separation = separation;
+                gateway.spellings(http, job.payload.as_deref().map_or(&[], Vec::as_slice))
+            }
+            Ok(Err(unknown)) => return self.answer_for_app(job.reply, admitted, unknown),
+            Err(denial) => Err(denial),
+        };
+        match spellings {
+            Ok(spellings) => self.screen(job, admitted, spellings.into_iter()),
+            Err(denial) => self.deny(job.reply, &denial, Some(Stage::Admission)),
         }
-        if !gateway.screen {
+    }
+
+    pub(super) fn screen(
+        &mut self,
+        job: Box<Job>,
+        admitted: Admitted,
+        mut spellings: vec::IntoIter<InnerRequest>,
+    ) -> Next {
+        let Some(http) = spellings.next() else {
             return self.begin_task(job, admitted);
-        }
+        };
         let step = StreamingStep::Screen(Box::new(ScreenedRequest {
             request: admitted.request.clone(),
-            http: http.clone(),
-            body: body.to_vec().into(),
+            http,
+            body: job.payload.clone().unwrap_or_default(),
         }));
-        (State::Screening(job, admitted), step)
+        (State::Screening(job, admitted, spellings), step)
+    }
+
+    /// A client needs a response, and not a denial, to know that it must open a new session.
+    fn answer_for_app(
+        &mut self,
+        reply: ReplyWriter,
+        admitted: Admitted,
+        unknown: UnknownSession,
+    ) -> Next {
+        let (head, body) = unknown.response();
+        let records = [Outgoing::http_head(head), Outgoing::http_body(body.into())];
+        let acceptance = admitted.into_sealed_task(None, None).acceptance();
+        let readable_data = None;
+        let verdict = acceptance.reply_body(Answer::Handled { readable_data });
+        self.journal.set(DeliveryOutcome::Accepted, None);
+        let nonce = reply.nonce;
+        let ending = verdict
+            .ok()
+            .and_then(|verdict| reply.finish(records.into_iter().flatten(), &verdict));
+        self.drain(nonce, ending)
     }
 
     fn refuse_unsigned(&mut self, denial: &Denial) -> Next {
@@ -145,7 +194,10 @@ impl Job {
     fn check_kind(&self, settings: &Settings) -> Result<(), Denial> {
         match (&settings.options.gateway, &self.terms.http) {
             (None, None) => Ok(()),
-            (Some(gateway), Some(_)) => gateway.check_capability(&self.request.intent.capability),
+            (Some(gateway), Some(_)) => {
+                let intent = &self.request.intent;
+                gateway.check_caller(intent.chain.leaf().subject, &intent.capability)
+            }
             _ => Err(denial::WRONG_KIND_OF_TASK
                 .because("the agent takes either HTTP requests or plain tasks, and not this kind")),
         }

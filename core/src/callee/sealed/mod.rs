@@ -11,7 +11,9 @@ mod intake;
 mod opening;
 mod options;
 mod reply;
+mod running;
 mod upload;
+mod watch;
 
 use std::mem;
 use std::sync::Arc;
@@ -22,24 +24,27 @@ pub use options::{SealedCalls, SealedOptions};
 
 use self::authentication::Terms;
 use self::body::{Body, Stop};
-use self::handler::{Handler, ToSend};
+use self::handler::Handler;
 use self::opening::{Opening, RequestReader};
 use self::reply::{KEEP_ALIVE, Outgoing, ReplyWriter};
+use self::running::Running;
 use self::upload::Upload;
+use self::watch::Watch;
 use super::admission::{Admission, Admitted};
 use super::authenticated::Authenticated;
 use super::budget::Reservation;
 use super::claim::ClaimResult;
 use super::denial::Denial;
 use super::gate::{Gate, Passage, Pause};
+use super::gateway::Separation;
 use super::http::ResponseHeaders;
 use super::journal::Journal;
 use super::queue::Place;
 use super::{DeliveryOutcome, HttpResponse, RequestHead, Settings, StreamingAnswer, StreamingStep};
 use crate::outcome::Stage;
 use crate::process::Process;
-use crate::response::ReplyBody;
-use crate::sealed::{CONTENT_TYPE, OUTER_STATUS};
+use crate::sealed::cipher::REPLY_NONCE_BYTES;
+use crate::sealed::{CONTENT_TYPE, InnerRequest, OUTER_STATUS};
 
 /// They keep proxies from caching, rewriting or holding back the reply.
 const REPLY_HEADERS: [(&str, &str); 5] = [
@@ -59,6 +64,8 @@ pub(super) struct SealedDelivery {
     // these two back.
     room: Option<Reservation>,
     turn: Option<Place>,
+    /// Whether the reply ended because the chain no longer holds.
+    is_handler_left_running: bool,
     process: Process,
     state: State,
 }
@@ -71,12 +78,12 @@ enum State {
     Admission(Box<Job>, RequestReader, Admission),
     /// Bytes, up to the body's end.
     Upload(Box<Job>, Admitted, Box<Upload>),
-    /// The host's word on what else this HTTP request needs.
-    Screening(Box<Job>, Admitted),
-    /// Bytes to discard, before this denial goes out.
-    Drain(ReplyWriter, Option<ReplyBody<'static>>),
-    /// The sending of the reply's headers, before this denial.
-    HeadersOfDenial(ReplyWriter, Option<ReplyBody<'static>>),
+    /// The host's word on what else this HTTP request needs. These spellings of it come next.
+    Screening(Box<Job>, Admitted, std::vec::IntoIter<InnerRequest>),
+    /// Bytes to discard, before this reply goes out.
+    Drain(Nonce, Ending),
+    /// The sending of the reply's headers, before the rest of it.
+    HeadersOfEnding(Ending),
     /// The sending of the reply's headers, before this task goes to the gate.
     HeadersOfTask(Box<Job>, Admitted),
     /// The end of a pause, or of the padding that follows a long one.
@@ -86,9 +93,12 @@ enum State {
         gate: Gate,
         owes_padding: bool,
     },
-    /// The handler's start, or the write of this record.
-    Writing(ReplyWriter, Handler, Option<Outgoing>),
-    Handler(ReplyWriter, Handler),
+    /// The handler's start.
+    Starting(Box<Running>),
+    Handler(Box<Running>),
+    Writing(Box<Running>),
+    /// The host's latest revocations, before more output leaves.
+    Revocations(Box<Running>),
     LastWrite,
     Over,
 }
@@ -100,7 +110,14 @@ struct Job {
     /// Absent until the upload has ended.
     payload: Option<Zeroizing<Vec<u8>>>,
     reply: ReplyWriter,
+    separation: Separation,
 }
+
+type Nonce = [u8; REPLY_NONCE_BYTES];
+
+/// The last bytes of a reply. Every verdict fits. One that did not would cut the reply off, which
+/// is `lost`.
+type Ending = Option<Vec<u8>>;
 
 /// A step, and the state that awaits its answer.
 type Next = (State, StreamingStep);
@@ -115,6 +132,7 @@ impl SealedDelivery {
             body: Body::new(&settings),
             room: None,
             turn: None,
+            is_handler_left_running: false,
             process: Process::current(),
             state: State::Over,
             settings,
@@ -138,7 +156,9 @@ impl SealedDelivery {
                 None => step,
             },
             // An HTTP app may work on after its response.
-            StreamingStep::Finish if self.settings.options.gateway.is_none() => {
+            StreamingStep::Finish
+                if self.settings.options.gateway.is_none() && !self.is_handler_left_running =>
+            {
                 (self.room, self.turn) = (None, None);
                 step
             }
@@ -170,17 +190,17 @@ impl SealedDelivery {
                 self.body.deliver(answer);
                 self.upload(job, admitted, upload)
             }
-            (State::Screening(job, admitted), answer) => {
+            (State::Screening(job, admitted, spellings), answer) => {
                 match admitted.require_further(answer.into_common()) {
-                    Ok(()) => self.begin_task(job, admitted),
+                    Ok(()) => self.screen(job, admitted, spellings),
                     Err(denial) => self.deny(job.reply, &denial, Some(Stage::Admission)),
                 }
             }
-            (State::Drain(reply, denial), answer) => {
+            (State::Drain(nonce, ending), answer) => {
                 self.body.deliver(answer);
-                self.drain(reply, denial)
+                self.drain(nonce, ending)
             }
-            (State::HeadersOfDenial(reply, denial), Done) => self.write_verdict(reply, denial),
+            (State::HeadersOfEnding(ending), Done) => self.write_last(ending),
             (State::HeadersOfTask(job, admitted), Done) => {
                 let passage = Gate::enter(&job.request, &self.settings);
                 self.pass(job, admitted, passage)
@@ -212,18 +232,11 @@ impl SealedDelivery {
                 let passage = gate.advance(is_done, &job.request, &self.settings);
                 self.pass(job, admitted, passage)
             }
-            (State::Writing(reply, handler, Some(record)), Done) if !record.is_written() => {
-                self.write(reply, handler, record)
-            }
-            (State::Writing(reply, handler, _), Done) => {
-                let state = State::Handler(reply, handler);
-                (state, StreamingStep::Poll(KEEP_ALIVE))
-            }
-            (State::Handler(..) | State::Writing(..), CallerLeft) => ABORT,
+            (State::Starting(run) | State::Writing(run), Done) => self.resume(run),
+            (State::Starting(_) | State::Handler(_) | State::Revocations(_), CallerLeft) => ABORT,
             // A handler that fails to start has failed like any other.
-            (State::Handler(reply, handler) | State::Writing(reply, handler, None), answer) => {
-                self.take_result(reply, handler, answer)
-            }
+            (State::Starting(run) | State::Handler(run), answer) => self.take_result(run, answer),
+            (State::Revocations(run), answer) => self.judge(run, matches!(answer, Done)),
             (State::LastWrite, Done) => (State::Over, StreamingStep::Finish),
             // A write failed, which means that the caller left.
             (State::LastWrite, _) => {
@@ -232,13 +245,13 @@ impl SealedDelivery {
                 }
                 ABORT
             }
-            (State::HeadersOfDenial(..) | State::Writing(..) | State::Over, _) => ABORT,
+            (State::HeadersOfEnding(_) | State::Writing(_) | State::Over, _) => ABORT,
         }
     }
 
     /// The headers go out at once, so that a task that waits for its turn can send padding.
     fn begin_task(&mut self, job: Box<Job>, admitted: Admitted) -> Next {
-        let step = self.begin_reply(&job.reply);
+        let step = self.begin_reply(job.reply.nonce);
         (State::HeadersOfTask(job, admitted), step)
     }
 
@@ -260,75 +273,57 @@ impl SealedDelivery {
                 self.turn = turn;
                 self.journal.start();
                 let task = admitted.into_sealed_task(job.payload, job.terms.http);
-                let state = State::Writing(job.reply, Handler::new(&task), None);
-                (state, StreamingStep::Start(task))
+                let run = Box::new(Running {
+                    reply: job.reply,
+                    handler: Handler::new(&task, job.separation),
+                    watch: Watch::new(job.request.intent.chain, &self.settings),
+                    record: None,
+                });
+                (State::Starting(run), StreamingStep::Start(task))
             }
             Passage::Refused(denial) => {
-                let body = self.denial_body(&denial, Some(Stage::Admission));
-                self.write_verdict(job.reply, body)
+                let ending = self.ending_in(job.reply, &denial, Some(Stage::Admission));
+                self.write_last(ending)
             }
         }
     }
 
-    fn take_result(
-        &mut self,
-        reply: ReplyWriter,
-        mut handler: Handler,
-        answer: StreamingAnswer<'_>,
-    ) -> Next {
-        let body = match handler.take(answer) {
-            Ok(ToSend::Record(record)) => return self.write(reply, handler, record),
-            Ok(ToSend::Acceptance(body)) => {
-                self.journal.set(DeliveryOutcome::Accepted, None);
-                Some(body)
-            }
-            Err(denial) => self.denial_body(&denial, Some(Stage::Handler)),
-        };
-        self.write_verdict(reply, body)
-    }
-
-    fn denial_body(&mut self, denial: &Denial, stage: Option<Stage>) -> Option<ReplyBody<'static>> {
+    fn ending_in(&mut self, reply: ReplyWriter, denial: &Denial, stage: Option<Stage>) -> Ending {
         self.journal.deny(denial, stage);
-        denial.reply_body(stage).ok()
+        reply.finish([], &denial.reply_body(stage).ok()?)
     }
 
     /// For a denial that comes before the reply's headers.
     fn deny(&mut self, reply: ReplyWriter, denial: &Denial, stage: Option<Stage>) -> Next {
-        let body = self.denial_body(denial, stage);
-        self.drain(reply, body)
+        let nonce = reply.nonce;
+        let ending = self.ending_in(reply, denial, stage);
+        self.drain(nonce, ending)
     }
 
     /// Nothing is sent before the request's body has ended: nginx stops forwarding an upload when
     /// it sees the reply's headers, and `fetch` cannot read a reply early.
-    fn drain(&mut self, reply: ReplyWriter, denial: Option<ReplyBody<'static>>) -> Next {
+    fn drain(&mut self, nonce: Nonce, ending: Ending) -> Next {
         match self.body.discard(&self.settings) {
             Stop::NeedMore(time) => {
-                return (State::Drain(reply, denial), StreamingStep::Read(time));
+                return (State::Drain(nonce, ending), StreamingStep::Read(time));
             }
             Stop::Ended => {}
             Stop::Broken | Stop::OverLimit => self.headers.close_connection(),
         }
-        let step = self.begin_reply(&reply);
-        (State::HeadersOfDenial(reply, denial), step)
+        (State::HeadersOfEnding(ending), self.begin_reply(nonce))
     }
 
-    fn begin_reply(&mut self, reply: &ReplyWriter) -> StreamingStep {
+    fn begin_reply(&mut self, nonce: Nonce) -> StreamingStep {
         let response = HttpResponse {
             status: OUTER_STATUS,
             headers: self.headers.with(&REPLY_HEADERS),
-            body: reply.nonce.to_vec(),
+            body: nonce.to_vec(),
         };
         StreamingStep::Begin(response, self.settings.options.sealed.write_timeout)
     }
 
-    fn write(&self, mut reply: ReplyWriter, handler: Handler, mut record: Outgoing) -> Next {
-        let step = self.write_step(reply.write_some(&mut record));
-        (State::Writing(reply, handler, Some(record)), step)
-    }
-
-    /// Every denial fits in a verdict. One that did not would cut the reply off, which is `lost`.
-    fn write_verdict(&self, reply: ReplyWriter, body: Option<ReplyBody<'_>>) -> Next {
-        match body.and_then(|body| reply.finish(&body)) {
+    fn write_last(&self, ending: Ending) -> Next {
+        match ending {
             Some(bytes) => (State::LastWrite, self.write_step(bytes)),
             None => ABORT,
         }

@@ -39,7 +39,7 @@ impl FromStr for SealedCalls {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SealedOptions {
-    /// Whether they are served: no.
+    /// Whether they are served: beside base calls.
     pub calls: SealedCalls,
     /// The largest payload, below 4 GiB: [`DEFAULT_MAX_DATA_BYTES`].
     pub max_payload_bytes: u64,
@@ -53,7 +53,7 @@ pub struct SealedOptions {
 impl Default for SealedOptions {
     fn default() -> Self {
         Self {
-            calls: SealedCalls::Off,
+            calls: SealedCalls::Allow,
             max_payload_bytes: DEFAULT_MAX_DATA_BYTES,
             upload_timeout: Duration::from_secs(300),
             write_timeout: Duration::from_secs(60),

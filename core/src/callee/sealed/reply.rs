@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crate::crypto;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::response::ReplyBody;
 use crate::sealed::chunks::{ChunkWriter, PADDING_UNIT, sealed_size};
 use crate::sealed::cipher::{REPLY_NONCE_BYTES, ReplyCipher, ReplySecret};
 use crate::sealed::records::Kind;
-use crate::sealed::verdict;
+use crate::sealed::{InnerResponse, verdict};
 
 /// After this much silence we send padding, so that proxies do not hang up.
 pub(super) const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -41,11 +41,17 @@ impl Outgoing {
         })
     }
 
-    pub(super) fn http_body(content: Vec<u8>) -> Self {
-        Self {
+    /// `None` unless the response is valid.
+    pub(super) fn http_head(response: InnerResponse) -> Option<Self> {
+        Self::record(Kind::Http, response.into_json()?.into())
+    }
+
+    /// `None` if there is no content.
+    pub(super) fn http_body(content: Vec<u8>) -> Option<Self> {
+        (!content.is_empty()).then(|| Self {
             is_http_body: true,
             ..Self::bare(content)
-        }
+        })
     }
 
     pub(super) fn padding() -> Self {
@@ -61,13 +67,21 @@ impl Outgoing {
         }
     }
 
+    /// Whether a verdict could follow what has been written of it.
+    pub(super) fn can_be_left(&self) -> bool {
+        self.written == 0 || self.is_http_body
+    }
+
     pub(super) fn is_written(&self) -> bool {
         self.written == self.content.len()
     }
 }
 
 impl ReplyWriter {
-    pub(super) fn new(secret: &ReplySecret, request_sha256: [u8; 32]) -> Result<Self, NotSent> {
+    pub(super) fn new(
+        secret: &ReplySecret,
+        request_sha256: [u8; 32],
+    ) -> Result<Self, InvalidInput> {
         let nonce = *crypto::random()?;
         Ok(Self {
             chunks: ChunkWriter::new(secret.cipher(&nonce)),
@@ -94,9 +108,16 @@ impl ReplyWriter {
         out
     }
 
-    /// The last bytes of the body: the verdict and the final chunk.
-    pub(super) fn finish(mut self, body: &ReplyBody<'_>) -> Option<Vec<u8>> {
+    /// The last bytes of the body: these short records, the verdict and the final chunk.
+    pub(super) fn finish(
+        mut self,
+        records: impl IntoIterator<Item = Outgoing>,
+        body: &ReplyBody<'_>,
+    ) -> Option<Vec<u8>> {
         let mut out = Vec::new();
+        for mut record in records {
+            out.extend(self.write_some(&mut record));
+        }
         let verdict = verdict::write(&self.request_sha256, body).into_bytes();
         self.chunks
             .write(&Kind::Verdict.header(&verdict)?, &mut out);

@@ -12,7 +12,7 @@ pub use memory::MemoryStore;
 
 use super::denial::{self, Denial};
 use crate::crypto;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::response::Reply;
 
 /// The store in Lua, for Redis and Valkey. Run it on [`redis_keys`], with a command as its
@@ -33,7 +33,7 @@ pub fn redis_keys(namespace: &str) -> [String; 2] {
     ["records", "expiries"].map(|name| format!("ca2a-response:v1:{{{namespace}}}:{name}"))
 }
 
-pub(super) fn epoch_command() -> Result<Vec<String>, NotSent> {
+pub(super) fn epoch_command() -> Result<Vec<String>, InvalidInput> {
     Ok(vec!["epoch".to_owned(), crypto::random_token()?])
 }
 

@@ -1,6 +1,7 @@
 //! One sealed call: a [`Preparation`], one POST, and a reply that is read piece by piece.
 
 mod receiving;
+mod repeats;
 mod reply;
 mod request;
 mod step;
@@ -10,11 +11,13 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
+pub(super) use repeats::Repeats;
 pub use step::{Answer, SealedAccepted, Step};
 pub(crate) use task::Secrets;
 pub use task::{Options, Task};
 
 use self::receiving::{Receiving, Release, Transition};
+use self::repeats::Attempt;
 use self::request::{CheckedTask, Expectation, SealedDraft};
 use super::Caller;
 use super::preparation::{Preparation, Progress, Question, Signed, wrong_answer};
@@ -29,7 +32,11 @@ use crate::sealed::CONTENT_TYPE;
 impl Caller {
     /// Sends a task in the [sealed](crate::sealed) profile. No output is released until the whole
     /// reply has been authenticated: it is all in [`Step::Done`].
-    pub fn send_sealed_task(&self, task: Task, options: Options) -> Result<(Call, Step), NotSent> {
+    pub fn send_sealed_task(
+        &self,
+        task: Task,
+        options: Options,
+    ) -> Result<(Call, Step), CallError> {
         Call::start(self, task, options, Release::AtTheEnd)
     }
 
@@ -39,8 +46,16 @@ impl Caller {
         &self,
         task: Task,
         options: Options,
-    ) -> Result<(Call, Step), NotSent> {
+    ) -> Result<(Call, Step), CallError> {
         Call::start(self, task, options, Release::AsItComes)
+    }
+
+    /// What `error` means for a request that may follow a redirect.
+    pub(crate) fn after_redirect(&self, first: Option<[u8; 32]>, error: CallError) -> CallError {
+        match first {
+            Some(first) => self.0.repeats.after_redirect(first, error),
+            None => error,
+        }
     }
 }
 
@@ -54,6 +69,9 @@ pub struct Call {
     release: Release,
     deadline: Deadline,
     process: Process,
+    /// Present for an HTTP request that is not safe to repeat.
+    attempt: Option<Attempt>,
+    redirected_from: Option<[u8; 32]>,
 }
 
 enum State {
@@ -70,25 +88,42 @@ impl Call {
         task: Task,
         options: Options,
         release: Release,
-    ) -> Result<(Self, Step), NotSent> {
+    ) -> Result<(Self, Step), CallError> {
         // An HTTP client makes many small requests, and has no place to call `connect`.
         if task.http.is_some() {
             caller.0.appraisals.enable();
         }
         let reuse = caller.0.appraisals.guard_latest();
+        let redirected_from = task.redirected_from;
+        let failed = |error: CallError| caller.after_redirect(redirected_from, error);
+        let (mut call, mut task) =
+            Self::new(caller, task, options, release).map_err(|error| failed(error.into()))?;
+        call.attempt = task.attempt(&caller.0.repeats).map_err(failed)?;
+        let step = Preparation::send(caller, task, reuse).and_then(|start| call.prepare(start));
+        let step = call.observe(step.map_err(Into::into))?;
+        Ok((call, step))
+    }
+
+    fn new(
+        caller: &Caller,
+        task: Task,
+        options: Options,
+        release: Release,
+    ) -> Result<(Self, CheckedTask), NotSent> {
         let is_long = release == Release::AsItComes || task.http.is_some();
         let timeout = check_long_lifetime("the timeout", options.timeout_or_default(is_long))?;
         check_long_lifetime("the idle timeout", options.idle_timeout)?;
-        let mut call = Self {
+        let call = Self {
             state: State::EndedUnsent,
             caller: caller.clone(),
             options,
             release,
             deadline: Deadline::from_now(timeout, Arc::clone(&caller.0.clock))?,
             process: Process::current(),
+            attempt: None,
+            redirected_from: task.redirected_from,
         };
-        let step = call.prepare(Preparation::send(caller, CheckedTask::new(task)?, reuse)?)?;
-        Ok((call, step))
+        Ok((call, CheckedTask::new(task)?))
     }
 
     /// The time that the host has for the current step.
@@ -103,6 +138,28 @@ impl Call {
 
     /// Takes the result of the current step, and returns the next.
     pub fn advance(&mut self, answer: Answer<'_>) -> Result<Step, CallError> {
+        let step = self.take_answer(answer);
+        self.observe(step)
+    }
+
+    /// Ends the call because the current step gave no answer, and says what is known.
+    ///
+    /// That is an error, unless a [`Step::Read`] broke or timed out after the final chunk had
+    /// opened. The peer's verdict then stands, and an acceptance comes back as [`Step::Done`].
+    pub fn abandon(&mut self, interruption: Interruption) -> Result<Step, CallError> {
+        let step = self.take_interruption(interruption);
+        self.observe(step)
+    }
+
+    /// Every step and every failure passes here on its way to the host.
+    fn observe(&mut self, step: Result<Step, CallError>) -> Result<Step, CallError> {
+        if let Some(attempt) = &mut self.attempt {
+            attempt.follow(step.as_ref());
+        }
+        step.map_err(|error| self.caller.after_redirect(self.redirected_from, error))
+    }
+
+    fn take_answer(&mut self, answer: Answer<'_>) -> Result<Step, CallError> {
         match (self.take_state()?, answer) {
             (State::Preparing(preparation), answer) => {
                 self.deadline.check().map_err(NotSent::from)?;
@@ -132,11 +189,7 @@ impl Call {
         }
     }
 
-    /// Ends the call because the current step gave no answer, and says what is known.
-    ///
-    /// That is an error, unless a [`Step::Read`] broke or timed out after the final chunk had
-    /// opened. The peer's verdict then stands, and an acceptance comes back as [`Step::Done`].
-    pub fn abandon(&mut self, interruption: Interruption) -> Result<Step, CallError> {
+    fn take_interruption(&mut self, interruption: Interruption) -> Result<Step, CallError> {
         let fault = interruption.fault();
         let error = match self.take_state()? {
             State::Receiving(receiving, reuse) => {

@@ -1,7 +1,10 @@
 //! The sealed profile's request: a head, its proof and the payload, encrypted to the peer.
 
+use std::sync::Arc;
+
 use zeroize::Zeroizing;
 
+use super::repeats::{Attempt, Repeats};
 use super::task::{Secrets, Task};
 use crate::caller::draft::{Draft, Parties};
 use crate::caller::reuse::ProofFingerprint;
@@ -10,7 +13,7 @@ use crate::crypto;
 use crate::failure::{NotSent, Reason};
 use crate::keys::ChannelPublicKey;
 use crate::offer::Offer;
-use crate::outcome::Authentication;
+use crate::outcome::{Authentication, CallError};
 use crate::peer::Assurance;
 use crate::sealed::InnerRequest;
 use crate::sealed::chunks::{ChunkWriter, sealed_size};
@@ -22,6 +25,7 @@ use crate::sealed::records::Kind;
 pub(super) struct CheckedTask {
     capability: String,
     payload: Option<Zeroizing<Vec<u8>>>,
+    payload_sha256: Option<[u8; 32]>,
     record_id: String,
     parent_record_hash: Option<String>,
     attest_caller: bool,
@@ -34,6 +38,7 @@ impl CheckedTask {
         let payload = task.payload.map(Zeroizing::new);
         let http = task.http.map(InnerRequest::for_sending).transpose();
         Ok(Self {
+            payload_sha256: payload.as_ref().map(|payload| crypto::sha256(payload)),
             payload,
             record_id: checked_record_id(&task.capability, task.record_id)?,
             capability: task.capability,
@@ -45,13 +50,19 @@ impl CheckedTask {
             fixed_secrets: task.fixed_secrets,
         })
     }
+
+    pub(super) fn attempt(&mut self, repeats: &Arc<Repeats>) -> Result<Option<Attempt>, CallError> {
+        match &mut self.http {
+            Some(http) => Attempt::start(repeats, &self.capability, http, self.payload_sha256),
+            None => Ok(None),
+        }
+    }
 }
 
 pub(super) struct SealedDraft {
     task: CheckedTask,
     sealer: RequestSealer,
     session: [u8; 32],
-    payload_sha256: Option<[u8; 32]>,
     /// As JSON, once the host has given its evidence.
     caller_offer: Option<String>,
 }
@@ -98,7 +109,6 @@ impl Draft for SealedDraft {
         Ok(Self {
             sealer: RequestSealer::new(&parties.peer.key, &secrets.key_seed)?,
             session: secrets.session,
-            payload_sha256: task.payload.as_ref().map(|payload| crypto::sha256(payload)),
             caller_offer: None,
             task,
         })
@@ -177,7 +187,7 @@ impl SealedDraft {
             capability: &self.task.capability,
             record_id: &self.task.record_id,
             parent_record_hash: self.task.parent_record_hash.as_deref(),
-            payload_sha256: self.payload_sha256.as_ref(),
+            payload_sha256: self.task.payload_sha256.as_ref(),
             caller_offer: self.caller_offer.as_deref(),
             http: self.task.http.as_ref(),
         };

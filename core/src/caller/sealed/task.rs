@@ -23,7 +23,14 @@ pub struct Task {
     pub attest_caller: bool,
     /// Makes the task an HTTP request, whose body is the payload. From the first of these on, the
     /// caller reuses an appraisal, as it does after [`Caller::connect`](crate::Caller::connect).
+    ///
+    /// For two minutes after an unsafe request, such as a POST, fails in a way that it may have run,
+    /// the same request gets that failure again and is not sent. The header `ca2a-repeat: allow`
+    /// sends it all the same.
     pub http: Option<InnerRequest>,
+    /// If that request follows a redirect, the `request_sha256` of the one that the application
+    /// made. That one has run, so no failure of this one says `not_started`.
+    pub redirected_from: Option<[u8; 32]>,
     /// Only `danger` sets these.
     pub(crate) fixed_secrets: Option<Secrets>,
 }
@@ -45,6 +52,7 @@ impl Task {
             parent_record_hash: None,
             attest_caller: false,
             http: None,
+            redirected_from: None,
             fixed_secrets: None,
         }
     }

@@ -12,7 +12,7 @@ use crate::evidence::error::invalid_term;
 use crate::evidence::input::{embedded_json, policy_kind, policy_terms};
 use crate::evidence::terms::Allowed;
 use crate::evidence::{Check, InvalidEvidence, SevSnpPolicy, TdxPolicy, offer, tpm};
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::offer::Evidence;
 
 /// A policy for the hardware and the paravisor, and terms for the guest that runs on them.
@@ -38,7 +38,7 @@ impl AzurePolicy {
     pub fn sev_snp(
         hardware: SevSnpPolicy,
         pcrs: impl IntoIterator<Item = (u8, impl IntoIterator<Item = impl AsRef<str>>)>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         Self::new(HardwareTerms::SevSnp(hardware.into()), pcrs)
     }
 
@@ -46,14 +46,14 @@ impl AzurePolicy {
     pub fn tdx(
         hardware: TdxPolicy,
         pcrs: impl IntoIterator<Item = (u8, impl IntoIterator<Item = impl AsRef<str>>)>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         Self::new(HardwareTerms::Tdx(hardware.into()), pcrs)
     }
 
     fn new(
         hardware: HardwareTerms,
         pcrs: impl IntoIterator<Item = (u8, impl IntoIterator<Item = impl AsRef<str>>)>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let allowed = |(pcr, values)| {
             Ok((
                 pcr,
@@ -63,7 +63,7 @@ impl AzurePolicy {
         let mut pcrs: Vec<_> = pcrs
             .into_iter()
             .map(allowed)
-            .collect::<Result<_, NotSent>>()?;
+            .collect::<Result<_, InvalidInput>>()?;
         pcrs.sort_by_key(|(pcr, _)| *pcr);
         tpm::check_pcr_numbers("pcrs", &Vec::from_iter(pcrs.iter().map(|(pcr, _)| *pcr)))?;
         Ok(Self {
@@ -76,7 +76,7 @@ impl AzurePolicy {
     }
 
     /// Reads a policy file whose `trust` is `"azure"`.
-    pub fn from_json(json: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "azure")?;
         let hardware = embedded_json(&terms.hardware).into_bytes();
         let mut policy = match policy_kind(&hardware).as_deref() {
@@ -99,7 +99,7 @@ impl AzurePolicy {
     pub fn vm_id(
         mut self,
         ids: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let ids = ids
             .into_iter()
             .map(|id| Some(id.as_ref().to_ascii_lowercase()));

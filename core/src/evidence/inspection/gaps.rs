@@ -12,26 +12,39 @@ const ANY_TD: &str = "the policy cannot tell tenants apart: rtmr3, mr_config_id,
 const ANY_VM: &str = "the policy cannot tell tenants apart: the evidence has no vm_id, so it \
     trusts anyone's VM that boots the same way";
 
-pub(super) fn sev_snp(claims: &SevSnpClaims) -> Vec<&'static str> {
-    let is_anonymous = claims.host_data == [0; 32] && claims.id_key_digest == [0; 48];
-    let tenants = is_anonymous.then_some(ANY_GUEST);
-    tenants.into_iter().chain(hosts(claims)).collect()
+/// A sentence for each thing that a policy cannot tell apart.
+#[derive(Debug, Default)]
+pub(super) struct Gaps {
+    pub(super) tenants: Option<&'static str>,
+    pub(super) hosts: Option<&'static str>,
 }
 
-pub(super) fn tdx(claims: &TdxClaims) -> Vec<&'static str> {
+pub(super) fn sev_snp(claims: &SevSnpClaims) -> Gaps {
+    let is_anonymous = claims.host_data == [0; 32] && claims.id_key_digest == [0; 48];
+    Gaps {
+        tenants: is_anonymous.then_some(ANY_GUEST),
+        hosts: hosts(claims),
+    }
+}
+
+pub(super) fn tdx(claims: &TdxClaims) -> Gaps {
     let names = [claims.mr_config_id, claims.mr_owner, claims.mr_owner_config];
     let is_anonymous = names == [[0; 48]; 3] && claims.rtmr3 == measurement(&[0; 48]);
-    Vec::from_iter(is_anonymous.then_some(ANY_TD))
+    Gaps {
+        tenants: is_anonymous.then_some(ANY_TD),
+        hosts: None,
+    }
 }
 
 /// The hardware's claims describe the paravisor, so they say nothing of the tenant.
-pub(super) fn azure(claims: &AzureClaims) -> Vec<&'static str> {
-    let tenants = claims.vm_id.is_none().then_some(ANY_VM);
-    let hosts = match &claims.hardware {
-        HardwareClaims::SevSnp(claims) => hosts(claims),
-        HardwareClaims::Tdx(_) => None,
-    };
-    tenants.into_iter().chain(hosts).collect()
+pub(super) fn azure(claims: &AzureClaims) -> Gaps {
+    Gaps {
+        tenants: claims.vm_id.is_none().then_some(ANY_VM),
+        hosts: match &claims.hardware {
+            HardwareClaims::SevSnp(claims) => hosts(claims),
+            HardwareClaims::Tdx(_) => None,
+        },
+    }
 }
 
 fn hosts(claims: &SevSnpClaims) -> Option<&'static str> {

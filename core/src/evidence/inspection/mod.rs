@@ -7,6 +7,7 @@ pub(super) mod unwrap;
 
 use serde_json::{Value, json};
 
+use self::gaps::Gaps;
 use super::azure::file::{Hardware, Parts};
 use super::form::Form;
 use super::sev_snp::certificate::Certificate;
@@ -25,6 +26,8 @@ pub struct Inspector {
     pub roots: Option<Vec<u8>>,
     /// The time of appraisal, in Unix seconds.
     pub at: u64,
+    /// Whether to draft a policy even from evidence that names no tenant.
+    pub any_tenant: bool,
 }
 
 /// What genuine evidence says.
@@ -84,7 +87,7 @@ impl Inspector {
             roots,
             at: self.at,
         };
-        let (claims, policy, warnings, signed) = match evidence.platform.as_str() {
+        let (claims, mut policy, gaps, signed) = match evidence.platform.as_str() {
             "sev-snp" => {
                 let claims = basis.sev_snp(raw, carried)?;
                 (
@@ -119,12 +122,17 @@ impl Inspector {
                 (
                     json!(claims),
                     key.and_then(|key| draft::tpm(&claims, &key)),
-                    Vec::new(),
+                    Gaps::default(),
                     claims.extra_data,
                 )
             }
             _ => return Err(Check::Format.failed("the offer is from an unknown platform")),
         };
+        if let Some(gap) = gaps.tenants.filter(|_| !self.any_tenant) {
+            let advice = "name the tenant at launch, or accept that with --any-tenant";
+            policy = policy.and(Err(Check::Identity.failed(format!("{gap}; {advice}"))));
+        }
+        let warnings = gaps.tenants.into_iter().chain(gaps.hosts).collect();
         Ok((
             Findings {
                 claims,

@@ -8,7 +8,7 @@ use super::{Hosts, PlatformFlag, Product, SevSnpClaims, SevSnpTcb};
 use crate::evidence::error::invalid_term;
 use crate::evidence::terms::Allowed;
 use crate::evidence::{Check, InvalidEvidence, offer};
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::offer::Evidence;
 
 const NEEDS_FLOORS: &str =
@@ -42,7 +42,7 @@ impl SevSnpPolicy {
     pub fn new(
         certificates: &[u8],
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let measurements = Allowed::measurements::<48>("measurements", measurements)?;
         let hosts =
             Hosts::listed(certificates).map_err(|cause| invalid_term("certificates", cause))?;
@@ -56,7 +56,7 @@ impl SevSnpPolicy {
     pub fn any_host(
         min_tcb: impl IntoIterator<Item = (Product, SevSnpTcb)>,
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let measurements = Allowed::measurements::<48>("measurements", measurements)?;
         let min_tcb = BTreeMap::from_iter(min_tcb);
         if !has_floors(&min_tcb) {
@@ -92,7 +92,7 @@ impl SevSnpPolicy {
     pub fn host_data(
         mut self,
         values: impl IntoIterator<Item = [u8; 32]>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.host_data = Allowed::new("host_data", values)?;
         Ok(self)
     }
@@ -101,13 +101,16 @@ impl SevSnpPolicy {
     pub fn family_id(
         mut self,
         values: impl IntoIterator<Item = [u8; 16]>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.family_id = Allowed::new("family_id", values)?;
         Ok(self)
     }
 
     /// Refuses a guest whose ID block names another image. Pin the key that signs it too.
-    pub fn image_id(mut self, values: impl IntoIterator<Item = [u8; 16]>) -> Result<Self, NotSent> {
+    pub fn image_id(
+        mut self,
+        values: impl IntoIterator<Item = [u8; 16]>,
+    ) -> Result<Self, InvalidInput> {
         self.image_id = Allowed::new("image_id", values)?;
         Ok(self)
     }
@@ -116,7 +119,7 @@ impl SevSnpPolicy {
     pub fn id_key_digest(
         mut self,
         values: impl IntoIterator<Item = [u8; 48]>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.id_key_digest = Allowed::new("id_key_digest", values)?;
         Ok(self)
     }
@@ -125,13 +128,16 @@ impl SevSnpPolicy {
     pub fn author_key_digest(
         mut self,
         values: impl IntoIterator<Item = [u8; 48]>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.author_key_digest = Allowed::new("author_key_digest", values)?;
         Ok(self)
     }
 
     /// Refuses any other processor.
-    pub fn chip_id(mut self, values: impl IntoIterator<Item = [u8; 64]>) -> Result<Self, NotSent> {
+    pub fn chip_id(
+        mut self,
+        values: impl IntoIterator<Item = [u8; 64]>,
+    ) -> Result<Self, InvalidInput> {
         self.chip_id = Allowed::new("chip_id", values)?;
         Ok(self)
     }
@@ -140,7 +146,7 @@ impl SevSnpPolicy {
     pub fn csp_id(
         mut self,
         names: impl IntoIterator<Item = impl Into<String>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let names = names.into_iter().map(|name| Some(name.into()));
         self.csp_id = Some(Allowed::new("csp_id", names)?);
         Ok(self)
@@ -186,7 +192,7 @@ impl SevSnpPolicy {
     }
 
     /// Adds one or more CRLs in PEM. Each host then needs a current CRL from its root.
-    pub fn crl(mut self, pem: &[u8]) -> Result<Self, NotSent> {
+    pub fn crl(mut self, pem: &[u8]) -> Result<Self, InvalidInput> {
         let crls = Crl::read_all(pem).map_err(|cause| invalid_term("crl", cause))?;
         self.hosts.crls.extend(crls);
         Ok(self)
@@ -194,7 +200,7 @@ impl SevSnpPolicy {
 
     /// Trusts these roots, in PEM, **instead of AMD's**. Whoever holds their keys can make up any
     /// evidence.
-    pub fn roots(mut self, pem: &[u8]) -> Result<Self, NotSent> {
+    pub fn roots(mut self, pem: &[u8]) -> Result<Self, InvalidInput> {
         let roots = Certificate::read_all(pem).map_err(|cause| invalid_term("roots", cause))?;
         self.hosts.roots = Some(roots);
         Ok(self)

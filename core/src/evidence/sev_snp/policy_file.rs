@@ -9,7 +9,7 @@ use super::{PlatformFlag, Product, SevSnpPolicy, SevSnpTcb};
 use crate::evidence::error::invalid_term;
 use crate::evidence::input::policy_terms;
 use crate::evidence::terms::Allowed;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,7 +40,7 @@ struct Terms {
 
 impl SevSnpPolicy {
     /// Reads a policy file whose `trust` is `"sev_snp"`.
-    pub fn from_json(json: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "sev_snp")?;
         let floors = ByProduct::read("min_tcb", terms.min_tcb)?;
         let mut policy = match (terms.certificates, terms.any_host.unwrap_or(false)) {
@@ -90,7 +90,7 @@ impl SevSnpPolicy {
     }
 }
 
-fn read_bits(text: &str) -> Result<u64, NotSent> {
+fn read_bits(text: &str) -> Result<u64, InvalidInput> {
     let digits = text
         .strip_prefix("0x")
         .filter(|digits| !digits.starts_with('+'));
@@ -117,7 +117,7 @@ struct ByProduct<T> {
 
 impl<T> ByProduct<T> {
     /// Empty only if the term is left out.
-    fn read(term: &str, given: Option<Self>) -> Result<BTreeMap<Product, T>, NotSent> {
+    fn read(term: &str, given: Option<Self>) -> Result<BTreeMap<Product, T>, InvalidInput> {
         let Some(given) = given else {
             return Ok(BTreeMap::new());
         };

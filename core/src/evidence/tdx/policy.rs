@@ -4,7 +4,7 @@ use super::{DEFAULT_STATUSES, Hosts, TcbStatus, TdxClaims};
 use crate::evidence::error::invalid_term;
 use crate::evidence::terms::{Allowed, EMPTY_LIST};
 use crate::evidence::{Check, InvalidEvidence, offer};
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::offer::Evidence;
 
 /// The checks of [`verify_tdx`](super::verify_tdx), and the relying party's own terms.
@@ -31,7 +31,7 @@ impl TdxPolicy {
     pub fn new(
         collateral: &[u8],
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let measurements = Allowed::measurements::<48>("measurements", measurements)?;
         let hosts = Hosts::listed(collateral).map_err(|cause| invalid_term("collateral", cause))?;
         Ok(Self::on(hosts, measurements))
@@ -45,7 +45,7 @@ impl TdxPolicy {
     pub fn any_host(
         min_tcb_evaluation_data_number: u32,
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let measurements = Allowed::measurements::<48>("measurements", measurements)?;
         if min_tcb_evaluation_data_number == 0 {
             let term = "min_tcb_evaluation_data_number";
@@ -78,13 +78,16 @@ impl TdxPolicy {
     pub fn mr_config_id(
         mut self,
         values: impl IntoIterator<Item = [u8; 48]>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.mr_config_id = Allowed::new("mr_config_id", values)?;
         Ok(self)
     }
 
     /// Refuses a guest that the host launched with another owner ID.
-    pub fn mr_owner(mut self, values: impl IntoIterator<Item = [u8; 48]>) -> Result<Self, NotSent> {
+    pub fn mr_owner(
+        mut self,
+        values: impl IntoIterator<Item = [u8; 48]>,
+    ) -> Result<Self, InvalidInput> {
         self.mr_owner = Allowed::new("mr_owner", values)?;
         Ok(self)
     }
@@ -93,7 +96,7 @@ impl TdxPolicy {
     pub fn mr_owner_config(
         mut self,
         values: impl IntoIterator<Item = [u8; 48]>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.mr_owner_config = Allowed::new("mr_owner_config", values)?;
         Ok(self)
     }
@@ -102,19 +105,22 @@ impl TdxPolicy {
     pub fn td_attributes(
         mut self,
         values: impl IntoIterator<Item = [u8; 8]>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.td_attributes = Allowed::new("td_attributes", values)?;
         Ok(self)
     }
 
     /// Refuses a guest with other processor features.
-    pub fn xfam(mut self, values: impl IntoIterator<Item = [u8; 8]>) -> Result<Self, NotSent> {
+    pub fn xfam(mut self, values: impl IntoIterator<Item = [u8; 8]>) -> Result<Self, InvalidInput> {
         self.xfam = Allowed::new("xfam", values)?;
         Ok(self)
     }
 
     /// Refuses any other machine.
-    pub fn ppid(mut self, values: impl IntoIterator<Item = [u8; 16]>) -> Result<Self, NotSent> {
+    pub fn ppid(
+        mut self,
+        values: impl IntoIterator<Item = [u8; 16]>,
+    ) -> Result<Self, InvalidInput> {
         self.ppid = Allowed::new("ppid", values)?;
         Ok(self)
     }
@@ -131,7 +137,7 @@ impl TdxPolicy {
         mut self,
         index: usize,
         values: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let term = format!("rtmr{index}");
         let register = self.rtmrs.get_mut(index);
         let register = register.ok_or_else(|| invalid_term(&term, "TDX has RTMRs 0 to 3"))?;
@@ -143,7 +149,7 @@ impl TdxPolicy {
     pub fn tcb_statuses(
         mut self,
         statuses: impl IntoIterator<Item = TcbStatus>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         self.tcb_statuses = statuses.into_iter().collect();
         if self.tcb_statuses.is_empty() {
             return Err(invalid_term("tcb_statuses", EMPTY_LIST));
@@ -153,7 +159,7 @@ impl TdxPolicy {
 
     /// Trusts these roots, in PEM, **instead of Intel's**. Whoever holds their keys can make up
     /// any evidence.
-    pub fn roots(mut self, pem: &[u8]) -> Result<Self, NotSent> {
+    pub fn roots(mut self, pem: &[u8]) -> Result<Self, InvalidInput> {
         self.hosts
             .trust_roots(pem)
             .map_err(|cause| invalid_term("roots", cause))?;

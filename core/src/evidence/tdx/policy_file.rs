@@ -8,7 +8,7 @@ use super::{TcbStatus, TdxPolicy};
 use crate::evidence::error::invalid_term;
 use crate::evidence::input::{embedded_json, policy_terms};
 use crate::evidence::terms::Allowed;
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,7 +38,7 @@ struct Terms {
 
 impl TdxPolicy {
     /// Reads a policy file whose `trust` is `"tdx"`.
-    pub fn from_json(json: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "tdx")?;
         let floor = terms.min_tcb_evaluation_data_number.unwrap_or(0);
         let mut policy = match (terms.collateral, terms.any_host.unwrap_or(false)) {

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::error::invalid_term;
 use super::{Check, InvalidEvidence};
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 
 /// Only a reboot resets the PCRs below this one.
 const FIRST_RESETTABLE_PCR: u8 = 16;
@@ -55,7 +55,7 @@ pub fn verify_tpm(
 }
 
 /// Checks the PCRs that a policy names, given in ascending order.
-pub(super) fn check_pcr_numbers(term: &str, pcrs: &[u8]) -> Result<(), NotSent> {
+pub(super) fn check_pcr_numbers(term: &str, pcrs: &[u8]) -> Result<(), InvalidInput> {
     if !pcrs.is_sorted_by(|a, b| a < b) || pcrs.iter().any(|pcr| *pcr >= quote::PCR_COUNT) {
         return Err(invalid_term(
             term,

@@ -12,7 +12,7 @@ use crate::evidence::error::invalid_term;
 use crate::evidence::input::policy_terms;
 use crate::evidence::terms::Allowed;
 use crate::evidence::{Check, InvalidEvidence, offer};
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 use crate::offer::Evidence;
 
 /// What the reference quotes: the firmware, its settings, the boot loader and Secure Boot.
@@ -35,7 +35,7 @@ impl TpmPolicy {
     pub fn under_roots(
         roots: &[u8],
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let signers = Signers::under_roots(roots).map_err(|cause| invalid_term("roots", cause))?;
         Self::new(signers, measurements)
     }
@@ -45,7 +45,7 @@ impl TpmPolicy {
     pub fn under_keys(
         attestation_keys: &[u8],
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         let keys = AttestationKey::read_all(attestation_keys)
             .map_err(|cause| invalid_term("attestation_keys", cause))?;
         Self::new(Signers::Keys(keys), measurements)
@@ -54,7 +54,7 @@ impl TpmPolicy {
     fn new(
         signers: Signers,
         measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, NotSent> {
+    ) -> Result<Self, InvalidInput> {
         Ok(Self {
             signers,
             measurements: Allowed::measurements::<32>("measurements", measurements)?,
@@ -64,7 +64,7 @@ impl TpmPolicy {
     }
 
     /// Reads a policy file whose `trust` is `"tpm"`.
-    pub fn from_json(json: &[u8]) -> Result<Self, NotSent> {
+    pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "tpm")?;
         let mut policy = match (terms.roots, terms.attestation_keys) {
             (Some(roots), None) => Self::under_roots(roots.as_bytes(), terms.measurements)?,
@@ -84,7 +84,10 @@ impl TpmPolicy {
     }
 
     /// Requires a quote of exactly these PCRs, in place of 0 to 7.
-    pub fn pcr_selection(mut self, pcrs: impl IntoIterator<Item = u8>) -> Result<Self, NotSent> {
+    pub fn pcr_selection(
+        mut self,
+        pcrs: impl IntoIterator<Item = u8>,
+    ) -> Result<Self, InvalidInput> {
         self.pcr_selection = BTreeSet::from_iter(pcrs).into_iter().collect();
         super::check_pcr_numbers("pcr_selection", &self.pcr_selection)?;
         Ok(self)

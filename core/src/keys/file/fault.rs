@@ -1,7 +1,10 @@
 //! What a key file turned out to be, and what to do about it. No sentence quotes the file.
 
 use super::Half;
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, Reason};
+
+const IMPORT: &str =
+    "`ca2a-response keygen NEW.pem --import-hex FILE`, and `--channel` for a channel key";
 
 #[derive(Clone, Copy)]
 pub(super) enum Fault {
@@ -9,6 +12,8 @@ pub(super) enum Fault {
     Empty,
     Unknown,
     Utf16,
+    BareHex,
+    NotHex,
     HexDigits(usize),
     HexPrefix,
     Raw,
@@ -37,7 +42,7 @@ impl Fault {
     pub(super) const DSA: Self = Self::OtherAlgorithm("a DSA");
     pub(super) const ELLIPTIC_CURVE: Self = Self::OtherAlgorithm("an EC (ECDSA)");
 
-    pub(super) fn refusal(self, half: Half) -> NotSent {
+    pub(super) fn refusal(self, half: Half) -> InvalidInput {
         let (subject, format) = match half {
             Half::Secret => ("the key file", "PKCS#8"),
             Half::Public => ("the public key", "SPKI"),
@@ -45,9 +50,12 @@ impl Fault {
         let cause: &str = match (self, half) {
             (Self::TooLarge, _) => "is over 256 KiB, too large to be a key",
             (Self::Empty, _) => "is empty",
-            (Self::Unknown, _) => {
-                &format!("holds neither 64 hex digits nor {format} in PEM or DER")
+            (Self::Unknown, Half::Secret) => "does not hold PKCS#8 in PEM or DER",
+            (Self::Unknown, Half::Public) => "holds neither 64 hex digits nor SPKI in PEM or DER",
+            (Self::BareHex, _) => {
+                "holds bare hex, as a public key's file does; if it is a secret key, convert it"
             }
+            (Self::NotHex, _) => "is not bare hex, and needs no import",
             (Self::Utf16, _) => {
                 "is UTF-16, as PowerShell's `>` writes it; save it as UTF-8, or convert it with \
                  `iconv -f UTF-16 -t UTF-8`"
@@ -99,6 +107,13 @@ impl Fault {
                  `createPublicKey` of Node's `crypto`"
             ),
         };
-        NotSent::new(Reason::InvalidKey, format!("{subject} {cause}"))
+        let import = match (self, half) {
+            (Self::BareHex, _) => &format!(" with {IMPORT}"),
+            (Self::Raw | Self::RawInBase64 | Self::HexPrefix, Half::Secret) => {
+                &format!("; then convert the hex with {IMPORT}")
+            }
+            _ => "",
+        };
+        InvalidInput::new(Reason::InvalidKey, format!("{subject} {cause}{import}"))
     }
 }

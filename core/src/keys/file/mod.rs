@@ -1,4 +1,4 @@
-//! Key files: 64 hex digits, or PKCS#8 for a secret key and SPKI for a public one.
+//! Key files: PKCS#8 for a secret key, and SPKI or 64 hex digits for a public one.
 //!
 //! [`container`] takes off what a tool has wrapped around a key, [`structure`] reads the DER that
 //! is left, and [`fault`] names whatever else a file turns out to be.
@@ -14,7 +14,7 @@ use self::container::Contents;
 use self::fault::Fault;
 use self::structure::Algorithm;
 use super::{ChannelKey, ChannelPublicKey, SigningKey, VerifyingKey};
-use crate::failure::NotSent;
+use crate::failure::InvalidInput;
 
 /// The half of a key pair that a file should hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,18 +26,30 @@ enum Half {
 macro_rules! key_files {
     ($secret:ident, $public:ident, $algorithm:expr) => {
         impl $secret {
-            /// Reads the contents of a key file: unencrypted PKCS#8 in PEM or DER, or 64 hex
-            /// digits. Text and certificates around PEM are skipped, and its line breaks may be lost.
-            pub fn parse(file: &[u8]) -> Result<Self, NotSent> {
+            /// Reads the contents of a key file: unencrypted PKCS#8 in PEM or DER. Text and
+            /// certificates around PEM are skipped, and its line breaks may be lost.
+            ///
+            /// Bare hex is refused, because it could be a public key's file.
+            pub fn parse(file: &[u8]) -> Result<Self, InvalidInput> {
                 let refuse = |fault: Fault| fault.refusal(Half::Secret);
                 let der = match container::open(file, Half::Secret).map_err(refuse)? {
-                    Contents::Bare(secret) => return Self::from_bytes(secret.as_ref()),
+                    Contents::Bare(_) => return Err(refuse(Fault::BareHex)),
                     Contents::Der(der) => der,
                 };
                 let pair = structure::read_secret(&der, $algorithm).map_err(refuse)?;
                 let key = Self::from_bytes(pair.secret)?;
                 pair.check(key.public_key().as_bytes()).map_err(refuse)?;
                 Ok(key)
+            }
+
+            /// Reads a file of 64 hex digits. **Nothing shows that they are not a public key**, so
+            /// use it once, to convert the file with [`to_pem`](Self::to_pem).
+            pub fn import_hex(file: &[u8]) -> Result<Self, InvalidInput> {
+                let refuse = |fault: Fault| fault.refusal(Half::Secret);
+                match container::open(file, Half::Secret).map_err(refuse)? {
+                    Contents::Bare(secret) => Self::from_bytes(secret.as_ref()),
+                    Contents::Der(_) => Err(refuse(Fault::NotHex)),
+                }
             }
 
             /// The secret key as PKCS#8 PEM.
@@ -49,7 +61,7 @@ macro_rules! key_files {
         impl $public {
             /// Reads the contents of a public key's file: 64 hex digits, or SPKI in PEM or DER, as
             /// `openssl pkey -pubout` writes it.
-            pub fn parse(file: &[u8]) -> Result<Self, NotSent> {
+            pub fn parse(file: &[u8]) -> Result<Self, InvalidInput> {
                 (read_public(file, $algorithm).map(Self))
                     .map_err(|fault| fault.refusal(Half::Public))
             }

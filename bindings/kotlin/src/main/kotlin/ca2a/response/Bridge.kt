@@ -55,6 +55,10 @@ internal fun BridgeException.toPublic(cause: Throwable? = null): Exception =
             NotSent(reason = reason, sentence = sentence, cause = cause)
         }
 
+        is BridgeException.InvalidInput -> {
+            InvalidInput(reason = reason, sentence = sentence, cause = cause)
+        }
+
         is BridgeException.InvalidJson -> {
             InvalidJson(reason = reason, path = path, sentence = sentence)
         }

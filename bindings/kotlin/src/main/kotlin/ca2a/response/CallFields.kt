@@ -23,30 +23,34 @@ internal fun clientFields(
 internal fun callFields(
     timeout: Duration,
     headers: Map<String, String>,
-): CallFields = CallFields(timeout = timeout.toSeconds(), headers = headers.toList().toHeaderFields())
+): CallFields = startingCall { CallFields(timeout = timeout.toSeconds(), headers = headers.toList().toHeaderFields()) }
 
 internal fun sealedCallFields(
     timeout: Duration?,
     idleTimeout: Duration?,
     maxOutputBytes: Int?,
     headers: Map<String, String>,
-): SealedCallFields {
-    if (maxOutputBytes != null && maxOutputBytes < 0) throw HostReason.INVALID_INPUT.notSent("the output limit is negative")
-    return SealedCallFields(
-        timeout = timeout?.toSeconds(),
-        idleTimeout = idleTimeout?.toSeconds(),
-        maxOutputBytes = maxOutputBytes?.toULong(),
-        headers = headers.toList().toHeaderFields(),
-    )
-}
+): SealedCallFields =
+    startingCall {
+        if (maxOutputBytes != null && maxOutputBytes < 0) throw HostReason.INVALID_INPUT.invalid("the output limit is negative")
+        SealedCallFields(
+            timeout = timeout?.toSeconds(),
+            idleTimeout = idleTimeout?.toSeconds(),
+            maxOutputBytes = maxOutputBytes?.toULong(),
+            headers = headers.toList().toHeaderFields(),
+        )
+    }
 
 internal fun SealedRequest.toFields(baseUrl: String): AppRequestFields =
-    AppRequestFields(
-        method = method.requireUnicode("the method"),
-        url = url.requireUnicode("the URL", HostReason.INVALID_URL),
-        baseUrl = baseUrl,
-        headers = headers.toHeaderFields(),
-    )
+    startingCall {
+        AppRequestFields(
+            method = method.requireUnicode("the method"),
+            url = url.requireUnicode("the URL", HostReason.INVALID_URL),
+            baseUrl = baseUrl,
+            headers = headers.toHeaderFields(),
+            redirectedFrom = null,
+        )
+    }
 
 private fun List<Pair<String, String>>.toHeaderFields(): List<HeaderFields> =
     map { (name, value) -> HeaderFields(name = name.requireUnicode("a header"), value = value.requireUnicode("a header")) }

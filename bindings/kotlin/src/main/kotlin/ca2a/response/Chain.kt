@@ -107,5 +107,5 @@ internal suspend fun Signer.signOrFail(message: ByteArray): ByteArray =
         sign(message)
     } catch (error: Exception) {
         currentCoroutineContext().ensureActive()
-        throw HostReason.SIGNER_FAILED.notSent("the signer gave no signature", error)
+        throw HostReason.SIGNER_FAILED.invalid("the signer gave no signature", error)
     }

@@ -21,7 +21,7 @@ public class Client private constructor(
      * @param url the agent's base URL, HTTP or HTTPS.
      * @param headers sent with every request, such as `Authorization`.
      * @param peerMaxAge how long an appraisal is reused after [connect].
-     * @throws NotSent if an argument cannot be used.
+     * @throws InvalidInput if an argument cannot be used.
      */
     public constructor(
         url: String,
@@ -266,17 +266,19 @@ public class Client private constructor(
         parentRecordHash: String?,
         attester: Attester?,
     ): SealedTaskFields =
-        SealedTaskFields(
-            capability = capability.requireUnicode("the capability"),
-            payload = payload,
-            recordId = recordId?.requireUnicode("the record ID"),
-            parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
-            attestCaller = attester != null,
-            fixedSecrets = fixedSecrets,
-        )
+        startingCall {
+            SealedTaskFields(
+                capability = capability.requireUnicode("the capability"),
+                payload = payload,
+                recordId = recordId?.requireUnicode("the record ID"),
+                parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
+                attestCaller = attester != null,
+                fixedSecrets = fixedSecrets,
+            )
+        }
 
     private fun requireStreaming() {
-        if (transport !is StreamingTransport) throw HostReason.INVALID_INPUT.notSent("a stream needs a StreamingTransport")
+        if (transport !is StreamingTransport) throw NotSent(reason = "invalid_input", sentence = "a stream needs a StreamingTransport")
     }
 
     private suspend fun runCall(
@@ -291,4 +293,4 @@ public class Client private constructor(
     ): Driver = Driver(transport, trust.verifier, attester, identity.signer, onCancel)
 }
 
-private fun String.encodePayload(): ByteArray = requireUnicode("the payload").toByteArray()
+private fun String.encodePayload(): ByteArray = startingCall { requireUnicode("the payload").toByteArray() }

@@ -9,7 +9,7 @@ import kotlinx.serialization.json.JsonObject
 /**
  * Who is calling: a delegation chain, and the key of its leaf's subject.
  *
- * @throws NotSent if [signer] is not that key.
+ * @throws InvalidInput if [signer] is not that key.
  */
 public class Identity(
     public val chain: Chain,
@@ -61,11 +61,13 @@ internal fun taskFields(
     messageFields: JsonObject?,
     attester: Attester?,
 ): TaskFields =
-    TaskFields(
-        capability = capability.requireUnicode("the capability"),
-        payload = payload,
-        recordId = recordId?.requireUnicode("the record ID"),
-        parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
-        messageFields = messageFields?.encodeJson(),
-        attestCaller = attester != null,
-    )
+    startingCall {
+        TaskFields(
+            capability = capability.requireUnicode("the capability"),
+            payload = payload,
+            recordId = recordId?.requireUnicode("the record ID"),
+            parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
+            messageFields = messageFields?.encodeJson(),
+            attestCaller = attester != null,
+        )
+    }

@@ -10,21 +10,29 @@ internal enum class HostReason {
     TOO_LARGE,
     ;
 
-    fun notSent(
+    fun invalid(
         sentence: String,
         cause: Throwable? = null,
-    ): NotSent = NotSent(reason = name.lowercase(), sentence = sentence, cause = cause)
+    ): InvalidInput = InvalidInput(reason = name.lowercase(), sentence = sentence, cause = cause)
 
     fun unauthenticated(sentence: String): UnauthenticatedReply =
         UnauthenticatedReply(reason = name.lowercase(), unverifiedStatus = null, sentence = sentence)
 }
+
+/** Reads a call's arguments. Nothing has been sent, so bad input is that call's outcome. */
+internal inline fun <T> startingCall(block: () -> T): T =
+    try {
+        block()
+    } catch (error: InvalidInput) {
+        throw NotSent(reason = error.reason, sentence = error.message.orEmpty())
+    }
 
 /** Refuses a lone surrogate, which UTF-8 cannot hold. [what] names this string in the error. */
 internal fun String.requireUnicode(
     what: String,
     reason: HostReason = HostReason.INVALID_INPUT,
 ): String {
-    if (indices.any(::isLoneSurrogateAt)) throw reason.notSent("$what has a lone surrogate")
+    if (indices.any(::isLoneSurrogateAt)) throw reason.invalid("$what has a lone surrogate")
     return this
 }
 

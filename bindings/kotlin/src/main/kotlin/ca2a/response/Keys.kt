@@ -37,7 +37,7 @@ public class SigningKey private constructor(
         /** The key with this 32-byte seed. */
         public fun fromBytes(seed: ByteArray): SigningKey = SigningKey(seed.withNativeCopy(FfiSigningKey::fromBytes))
 
-        /** Reads the contents of a key file: PKCS#8 in PEM or DER, or hex. */
+        /** Reads the contents of a key file: PKCS#8 in PEM or DER. */
         public fun parse(file: ByteArray): SigningKey = SigningKey(file.withNativeCopy(FfiSigningKey::parse))
 
         /** Reads the contents of a public key's file, in hex, PEM or DER, and returns the key in hex. */
@@ -74,7 +74,7 @@ public class ChannelKey private constructor(
         /** The key with these 32 secret bytes. */
         public fun fromBytes(secret: ByteArray): ChannelKey = ChannelKey(secret.withNativeCopy(FfiChannelKey::fromBytes))
 
-        /** Reads the contents of a key file: PKCS#8 in PEM or DER, or hex. */
+        /** Reads the contents of a key file: PKCS#8 in PEM or DER. */
         public fun parse(file: ByteArray): ChannelKey = ChannelKey(file.withNativeCopy(FfiChannelKey::parse))
 
         /** Reads the contents of a public key's file, in hex, PEM or DER, and returns the key in hex. */

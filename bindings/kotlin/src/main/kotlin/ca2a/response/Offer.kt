@@ -44,7 +44,7 @@ public class Binding internal constructor(
     /** The 32 bytes that `sev-snp`, `tdx` or `tpm` hardware signs. SEV-SNP and TDX pad them with zeros to 64. */
     public fun digest(platform: String): ByteArray =
         ffiBindingDigest(fields, platform.requireUnicode("the platform"))
-            ?: throw HostReason.INVALID_INPUT.notSent("the platform must be sev-snp, tdx or tpm")
+            ?: throw HostReason.INVALID_INPUT.invalid("the platform must be sev-snp, tdx or tpm")
 }
 
 /** What a workload says about itself. Nothing in it is verified. */

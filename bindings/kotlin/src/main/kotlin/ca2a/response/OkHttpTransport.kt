@@ -138,7 +138,7 @@ private fun OkHttpClient.Builder.trustOnly(caRoots: ByteArray) {
         } catch (_: CertificateException) {
             emptyList()
         }
-    if (certificates.isEmpty()) throw HostReason.INVALID_INPUT.notSent("the CA roots are not PEM or DER certificates")
+    if (certificates.isEmpty()) throw HostReason.INVALID_INPUT.invalid("the CA roots are not PEM or DER certificates")
 
     val store = KeyStore.getInstance(KeyStore.getDefaultType()).apply { load(null, null) }
     certificates.forEachIndexed { index, certificate -> store.setCertificateEntry("root-$index", certificate) }

@@ -180,8 +180,7 @@ public class LostReply internal constructor(
 ) : CallError(outcome = "lost", execution = Execution.UNKNOWN, sentence = sentence)
 
 /**
- * No byte of the task left, so it is safe to try again. Bad input anywhere ends here too, so a retry
- * block must hold no more than the call.
+ * No byte of the task left, so it is safe to try again.
  * The cause is the error of the application's own verifier, attester or signer, if one failed.
  */
 public class NotSent internal constructor(

@@ -1,5 +1,16 @@
 package ca2a.response
 
+/**
+ * A key, a chain, a policy or a client cannot be read or made. It is no outcome of a call, and says
+ * nothing of whether some task has run.
+ */
+public class InvalidInput internal constructor(
+    /** The stable code of the first check that failed. */
+    public val reason: String,
+    sentence: String,
+    cause: Throwable? = null,
+) : IllegalArgumentException(sentence, cause)
+
 /** [canonicalize] was given something other than the profile's JSON. */
 public class InvalidJson internal constructor(
     /** The stable code of the fault. */

@@ -18,7 +18,7 @@ public class SealedRequest(
     /**
      * The same, with text as the body, in UTF-8.
      *
-     * @throws NotSent if [body] has a lone surrogate.
+     * @throws InvalidInput if [body] has a lone surrogate.
      */
     public constructor(
         method: String,

@@ -32,6 +32,6 @@ internal inline fun <T> judged(block: () -> T): T =
 
 /** [what] names this number in the error. */
 internal fun Number.unsigned(what: String): ULong {
-    if (toLong() < 0) throw HostReason.INVALID_INPUT.notSent("$what is negative")
+    if (toLong() < 0) throw HostReason.INVALID_INPUT.invalid("$what is negative")
     return toLong().toULong()
 }

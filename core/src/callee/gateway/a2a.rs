@@ -1,0 +1,117 @@
+//! What a request means in A2A, in versions 0.3 and 1, over JSON-RPC or HTTP+JSON.
+
+use super::body::{self, Ambiguity, each_child, each_object};
+use crate::encoding::without_bom;
+use crate::sealed::InnerRequest;
+
+const MESSAGE_METHODS: [&str; 5] = [
+    "SendMessage",
+    "SendStreamingMessage",
+    "ListTasks",
+    "message/send",
+    "message/stream",
+];
+const PUSH_METHODS: [&str; 2] = [
+    "CreateTaskPushNotificationConfig",
+    "tasks/pushNotificationConfig/set",
+];
+
+/// The members on the way to a message. Version 0.3 also calls it `request`, and JavaScript
+/// objects can inherit members from a `__proto__`.
+const WRAPPERS: [&str; 4] = ["params", "message", "request", "proto"];
+const MAX_DEPTH: usize = 4;
+const MAX_CONTEXTS: usize = 1024;
+
+/// What a gateway must know of a request. Each `&str` is a part of the body.
+#[derive(Default)]
+pub(super) struct Reading<'a> {
+    /// Whether it is plainly meant for an A2A agent.
+    pub(super) is_a2a: bool,
+    pub(super) asks_for_push: bool,
+    pub(super) contexts: Vec<Context<'a>>,
+}
+
+/// A place in the body that stands for a conversation.
+pub(super) enum Context<'a> {
+    /// The JSON value of a `contextId`.
+    Named(&'a str),
+    /// A null or empty `contextId`, in a message that starts a conversation.
+    Blank(&'a str),
+    /// The place for a first member, in such a message that has no `contextId`.
+    Absent(&'a str),
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn of_head(request: &InnerRequest) -> Self {
+        let path = request.path().to_ascii_lowercase();
+        let posts_to = |end: &str| {
+            request.method.eq_ignore_ascii_case("POST") && path.trim_end_matches('/').ends_with(end)
+        };
+        Self {
+            is_a2a: request.values("a2a-version").next().is_some()
+                || posts_to("/message:send")
+                || posts_to("/message:stream"),
+            asks_for_push: posts_to("/pushnotificationconfigs"),
+            contexts: Vec::new(),
+        }
+    }
+
+    /// Of a body with a flaw, the members before the flaw still count.
+    pub(super) fn add_body(
+        &mut self,
+        head: &InnerRequest,
+        body: &'a [u8],
+    ) -> Result<(), Ambiguity> {
+        let json = body::json(head, body);
+        let text = json.unwrap_or_else(|_| str::from_utf8(without_bom(body).trim_ascii()).ok());
+        let read = each_object(text.unwrap_or_default(), |call| self.add_object(call, 0));
+        json.and(read)
+    }
+
+    fn add_object(&mut self, object: &'a str, depth: usize) -> Result<(), Ambiguity> {
+        if depth > MAX_DEPTH || self.contexts.len() > MAX_CONTEXTS {
+            return Err("messages that are nested or repeated beyond any use");
+        }
+        let (mut is_message, mut continues, mut blank) = (false, false, None);
+        each_child(object, |name, value| {
+            let is_blank = matches!(value, "null" | r#""""#);
+            match name {
+                "method" if depth == 0 => self.add_method(value),
+                "configuration" => return each_object(value, |all| self.add_configuration(all)),
+                "messageid" => is_message = depth > 0,
+                "taskid" => continues |= !is_blank,
+                "contextid" if is_blank => blank = Some(value),
+                "contextid" if self.contexts.len() > MAX_CONTEXTS => {
+                    return Err("too many context IDs");
+                }
+                "contextid" => {
+                    continues = true;
+                    self.contexts.push(Context::Named(value));
+                }
+                _ if WRAPPERS.contains(&name) => {
+                    return each_object(value, |inner| self.add_object(inner, depth + 1));
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        if is_message && !continues {
+            (self.contexts).push(blank.map_or(Context::Absent(&object[1..1]), Context::Blank));
+        }
+        Ok(())
+    }
+
+    fn add_method(&mut self, json: &str) {
+        let method: String = serde_json::from_str(json).unwrap_or_default();
+        self.is_a2a |= MESSAGE_METHODS.contains(&method.as_str());
+        self.asks_for_push |= PUSH_METHODS.contains(&method.as_str());
+    }
+
+    fn add_configuration(&mut self, object: &str) -> Result<(), Ambiguity> {
+        each_child(object, |name, value| {
+            // Each version and each binding spells the name in a way of its own.
+            self.asks_for_push |= name.contains("pushnotification") && value != "null";
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! Reading a request's body as the app's JSON parser will, or saying why that cannot be known.
+//!
+//! The body is the app's JSON, with floats and of any size, so it is scanned and never held as a
+//! tree.
+
+use std::fmt;
+
+use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::encoding::without_bom;
+use crate::sealed::InnerRequest;
+
+/// What lets a request be read in two ways, as the end of "takes no request with".
+pub(crate) type Ambiguity = &'static str;
+
+const MALFORMED: Ambiguity = "a body that only a lenient parser would read as JSON";
+
+/// The body as JSON that all parsers read alike, or `None` if no parser would take it for JSON.
+pub(super) fn json<'a>(
+    request: &InnerRequest,
+    body: &'a [u8],
+) -> Result<Option<&'a str>, Ambiguity> {
+    if body.is_empty() {
+        return Ok(None);
+    }
+    check_encoding(request, body)?;
+    let declares = |word: &str| (request.values("content-type")).any(|kind| kind.contains(word));
+    // Express's parser of forms makes nested objects, just as its parser of JSON does.
+    if declares("urlencoded") && form_urlencoded::parse(body).any(|(name, _)| is_nested(&name)) {
+        return Err("a form that spells out a JSON message");
+    }
+    match serde_json::from_slice::<&RawValue>(without_bom(body)) {
+        Ok(json) => Ok(Some(json.get())),
+        Err(_) if declares("json") || starts_like_json(body) => Err(MALFORMED),
+        Err(_) => Ok(None),
+    }
+}
+
+/// Refuses a body whose bytes are not the text that the app will read.
+pub(super) fn check_encoding(request: &InnerRequest, body: &[u8]) -> Result<(), Ambiguity> {
+    const LIKE_ASCII: [&str; 4] = ["utf-8", "utf8", "us-ascii", "iso-8859-1"];
+    let has_other_charset = |content_type: String| {
+        let mut parameters = content_type
+            .split(';')
+            .filter_map(|part| part.split_once('='));
+        parameters.any(|(name, value)| {
+            name.trim() == "charset" && !LIKE_ASCII.contains(&value.trim().trim_matches('"'))
+        })
+    };
+    // Python's parser finds UTF-16 and UTF-32 by these zeros, whatever the headers say.
+    let is_wide_json = starts_like_json(body) && body.iter().take(4).any(|byte| *byte == 0);
+    if (request.values("content-encoding")).any(|coding| coding.trim() != "identity") {
+        Err("a compressed body")
+    } else if is_wide_json || request.values("content-type").any(has_other_charset) {
+        Err("a body that is not in UTF-8")
+    } else {
+        Ok(())
+    }
+}
+
+fn starts_like_json(body: &[u8]) -> bool {
+    const SPACES_AND_BYTE_ORDER_MARKS: &[u8] = b"\0\t\n\r \xef\xbb\xbf\xfe\xff";
+    let mut rest = (body.iter()).skip_while(|byte| SPACES_AND_BYTE_ORDER_MARKS.contains(byte));
+    matches!(rest.next(), Some(b'{' | b'['))
+}
+
+fn is_nested(field: &str) -> bool {
+    let name = folded(field);
+    field.contains(['[', '.'])
+        && ["params", "message", "request", "configuration"]
+            .iter()
+            .any(|outer| name.starts_with(outer))
+}
+
+/// A name without what some parser ignores: Go's takes any case, and Protocol Buffers' takes
+/// `context_id` for `contextId`.
+pub(crate) fn folded(name: &str) -> String {
+    let letters = name.chars().filter(|c| c.is_alphanumeric());
+    (letters.flat_map(char::to_uppercase))
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+/// Shows `visit` the object that `json` is, or each object in the array that it is.
+pub(super) fn each_object<'a>(
+    json: &'a str,
+    mut visit: impl FnMut(&'a str) -> Result<(), Ambiguity>,
+) -> Result<(), Ambiguity> {
+    let mut if_object = |json: &'a str| match json.starts_with('{') {
+        true => visit(json),
+        false => Ok(()),
+    };
+    match json.starts_with('[') {
+        true => each_child(json, |_, element| if_object(element)),
+        false => if_object(json),
+    }
+}
+
+/// Shows `visit` the [`folded`] name and the text of each member or element. A repeated name is
+/// shown each time, since parsers differ in which one they keep.
+pub(crate) fn each_child<'a>(
+    json: &'a str,
+    mut visit: impl FnMut(&str, &'a str) -> Result<(), Ambiguity>,
+) -> Result<(), Ambiguity> {
+    let mut result = Ok(());
+    let children = Children(|name: &str, value| result = result.and_then(|()| visit(name, value)));
+    let parsed = serde_json::Deserializer::from_str(json).deserialize_any(children);
+    parsed.map_err(|_| MALFORMED).and(result)
+}
+
+struct Children<F>(F);
+
+impl<'de, F: FnMut(&str, &'de str)> Visitor<'de> for Children<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or an array")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
+        while let Some((name, value)) = members.next_entry::<String, &RawValue>()? {
+            (self.0)(&folded(&name), value.get());
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
+        while let Some(value) = elements.next_element::<&RawValue>()? {
+            (self.0)("", value.get());
+        }
+        Ok(())
+    }
+}
