@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ca2a_response::bridge::Once;
 use ca2a_response::bridge::shapes::{AcceptedFields, BridgeError, InterruptionFields};
 use ca2a_response::bridge::values::{PeerHandle, Status, Timespan};
-use ca2a_response::{PendingResponse, Reply, Responder, SystemClock, danger};
+use ca2a_response::{NotSent, PendingResponse, Reply, Responder, SystemClock, danger};
 
 use crate::error::Result;
 use crate::keys::FfiChannelKey;
@@ -41,7 +41,7 @@ fn ffi_pending_from_secrets(
     timeout: Timespan,
 ) -> Result<FfiPending> {
     let pending = danger::pending_from_secrets(
-        peer_key.parse()?,
+        peer_key.parse().map_err(NotSent::from)?,
         &message,
         &caller_secret,
         &session,

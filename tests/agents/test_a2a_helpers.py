@@ -13,7 +13,7 @@ from parties import HERE
 from relay import relaying
 from servers import serving
 
-from ca2a_response import AsyncClient, NotSent
+from ca2a_response import AsyncClient, InvalidInput, NotSent
 from ca2a_response.a2a import BINDING, open_client, public_card
 
 CARD = (HERE / "card.json").read_text()
@@ -38,7 +38,7 @@ def test_a_client_has_no_way_past_the_transport(parties):
             ClientConfig(supported_protocol_bindings=["GRPC", "JSONRPC"]),
             ClientConfig(httpx_client=httpx.AsyncClient()),
         ):
-            with pytest.raises(NotSent, match="is not sealed"):
+            with pytest.raises(InvalidInput, match="is not sealed"):
                 asyncio.run(get_task(config=config))
 
         app.card = CARD.replace("URL", elsewhere.url).encode()

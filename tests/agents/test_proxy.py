@@ -228,7 +228,23 @@ def test_a_card_is_rewritten_after_a_redirect_too(proxy):
     assert (response.json(), response.url.path) == (card_0_3(f"{proxy.url}/rpc"), "/card")
 
 
-@pytest.mark.parametrize("body", [b'{"url": "https://a.example",  "skills": 0.10}', b"[1", b""])
+def test_a_card_with_nothing_but_its_interfaces_is_one_too(proxy):
+    def card(url):
+        return {"supportedInterfaces": [{"url": f"{url}/rpc", "protocolBinding": "JSONRPC"}]}
+
+    proxy.app.card = json.dumps(card(proxy.relay.url)).encode()
+    assert proxy.http.get("/my-card").json() == card(proxy.url)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"url": "https://a.example",  "skills": 0.10}',
+        b'{"supportedInterfaces": ["eth0"], "capabilities": 1}',
+        b"[1",
+        b"",
+    ],
+)
 def test_what_is_no_card_passes_unchanged(proxy, body):
     proxy.app.card = body
     response = proxy.http.get("/other.json")
@@ -241,7 +257,7 @@ def test_a_card_of_a2a_0_3_means_json_rpc_by_default(proxy):
     assert proxy.http.get(CARD_PATH).json() == expected
 
 
-@pytest.mark.parametrize("card", [b"[]", b"{", b"{}" + b" " * (1 << 20)], ids=len)
+@pytest.mark.parametrize("card", [b"[]", b"{", b"{" + b" " * (1 << 20) + b"}"], ids=len)
 def test_a_card_that_cannot_be_rewritten_is_withheld(proxy, card):
     proxy.app.card = card
     assert proxy.http.get(CARD_PATH).status_code == 424

@@ -52,12 +52,13 @@ def test_nor_does_the_javascript_gateway(parties):
 @pytest.mark.parametrize("way", GATEWAYS, ids="-".join)
 def test_an_agent_that_cannot_tell_users_apart_serves_its_only_user(start, parties, way):
     setup = Setup(start, parties, *way, only_user=parties.subjects["first"])
-    task = setup.send(message("ask", contextId="chat-1"))
+    name = f"chat-{way[2]}"
+    task = setup.send(message("ask", contextId=name))
     attempts = attempts_on(task) | {"ListTasks": {}}
     for method, params in attempts.items():
         assert "USER_NOT_SERVED" in setup.refusal(method, params, delegate="second")
-    assert listed(setup, "first", contextId="chat-1") == [task["id"]]
-    assert note(setup, "first", "mine", contextId="chat-1")[1:] == ("chat-1", ["mine"])
+    assert listed(setup, "first", contextId=name) == [task["id"]]
+    assert note(setup, "first", "mine", contextId=name)[1:] == (name, ["mine"])
 
 
 def test_neither_reaches_the_others_task(setup):

@@ -3,7 +3,7 @@
 use ca2a_response::bridge::shapes::{AcceptedFields, BridgeError, InterruptionFields, PeerFields};
 use ca2a_response::bridge::values::{Bytes, JsonInput, PeerHandle, SecretBytes, Status, Timespan};
 use ca2a_response::bridge::{Once, plain};
-use ca2a_response::{CallError, Peer, PendingResponse, canonicalize, danger};
+use ca2a_response::{CallError, NotSent, Peer, PendingResponse, canonicalize, danger};
 use wasm_bindgen::prelude::*;
 
 use crate::clock::clock;
@@ -83,7 +83,7 @@ pub fn pending_from_secrets(
 ) -> Fallible {
     let given = FixedSecretsFields::from_js(given)?;
     let made = danger::pending_from_secrets(
-        given.peer_key.parse()?,
+        given.peer_key.parse().map_err(NotSent::from)?,
         &given.message.0,
         &given.caller_secret,
         &given.session,

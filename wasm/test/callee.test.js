@@ -123,7 +123,10 @@ it("asks the host's policy", async () => {
     "CREDENTIAL_REVOKED admission not_started",
   );
   assert.equal(await under(() => "write"), "POLICY_FAILED admission not_started");
-  assert.match(errors.join(), /^NotSent: the policy's capabilities must be an array of strings$/);
+  assert.match(
+    errors.join(),
+    /^InvalidInput: the policy's capabilities must be an array of strings$/,
+  );
 });
 
 it("refuses settings that cannot work", () => {

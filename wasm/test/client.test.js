@@ -12,6 +12,7 @@ import {
   failure,
   holder,
   identity,
+  invalidInput,
   memoryAgent,
   notSent,
   offerFor,
@@ -26,16 +27,20 @@ const TPM = { platform: "tpm", measurement: "claimed", raw_evidence: "AQID" };
 it("refuses bad settings by name", async () => {
   const client = (url, options) => () =>
     new lib.Client(url, identity, { trust: pinned, ...options });
-  await notSent(() => new lib.Client("http://a", identity), "invalid_input", /trust/);
-  await notSent(() => new lib.Client("http://a", chain, { trust: pinned }), "invalid_input");
-  await notSent(client("ftp://a"), "invalid_url");
-  await notSent(client(undefined), "invalid_url");
-  await notSent(client("http://a", { headers: { A: "b\r\nC: d" } }), "invalid_input", /header A/);
-  await notSent(client("http://a", { headers: { A: undefined } }), "invalid_input", /value/);
-  await notSent(client("http://a", { peerMaxAgeMs: 300_001 }), "invalid_input", /age/);
-  await notSent(client("http://a", { caRoots: "ca.pem" }), "invalid_input", /PEM/);
-  await notSent(client("http://a", { proxy: "socks5://a" }), "invalid_url", /proxy/);
-  await notSent(client("http://a", { proxy: "http://a", transport: never }), "invalid_input");
+  await invalidInput(() => new lib.Client("http://a", identity), "invalid_input", /trust/);
+  await invalidInput(() => new lib.Client("http://a", chain, { trust: pinned }), "invalid_input");
+  await invalidInput(client("ftp://a"), "invalid_url");
+  await invalidInput(client(undefined), "invalid_url");
+  await invalidInput(
+    client("http://a", { headers: { A: "b\r\nC: d" } }),
+    "invalid_input",
+    /header A/,
+  );
+  await invalidInput(client("http://a", { headers: { A: undefined } }), "invalid_input", /value/);
+  await invalidInput(client("http://a", { peerMaxAgeMs: 300_001 }), "invalid_input", /age/);
+  await invalidInput(client("http://a", { caRoots: "ca.pem" }), "invalid_input", /PEM/);
+  await invalidInput(client("http://a", { proxy: "socks5://a" }), "invalid_url", /proxy/);
+  await invalidInput(client("http://a", { proxy: "http://a", transport: never }), "invalid_input");
 });
 
 it("refuses a bad task before it touches the network", async () => {

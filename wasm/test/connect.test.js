@@ -5,7 +5,7 @@ import dns from "node:dns";
 import { Socket } from "node:net";
 import { after, it } from "node:test";
 import { Client, Identity, SigningKey, Trust } from "ca2a-response";
-import { notSent } from "./support/fixtures.js";
+import { invalidInput, notSent } from "./support/fixtures.js";
 import { launchPeer } from "./support/peer.js";
 
 const peer = await launchPeer();
@@ -43,8 +43,8 @@ it("says whose name was not found", async (t) => {
 
 it("refuses at once a host that other runtimes refuse", async () => {
   for (const url of ["http://[nonsense]", "http://1.2.3.256", "http://ä..b", "http://a%2Cb"]) {
-    await notSent(() => client(url), "invalid_url", /host/);
+    await invalidInput(() => client(url), "invalid_url", /host/);
   }
   const proxy = "http://me:12#secret@127.0.0.1";
-  await notSent(() => client(peer.reference_url, { proxy }), "invalid_url", /percent-encoded/);
+  await invalidInput(() => client(peer.reference_url, { proxy }), "invalid_url", /percent-encoded/);
 });

@@ -13,6 +13,7 @@ import {
   clientOver,
   failure,
   identity,
+  invalidInput,
   memoryAgent,
   notSent,
   offerFor,
@@ -156,7 +157,7 @@ it("says that nothing was sent when the application does", () => {
 
 it("refuses a policy that would ask a verifier, and has none", async () => {
   const policy = { version: 1, trust: "verifier" };
-  await notSent(() => lib.Trust.fromPolicy(policy), "invalid_policy", /needs a function/);
+  await invalidInput(() => lib.Trust.fromPolicy(policy), "invalid_policy", /needs a function/);
 });
 
 it("keeps U+FFFD in a string, and refuses the lone surrogate that would turn into it", async () => {

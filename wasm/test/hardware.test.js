@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { after, it } from "node:test";
 import * as base from "ca2a-response";
-import { notSent, utf8 } from "./support/fixtures.js";
+import { invalidInput, notSent, utf8 } from "./support/fixtures.js";
 import { launchPeer } from "./support/peer.js";
 
 const peer = await launchPeer();
@@ -43,9 +43,9 @@ it("calls a SEV-SNP agent", async () => {
   const stricter = Trust.sevSnp({ ...terms, minGuestSvn: 1_000_000 });
   await notSent(() => call(stricter), "appraisal_failed", /guest_svn/);
 
-  await notSent(() => Trust.sevSnp({ ...terms, measurements: [] }), "invalid_policy");
-  await notSent(() => Trust.sevSnp({ ...terms, trust: "unattested" }), "invalid_policy");
-  await notSent(
+  await invalidInput(() => Trust.sevSnp({ ...terms, measurements: [] }), "invalid_policy");
+  await invalidInput(() => Trust.sevSnp({ ...terms, trust: "unattested" }), "invalid_policy");
+  await invalidInput(
     () => Trust.sevSnp({ ...terms, crl: Uint8Array.of(0x30, 0x82) }),
     "invalid_policy",
     /DER/,
@@ -84,10 +84,14 @@ it("passes on each term for a fleet, by its name", async () => {
   ]) {
     for (const term of terms.split(" ")) {
       const name = term.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-      await notSent(() => build({ [name]: [] }), "invalid_policy", RegExp(`\`${term}\``));
+      await invalidInput(() => build({ [name]: [] }), "invalid_policy", RegExp(`\`${term}\``));
     }
   }
-  await notSent(() => onAmd({ requiredMitigations: {} }), "invalid_policy", /required_mitigations/);
+  await invalidInput(
+    () => onAmd({ requiredMitigations: {} }),
+    "invalid_policy",
+    /required_mitigations/,
+  );
 });
 
 it("calls an Azure VM", async () => {
@@ -100,7 +104,7 @@ it("calls an Azure VM", async () => {
     "appraisal_failed",
     /vm_id/,
   );
-  await notSent(() => Trust.azure({ ...terms, hardware: policy.hardware }), "invalid_policy");
+  await invalidInput(() => Trust.azure({ ...terms, hardware: policy.hardware }), "invalid_policy");
 });
 
 it("calls an agent with a TPM", async () => {
@@ -109,7 +113,7 @@ it("calls an agent with a TPM", async () => {
   assert.equal((await call(Trust.tpm({ measurements, roots }))).measurement, measurements[0]);
   const stricter = Trust.tpm({ measurements, roots, pcrSelection: [7] });
   await notSent(() => call(stricter), "appraisal_failed", /pcr/);
-  await notSent(
+  await invalidInput(
     () => Trust.tpm({ measurements, attestationKeys: "" }),
     "invalid_policy",
     /attestation_keys/,

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { createPrivateKey, createPublicKey, generateKeyPairSync, verify } from "node:crypto";
 import { it } from "node:test";
 import * as lib from "ca2a-response";
-import { agentKey, chain, holder, notSent, root, utf8 } from "./support/fixtures.js";
+import { agentKey, chain, holder, invalidInput, root, utf8 } from "./support/fixtures.js";
 
 const { Chain, ChannelKey, Identity, SigningKey, Trust } = lib;
 
@@ -18,15 +18,17 @@ for (const [Key, type] of [
     const pem = generateKeyPairSync(type).privateKey.export({ type: "pkcs8", format: "pem" });
     const { d, x } = createPrivateKey(pem).export({ format: "jwk" });
     const secret = Buffer.from(d, "base64url");
-    for (const file of [pem, utf8(asWindowsSaves(pem)), asWindowsSaves(secret.toString("hex"))]) {
+    for (const file of [pem, utf8(asWindowsSaves(pem))]) {
       const key = Key.parse(file);
       assert.equal(key.publicKey, Buffer.from(x, "base64url").toString("hex"));
       assert.deepEqual(Buffer.from(key.toBytes()), secret);
       assert.equal(key.toPem(), pem);
     }
-    await notSent(() => Key.parse("key.pem"), "invalid_key", /neither/);
-    await notSent(() => Key.fromBytes(secret.toString("hex")), "invalid_key", /Uint8Array/);
-    await notSent(() => Key.fromBytes(secret.subarray(1)), "invalid_key", /not 31/);
+    await invalidInput(() => Key.parse("key.pem"), "invalid_key", /PKCS#8/);
+    const publicKeysFile = asWindowsSaves(Key.parse(pem).publicKey);
+    await invalidInput(() => Key.parse(publicKeysFile), "invalid_key", /--import-hex/);
+    await invalidInput(() => Key.fromBytes(secret.toString("hex")), "invalid_key", /Uint8Array/);
+    await invalidInput(() => Key.fromBytes(secret.subarray(1)), "invalid_key", /not 31/);
   });
 }
 
@@ -54,26 +56,48 @@ it("extends a chain, within its scope", async () => {
     scope: ["read"],
     subject: root.publicKey,
   });
-  await notSent(() => chain.extend(holder, { ...to, scope: ["admin"] }), "invalid_chain", /admin/);
-  await notSent(() => chain.extend(holder, { ...to, scope: "read" }), "invalid_input", /array/);
-  await notSent(() => chain.extend(holder, { ...to, notAfter: 1.5 }), "invalid_input", /whole/);
-  await notSent(() => chain.extend(root, to), "key_mismatch");
+  await invalidInput(
+    () => chain.extend(holder, { ...to, scope: ["admin"] }),
+    "invalid_chain",
+    /admin/,
+  );
+  await invalidInput(
+    () => chain.extend(holder, { ...to, scope: "read" }),
+    "invalid_input",
+    /array/,
+  );
+  await invalidInput(
+    () => chain.extend(holder, { ...to, notAfter: 1.5 }),
+    "invalid_input",
+    /whole/,
+  );
+  const notAfter = Date.now() + 1000;
+  await invalidInput(() => chain.extend(holder, { ...to, notAfter }), "invalid_input", /milli/);
+  await invalidInput(() => chain.extend(root, to), "key_mismatch");
   const broken = { publicKey: holder.publicKey, sign: () => Promise.reject("locked") };
-  assert.equal((await notSent(() => chain.extend(broken, to), "signer_failed")).cause, "locked");
+  assert.equal(
+    (await invalidInput(() => chain.extend(broken, to), "signer_failed")).cause,
+    "locked",
+  );
 });
 
 it("names what is wrong with an identity or a policy", async () => {
-  await notSent(() => new Identity(chain, root), "key_mismatch");
-  await notSent(() => new Identity(chain, holder.toBytes()), "invalid_key");
-  await notSent(() => new Identity([], holder), "invalid_chain");
-  await notSent(() => Chain.fromJson("{"), "invalid_json");
-  await notSent(() => Trust.pinnedKey(), "invalid_policy");
-  await notSent(() => Trust.pinnedKey(agentKey.publicKey, "00"), "invalid_key");
-  await notSent(() => Trust.verifier(), "invalid_input");
-  await notSent(() => Trust.fromPolicy({ version: 1, trust: "verifier" }), "invalid_policy");
-  await notSent(() => Trust.fromPolicy({ version: 1, trust: "tdx" }), "invalid_policy", /build/);
+  await invalidInput(() => new Identity(chain, root), "key_mismatch");
+  await invalidInput(() => new Identity(chain, holder.toBytes()), "invalid_key");
+  await invalidInput(() => new Identity([], holder), "invalid_chain");
+  const error = await invalidInput(() => Chain.fromJson("{"), "invalid_json");
+  assert.ok(!(error instanceof lib.CallError) && !("execution" in error));
+  await invalidInput(() => Trust.pinnedKey(), "invalid_policy");
+  await invalidInput(() => Trust.pinnedKey(agentKey.publicKey, "00"), "invalid_key");
+  await invalidInput(() => Trust.verifier(), "invalid_input");
+  await invalidInput(() => Trust.fromPolicy({ version: 1, trust: "verifier" }), "invalid_policy");
+  await invalidInput(
+    () => Trust.fromPolicy({ version: 1, trust: "tdx" }),
+    "invalid_policy",
+    /build/,
+  );
   const other = await crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, false, [
     "sign",
   ]);
-  await notSent(() => lib.webCryptoSigner(other), "invalid_key");
+  await invalidInput(() => lib.webCryptoSigner(other), "invalid_key");
 });

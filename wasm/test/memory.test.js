@@ -51,7 +51,8 @@ function exchanges(count) {
     try {
       ENDINGS[round % ENDINGS.length](pending, key.receive(pending.requestBytes));
     } catch (error) {
-      if (!(error instanceof lib.CallError || error instanceof lib.InvalidReply)) throw error;
+      const expected = [lib.CallError, lib.InvalidReply, lib.InvalidInput];
+      if (!expected.some((kind) => error instanceof kind)) throw error;
       failures++;
     }
   }

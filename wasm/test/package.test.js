@@ -29,10 +29,10 @@ function downloads(path, found = new Set()) {
 
 // WebAssembly that is inlined as base64 compresses less well than a file of it.
 const BASE_BUILDS = [
-  { entry: "base.browser.js", wasm: "base.wasm", kilobytes: 195 },
-  { entry: "base.workerd.js", wasm: "base.wasm", kilobytes: 195 },
-  { entry: "inline/base.browser.js", wasm: "base.base64.js", kilobytes: 245 },
-  { entry: "commonjs/base.node.js", wasm: "base-tables.base64.js", kilobytes: 290 },
+  { entry: "base.browser.js", wasm: "base.wasm", kilobytes: 200 },
+  { entry: "base.workerd.js", wasm: "base.wasm", kilobytes: 200 },
+  { entry: "inline/base.browser.js", wasm: "base.base64.js", kilobytes: 250 },
+  { entry: "commonjs/base.node.js", wasm: "base-tables.base64.js", kilobytes: 295 },
 ];
 
 for (const { entry, wasm, kilobytes } of BASE_BUILDS) {

@@ -47,7 +47,7 @@ it("never takes a wrong argument as the absence of a check", () => {
     () => Snapshot.of([{}]),
     () => Snapshot.of(7),
   ]) {
-    assert.throws(attempt, { name: "NotSent", reason: "invalid_input" }, `${attempt}`);
+    assert.throws(attempt, { name: "InvalidInput", reason: "invalid_input" }, `${attempt}`);
   }
 });
 

@@ -8,7 +8,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { LostReply } from "ca2a-response/callee";
 import { verdictOf } from "./support/deliveries.js";
-import { chain, holder, notSent, utf8 } from "./support/fixtures.js";
+import { chain, holder, invalidInput, notSent, utf8 } from "./support/fixtures.js";
 import { gateway } from "./support/gateway.js";
 import { listen } from "./support/peer.js";
 import { RUNTIMES } from "./support/runtimes.js";
@@ -156,10 +156,14 @@ it("sends nothing for a URL that is not below the agent's", async () => {
   assert.equal((await send("redirect")).headers.get("location"), "/agent/echo");
 });
 
-it("refuses bad arguments as not sent", async () => {
+it("refuses bad arguments", async () => {
   const { client, sent } = watched(agent);
   const send = client.sealedFetch("read");
-  await notSent(() => client.sealedFetch("read", { timeout: 1 }), "invalid_input", /"timeout"/);
+  await invalidInput(
+    () => client.sealedFetch("read", { timeout: 1 }),
+    "invalid_input",
+    /"timeout"/,
+  );
   await notSent(() => send("/echo", { body: "in a GET" }), "invalid_input", /Request/);
   const body = ReadableStream.from(broken());
   await notSent(() => send("/echo", { method: "POST", body }), "invalid_input", /body/);

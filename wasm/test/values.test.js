@@ -5,7 +5,15 @@ import { it } from "node:test";
 import { inspect } from "node:util";
 import { runInNewContext } from "node:vm";
 import * as lib from "ca2a-response";
-import { agentKey, failure, holder, identity, notSent, utf8 } from "./support/fixtures.js";
+import {
+  agentKey,
+  failure,
+  holder,
+  identity,
+  invalidInput,
+  notSent,
+  utf8,
+} from "./support/fixtures.js";
 
 const peer = lib.Peer.unattested(agentKey.publicKey);
 
@@ -90,7 +98,7 @@ it("refuses what is over the limit, shared references included", async () => {
 it("refuses a buffer that was transferred away", async () => {
   const seed = new Uint8Array(32);
   structuredClone(seed, { transfer: [seed.buffer] });
-  await notSent(() => lib.SigningKey.fromBytes(seed), "invalid_key");
+  await invalidInput(() => lib.SigningKey.fromBytes(seed), "invalid_key");
 });
 
 it("never says that a task was not sent when the reply is not bytes", () => {
@@ -127,7 +135,7 @@ it("counts time that the device slept", (t) => {
 
 it("reports a failure of randomness", async (t) => {
   t.mock.method(crypto, "getRandomValues", () => assert.fail("broken"));
-  await notSent(() => lib.ChannelKey.generate(), "no_randomness");
+  await invalidInput(() => lib.ChannelKey.generate(), "no_randomness");
 });
 
 it("quotes a denial's words in a stack trace", async () => {
@@ -176,11 +184,14 @@ it("says where JSON text is wrong", () => {
 
 it("refuses settings that would quietly do something else", async () => {
   const options = { trust: lib.Trust.unattested(), headers: Promise.resolve({ A: "b" }) };
-  await notSent(() => new lib.Client("http://agent.invalid", identity, options), "invalid_input");
+  await invalidInput(
+    () => new lib.Client("http://agent.invalid", identity, options),
+    "invalid_input",
+  );
   for (const send of [undefined, fetch])
-    await notSent(() => lib.fetchTransport(send), "invalid_input");
+    await invalidInput(() => lib.fetchTransport(send), "invalid_input");
 
   const withVerifier = (trust) => lib.Trust.fromPolicy({ version: 1, trust }, { verifier: String });
   assert.ok(withVerifier("verifier") instanceof lib.Trust);
-  await notSent(() => withVerifier("unattested"), "invalid_policy");
+  await invalidInput(() => withVerifier("unattested"), "invalid_policy");
 });

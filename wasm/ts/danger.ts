@@ -1,6 +1,6 @@
 /** What can defeat the contract. An application has no ordinary use for any of it. */
 
-import { bridged, startingCall } from "./errors.js";
+import { bridged } from "./errors.js";
 import { type Peer, type PendingResponse, peerFrom, pendingFrom } from "./exchange.js";
 import {
   type BytesLike,
@@ -41,17 +41,15 @@ export function pendingFromSecrets(
   message: object | BytesLike,
   options: { callerSecret: BytesLike; session: BytesLike; timeoutMs?: number | undefined },
 ): PendingResponse {
-  return startingCall(() => {
-    checkOptions(options, ["callerSecret", "session", "timeoutMs"]);
-    const fields = {
-      peer_key: text("the public key", peerKey, "invalid_key"),
-      message: json("the message", message),
-      caller_secret: bytes("callerSecret", options.callerSecret, "invalid_key"),
-      session: bytes("the session", options.session),
-      timeout: millisOrDefault(options.timeoutMs),
-    };
-    return pendingFrom(native.pendingFromSecrets(fields));
-  });
+  checkOptions(options, ["callerSecret", "session", "timeoutMs"]);
+  const fields = {
+    peer_key: text("the public key", peerKey, "invalid_key"),
+    message: json("the message", message),
+    caller_secret: bytes("callerSecret", options.callerSecret, "invalid_key"),
+    session: bytes("the session", options.session),
+    timeout: millisOrDefault(options.timeoutMs),
+  };
+  return pendingFrom(bridged(() => native.pendingFromSecrets(fields)));
 }
 
 /**

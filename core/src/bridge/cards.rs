@@ -140,9 +140,7 @@ impl CardWatch {
     /// The interface at the proxy, or `None` for one that the proxy cannot carry.
     fn interface(&self, given: &Value) -> Option<Value> {
         let url = given["url"].as_str()?;
-        let is_http = ["protocolBinding", "protocol_binding", "transport"]
-            .iter()
-            .any(|name| matches!(given[name].as_str(), Some("JSONRPC" | "HTTP+JSON")));
+        let is_http = matches!(binding_of(given), Some("JSONRPC" | "HTTP+JSON"));
         // An app behind a gateway often knows itself only by its own address.
         let target = target_below(&self.agent_url, url).unwrap_or_else(|| path_of(url).into());
         let target = target.strip_prefix('/').unwrap_or(&target);
@@ -158,15 +156,25 @@ fn asks_for_card(body: &[u8]) -> bool {
 }
 
 fn is_card(json: &str) -> bool {
-    let (mut has_interfaces, mut has_url, mut signs) = (false, false, 0);
+    let (mut has_interface, mut has_url, mut signs) = (false, false, 0);
     // Of an object that is cut off, the members before the cut count.
-    let _ = each_child(json, |name, _| {
-        has_interfaces |= INTERFACE_LISTS.contains(&name);
+    let _ = each_child(json, |name, value| {
         has_url |= name == "url";
         signs += usize::from(SIGNS_OF_A_CARD.contains(&name));
+        has_interface |= INTERFACE_LISTS.contains(&name) && lists_an_interface(value);
         Ok(())
     });
-    (has_interfaces && signs >= 1) || (has_url && signs >= 2)
+    has_interface || (has_url && signs >= 2)
+}
+
+fn lists_an_interface(json: &str) -> bool {
+    let list: Vec<Value> = serde_json::from_str(json).unwrap_or_default();
+    (list.iter()).any(|each| each["url"].is_string() && binding_of(each).is_some())
+}
+
+fn binding_of(interface: &Value) -> Option<&str> {
+    let names = ["protocolBinding", "protocol_binding", "transport"];
+    names.iter().find_map(|name| interface[name].as_str())
 }
 
 /// Finds where a JSON object ends without parsing it, so that a stream of them is not held up.

@@ -146,7 +146,8 @@ fn an_agent_takes_no_body_that_can_be_read_in_two_ways() {
     let plain = in_context("chat-1");
     let utf16 = Vec::from_iter(plain.encode_utf16().flat_map(u16::to_le_bytes));
     let form = [("content-type", "application/x-www-form-urlencoded")];
-    let cases: [(Headers<'_>, Vec<u8>); 7] = [
+    let cases: [(Headers<'_>, Vec<u8>); 8] = [
+        (&[], json!(plain).to_string().into()),
         (&[], utf16),
         (&[("content-encoding", "gzip")], vec![0x1f, 0x8b]),
         (

@@ -1,11 +1,11 @@
 //! A caller does not send a request again that may have run.
 
-use ca2a_response::sealed::{Options, Step, Task};
+use ca2a_response::sealed::{Answer, Options, Step, Task};
 use ca2a_response::{CallError, Caller, Execution, Fault, Interruption, Reason};
 
 use crate::app::{Headers, gateway, request, response};
 use crate::base::assert_fails;
-use crate::host::{Agent, Yield, failed, judge};
+use crate::host::{Agent, Yield, failed, item, judge, start_reading};
 
 const FIRST_TRY: Headers<'_> = &[("x-stainless-retry-count", "0")];
 const RETRY: Headers<'_> = &[("x-stainless-retry-count", "1")];
@@ -127,4 +127,33 @@ fn a_redirect_that_cannot_be_followed_has_still_run() {
     assert_eq!(error.execution(), Execution::Unknown);
     assert_fails(error, "lost", Reason::RedirectFailed);
     assert!(!client.runs(post(&[], "a")));
+}
+
+#[test]
+fn a_retry_is_not_sent_after_a_redirect_to_its_result() {
+    for (status, is_sent) in [(303, false), (307, true)] {
+        let client = Client::new();
+        let first = client.send(post(FIRST_TRY, "a"), vec![response(status, &[])]);
+        assert_eq!(first, Ok(status));
+        assert_eq!(client.runs(post(RETRY, "a")), is_sent);
+        assert!(client.runs(post(FIRST_TRY, "a")));
+    }
+}
+
+#[test]
+fn leaving_a_good_response_stops_its_retries_alone() {
+    let client = Client::new();
+    let started = (client.caller).stream_sealed_task(post(FIRST_TRY, "a"), Options::default());
+    let (mut call, body) = client.agent.try_prepare(started.unwrap()).unwrap();
+    let served = client
+        .agent
+        .serve(&body, vec![response(200, &[]), item("1")]);
+    start_reading(&mut call, 200).unwrap();
+    let step = call.advance(Answer::Bytes(&served.body[..served.body.len() - 1]));
+    assert!(matches!(step, Ok(Step::Response(..))));
+    drop(call);
+
+    assert!(!client.runs(post(RETRY, "a")));
+    assert!(!client.runs(post(RETRY, "a, with a new boundary")));
+    assert!(client.runs(post(FIRST_TRY, "a")));
 }

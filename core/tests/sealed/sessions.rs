@@ -1,9 +1,10 @@
 //! A gateway keeps each MCP session to the user who opened it.
 
+use ca2a_response::Stage;
 use ca2a_response::sealed::Task;
 
 use crate::app::{gateway, request, response};
-use crate::host::{Agent, item};
+use crate::host::{Agent, assert_denied, item};
 
 const CALL: &str = r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/call"}"#;
 
@@ -55,11 +56,39 @@ fn a_session_in_the_url_that_a_stream_names() {
 }
 
 #[test]
+fn no_body_that_a_server_could_read_reaches_a_session_without_its_mac() {
+    let agent = gateway(|_| ());
+    let post = |headers, body| request("POST", "/messages/?session_id=s1", headers, body);
+    for body in [
+        r#"{"jsonrpc": "2.0", "id": 1, "method": "x"}"#,
+        r#"[{"JSONRPC": "2.0", "id": 1, "Method": "x", "result": {}}]"#,
+        r#"{"jsonrpc": "2.0", "id": 1, "result": {}} and more"#,
+    ] {
+        assert_eq!(status(&agent, 2, post(&[], body)), 404);
+    }
+    let json = [("content-type", "application/json")];
+    let outcome = agent.call(post(&json, r#"{"a": NaN, "jsonrpc": "2.0"}"#), Vec::new());
+    assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
+    assert_eq!(agent.runs(), 0);
+}
+
+#[test]
 fn other_apps_keep_their_parameters_and_events() {
     let agent = gateway(|_| ());
-    let task = request("POST", "/run?session_id=s1", &[], r#"{"question": 1}"#);
-    assert_eq!(status(&agent, 2, task), 200);
-    assert_eq!(agent.last_request().0.target, "/run?session_id=s1");
+    for (kind, body) in [
+        ("application/json", r#"{"question": 1}"#),
+        ("application/x-ndjson", "{}\n{}\n"),
+        ("text/plain", "[INFO] hello"),
+    ] {
+        let task = request(
+            "POST",
+            "/run?session_id=s1",
+            &[("content-type", kind)],
+            body,
+        );
+        assert_eq!(status(&agent, 2, task), 200);
+        assert_eq!(agent.last_request().0.target, "/run?session_id=s1");
+    }
 
     let named = "event: link\ndata: /?session_id=s1\n\n";
     for written in [named, "data: /?session_id=s1\n\n", "event: cut"] {

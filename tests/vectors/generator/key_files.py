@@ -104,7 +104,7 @@ def foreign(label, der, raw):
     return {
         "empty": (" \n", "empty"),
         "too-large": (text + " " * 2**18, "256 KiB"),
-        "words": ("not a key!", "neither"),
+        "words": ("not a key!", "in PEM or DER"),
         "short-hex": (raw.hex()[1:], "has 63"),
         "hex-with-0x": ("0x" + raw.hex(), "0x"),
         "raw": (raw, "raw bytes"),

@@ -128,7 +128,7 @@ function keys(lib, { key, half, file, expect }) {
     half === "secret" ? Key.parse(join(file)).publicKey : Key.parsePublicKey(join(file)),
   );
   if (!expect.reason) return same("the public key", read, expect.public_key);
-  sameRefusal(read, lib.NotSent, expect.reason);
+  sameRefusal(read, lib.InvalidInput, expect.reason);
   same(`"${expect.cause}" being in "${read.message}"`, read.message.includes(expect.cause), true);
 }
 

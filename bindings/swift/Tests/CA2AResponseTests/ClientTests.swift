@@ -70,8 +70,8 @@ final class ClientTests: XCTestCase {
 
     func testBadSettingsAreRefused() async throws {
         let peer = try TestPeer()
-        try await assertNotSent(.invalidURL) { try peer.client(url: "agent") }
-        try await assertNotSent(.invalidInput) {
+        try await assertInvalidInput(.invalidURL) { try peer.client(url: "agent") }
+        try await assertInvalidInput(.invalidInput) {
             let identity = try Identity(chain: peer.chain, signer: peer.key)
             return try Client(
                 url: peer.url, identity: identity, trust: .unattested(), headers: ["A": "b\r\nC: d"]
@@ -108,8 +108,8 @@ final class ClientTests: XCTestCase {
         let trust = try Trust.fromPolicy(asks) { _ in "verified" }
         let peer = try await TestPeer().client(trust: trust, transport: tpmOffers).connect()
         XCTAssertEqual(peer.measurement, "verified")
-        try await assertNotSent(.invalidPolicy) { try Trust.fromPolicy(asks) }
-        try await assertNotSent(.invalidPolicy) {
+        try await assertInvalidInput(.invalidPolicy) { try Trust.fromPolicy(asks) }
+        try await assertInvalidInput(.invalidPolicy) {
             try Trust.fromPolicy(#"{"version":1,"trust":"unattested"}"#.data) { _ in "unasked" }
         }
     }

@@ -13,11 +13,11 @@ final class CredentialTests: XCTestCase {
     }
 
     func testBadKeysAreRefused() async throws {
-        try await assertNotSent(.invalidKey) { try SigningKey(bytes: Data()) }
-        try await assertNotSent(.invalidKey) { try ChannelKey(parsing: "hello".data) }
-        try await assertNotSent(.invalidKey) { try Trust.pinnedKey("00") }
-        try await assertNotSent(.invalidPolicy) { try Trust.pinnedKeys([]) }
-        try await assertNotSent(.keyMismatch) {
+        try await assertInvalidInput(.invalidKey) { try SigningKey(bytes: Data()) }
+        try await assertInvalidInput(.invalidKey) { try ChannelKey(parsing: "hello".data) }
+        try await assertInvalidInput(.invalidKey) { try Trust.pinnedKey("00") }
+        try await assertInvalidInput(.invalidPolicy) { try Trust.pinnedKeys([]) }
+        try await assertInvalidInput(.keyMismatch) {
             try TestPeer().client(signer: SigningKey.generate())
         }
     }
@@ -51,14 +51,13 @@ final class CredentialTests: XCTestCase {
                 signer: signer, subject: key.publicKey, scope: ["read"],
                 notAfter: seconds.map(Date.init(timeIntervalSince1970:)))
         }
-        for seconds in [-1, Double.nan, -Double.infinity] {
-            try await assertNotSent(.invalidInput) { try await issue(by: key, until: seconds) }
+        for seconds in [-1, Double.nan, -Double.infinity, .infinity, 1.8e12] {
+            try await assertInvalidInput(.invalidInput) { try await issue(by: key, until: seconds) }
         }
-        try await assertNotSent(.invalidChain) { try await issue(by: key, until: .infinity) }
-        try await assertNotSent(.invalidChain) {
+        try await assertInvalidInput(.invalidChain) {
             try await issue(by: key).extend(signer: key, subject: key.publicKey, scope: ["write"])
         }
-        let error = try await assertNotSent(.signerFailed) {
+        let error = try await assertInvalidInput(.signerFailed) {
             try await issue(by: ClosureSigner(publicKey: key.publicKey) { _ in throw HostError() })
         }
         XCTAssertTrue(error.cause is HostError)

@@ -61,11 +61,11 @@ final class EvidenceTests: XCTestCase {
         try await agent.assertFails("platform_flags", under: trust(required: ["tio_enabled"]))
         try await agent.assertFails("validity", under: trust(at: Date(timeIntervalSince1970: 1)))
         // The synthetic host has no flag to forbid.
-        let unknown = try await assertNotSent(.invalidPolicy) { try trust(forbidden: ["other"]) }
+        let unknown = try await assertInvalidInput(.invalidPolicy) { try trust(forbidden: ["other"]) }
         XCTAssertTrue(unknown.description.contains("forbidden_platform_flags"), unknown.description)
-        try await assertNotSent(.invalidPolicy) { try trust(crl: "not PEM") }
-        try await assertNotSent(.invalidPolicy) { try trust(svn: -1) }
-        try await assertNotSent(.invalidPolicy) { try trust(at: Date(timeIntervalSince1970: .nan)) }
+        try await assertInvalidInput(.invalidPolicy) { try trust(crl: "not PEM") }
+        try await assertInvalidInput(.invalidPolicy) { try trust(svn: -1) }
+        try await assertInvalidInput(.invalidPolicy) { try trust(at: Date(timeIntervalSince1970: .nan)) }
     }
 
     func testEveryArgumentForAFleetReachesThePolicy() async throws {
@@ -151,7 +151,7 @@ final class EvidenceTests: XCTestCase {
         try await agent.assertFails(
             "validity",
             under: .tpm(measurements: allowed, roots: roots, at: Date(timeIntervalSince1970: 1)))
-        let error = try await assertNotSent(.invalidPolicy) {
+        let error = try await assertInvalidInput(.invalidPolicy) {
             try Trust.tpm(measurements: allowed, attestationKeys: "")
         }
         XCTAssertTrue(error.description.contains("`attestation_keys`:"), error.description)

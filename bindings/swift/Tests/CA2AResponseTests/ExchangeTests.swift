@@ -97,14 +97,14 @@ final class ExchangeTests: XCTestCase {
             try exchange().0.verify(status: 200, body: huge)
         }
         XCTAssertEqual(reply.reason, .tooLarge)
-        try await assertNotSent(.tooLarge) { try SigningKey.generate().sign(huge) }
+        try await assertInvalidInput(.tooLarge) { try SigningKey.generate().sign(huge) }
         try await assertNotSent(.tooLarge) {
             try await TestPeer().client().sendTask("read", payload: huge)
         }
-        try await assertNotSent(.invalidKey) { try SigningKey(parsing: huge) }
-        try await assertNotSent(.tooLarge) { try Chain(json: huge) }
-        try await assertNotSent(.invalidPolicy) { try Trust.fromPolicy(huge) }
-        try await assertNotSent(.tooLarge) {
+        try await assertInvalidInput(.invalidKey) { try SigningKey(parsing: huge) }
+        try await assertInvalidInput(.tooLarge) { try Chain(json: huge) }
+        try await assertInvalidInput(.invalidPolicy) { try Trust.fromPolicy(huge) }
+        try await assertInvalidInput(.tooLarge) {
             try Peer.unattested(String(repeating: "0", count: 5 << 20))
         }
     }

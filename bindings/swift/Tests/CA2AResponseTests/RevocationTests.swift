@@ -40,7 +40,7 @@ final class RevocationTests: XCTestCase {
             XCTAssertEqual(($0 as? ChainRefused)?.code, "CREDENTIAL_REVOKED")
         }
         XCTAssertThrowsError(try verify(snapshot, within: .seconds(-1))) {
-            XCTAssertEqual(($0 as? NotSent)?.reason, .invalidInput)
+            XCTAssertEqual(($0 as? InvalidInput)?.reason, .invalidInput)
         }
     }
 
@@ -72,7 +72,7 @@ final class RevocationTests: XCTestCase {
                 signer: SigningKey(bytes: vector.revoker_seed.unhexed), hop: vector.hop.int,
                 issuedAt: date(vector.issued_at))
             try expect(statement.toJSON().text, vector.expect.statement.string)
-        } catch let error as NotSent {
+        } catch let error as InvalidInput {
             try expect(error.reason.rawValue, vector.expect.reason.string)
         }
     }

@@ -142,6 +142,16 @@ final class SealedRequestTests: XCTestCase {
         XCTAssertEqual(whole, "one")
     }
 
+    func testARequestThatMayHaveRunIsNotSentAgain() async throws {
+        let (client, request) = try (client(), SealedRequest(method: "POST", url: "/faulty/raise"))
+        for _ in 0..<2 {
+            _ = try await failure(Denied.self) {
+                try await client.sendSealedRequest("agent", request: request)
+            }
+        }
+        XCTAssertEqual(transport.requests.value.filter { $0.method == "POST" }.count, 1)
+    }
+
     func testBadArgumentsSendNothing() async throws {
         let huge = String(repeating: "a", count: 5 << 20)
         for (value, reason) in [("\u{100}", Reason.invalidInput), (huge, .tooLarge)] {

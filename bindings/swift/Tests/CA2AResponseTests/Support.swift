@@ -150,6 +150,16 @@ func assertNotSent(
     return error
 }
 
+@discardableResult
+func assertInvalidInput(
+    _ reason: Reason, file: StaticString = #filePath, line: UInt = #line,
+    _ work: () async throws -> Any
+) async throws -> InvalidInput {
+    let error = try await failure(InvalidInput.self, file: file, line: line, work)
+    XCTAssertEqual(error.reason, reason, error.description, file: file, line: line)
+    return error
+}
+
 /// The reference and the fault server, which `with_peer.py` starts.
 struct TestPeer {
     let details: JSON

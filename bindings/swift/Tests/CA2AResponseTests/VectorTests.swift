@@ -38,7 +38,7 @@ final class VectorTests: XCTestCase {
             do {
                 let key = try readPublicKey(vector)
                 XCTAssertEqual(key, expected.public_key.string, id)
-            } catch let error as NotSent {
+            } catch let error as InvalidInput {
                 XCTAssertEqual(error.reason.rawValue, expected.reason.string, id)
                 XCTAssertTrue("\(error)".contains(expected.cause.text), "\(id): \(error)")
             }

@@ -1,7 +1,6 @@
 //! What a request means in A2A, in versions 0.3 and 1, over JSON-RPC or HTTP+JSON.
 
 use super::body::{self, Ambiguity, each_child, each_object};
-use crate::encoding::without_bom;
 use crate::sealed::InnerRequest;
 
 const MESSAGE_METHODS: [&str; 5] = [
@@ -56,29 +55,28 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// Of a body with a flaw, the members before the flaw still count.
     pub(super) fn add_body(
         &mut self,
         head: &InnerRequest,
         body: &'a [u8],
     ) -> Result<(), Ambiguity> {
-        let json = body::json(head, body);
-        let text = json.unwrap_or_else(|_| str::from_utf8(without_bom(body).trim_ascii()).ok());
-        let read = each_object(text.unwrap_or_default(), |call| self.add_object(call, 0));
-        json.and(read)
+        body::each_call(head, body, |call| self.add_object(call, &[]))
     }
 
-    fn add_object(&mut self, object: &'a str, depth: usize) -> Result<(), Ambiguity> {
-        if depth > MAX_DEPTH || self.contexts.len() > MAX_CONTEXTS {
+    /// `path` has the names of the members that lead to this object.
+    fn add_object(&mut self, object: &'a str, path: &[&str]) -> Result<(), Ambiguity> {
+        if path.len() > MAX_DEPTH || self.contexts.len() > MAX_CONTEXTS {
             return Err("messages that are nested or repeated beyond any use");
         }
         let (mut is_message, mut continues, mut blank) = (false, false, None);
         each_child(object, |name, value| {
             let is_blank = matches!(value, "null" | r#""""#);
             match name {
-                "method" if depth == 0 => self.add_method(value),
-                "configuration" => return each_object(value, |all| self.add_configuration(all)),
-                "messageid" => is_message = depth > 0,
+                "method" if path.is_empty() => self.add_method(value),
+                "configuration" if !path.contains(&"message") => {
+                    return each_object(value, |all| self.add_configuration(all));
+                }
+                "messageid" => is_message = !path.is_empty(),
                 "taskid" => continues |= !is_blank,
                 "contextid" if is_blank => blank = Some(value),
                 "contextid" if self.contexts.len() > MAX_CONTEXTS => {
@@ -89,7 +87,8 @@ impl<'a> Reading<'a> {
                     self.contexts.push(Context::Named(value));
                 }
                 _ if WRAPPERS.contains(&name) => {
-                    return each_object(value, |inner| self.add_object(inner, depth + 1));
+                    let path = [path, &[name]].concat();
+                    return each_object(value, |inner| self.add_object(inner, &path));
                 }
                 _ => {}
             }

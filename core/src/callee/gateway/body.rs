@@ -16,11 +16,21 @@ pub(crate) type Ambiguity = &'static str;
 
 const MALFORMED: Ambiguity = "a body that only a lenient parser would read as JSON";
 
-/// The body as JSON that all parsers read alike, or `None` if no parser would take it for JSON.
-pub(super) fn json<'a>(
+/// Shows `visit` each object that the body sends as JSON: one, or a batch. If the body is ambiguous,
+/// the members before its flaw are still shown.
+pub(super) fn each_call<'a>(
     request: &InnerRequest,
     body: &'a [u8],
-) -> Result<Option<&'a str>, Ambiguity> {
+    visit: impl FnMut(&'a str) -> Result<(), Ambiguity>,
+) -> Result<(), Ambiguity> {
+    let json = json(request, body);
+    let text = json.unwrap_or_else(|_| str::from_utf8(without_bom(body).trim_ascii()).ok());
+    let visited = each_object(text.unwrap_or_default(), visit);
+    json.and(visited)
+}
+
+/// The body as JSON that all parsers read alike, or `None` if no parser would take it for JSON.
+fn json<'a>(request: &InnerRequest, body: &'a [u8]) -> Result<Option<&'a str>, Ambiguity> {
     if body.is_empty() {
         return Ok(None);
     }
@@ -31,6 +41,8 @@ pub(super) fn json<'a>(
         return Err("a form that spells out a JSON message");
     }
     match serde_json::from_slice::<&RawValue>(without_bom(body)) {
+        // JavaScript's A2A SDK would parse the string as JSON once more.
+        Ok(json) if json.get().starts_with('"') => Err("a body that is one JSON string"),
         Ok(json) => Ok(Some(json.get())),
         Err(_) if declares("json") || starts_like_json(body) => Err(MALFORMED),
         Err(_) => Ok(None),

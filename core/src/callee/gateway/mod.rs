@@ -165,7 +165,8 @@ impl GatewayOptions {
         }
         let secret = secret.clone();
         let sessions = Sessions { user, secret };
-        if let Err(unknown) = sessions.untag(http, bytes) {
+        let untagged = sessions.untag(http, bytes);
+        if let Err(unknown) = untagged.map_err(ambiguous("request for a session"))? {
             return Ok(Err(unknown));
         }
         let contexts = reading.is_a2a.then(|| Contexts::of(user));
@@ -174,7 +175,7 @@ impl GatewayOptions {
             if !reading.contexts.is_empty() {
                 let random = *crypto::random().map_err(|error| denial::internal_error(&error))?;
                 let scoped = contexts.scope_body(bytes, &reading.contexts, random);
-                *body = Some(scoped.map_err(ambiguous_to_a2a)?);
+                *body = Some(scoped.map_err(ambiguous("A2A request"))?);
             }
         }
         Ok(Ok(Separation::new(sessions, contexts)))
@@ -185,7 +186,7 @@ impl GatewayOptions {
         let read = reading.add_body(request, body);
         reading.is_a2a |= self.public_card.is_some();
         if reading.is_a2a {
-            read.map_err(ambiguous_to_a2a)?;
+            read.map_err(ambiguous("A2A request"))?;
         }
         if reading.asks_for_push && !self.allow_push_notifications {
             let why = "this agent sends no push notifications, since they would not be sealed";
@@ -210,9 +211,11 @@ impl GatewayOptions {
     }
 }
 
-fn ambiguous_to_a2a(flaw: Ambiguity) -> Denial {
-    let why = format!("this agent takes no A2A request with {flaw}: send plain JSON in UTF-8");
-    denial::AMBIGUOUS_REQUEST.because(why)
+fn ambiguous(kind: &str) -> impl FnOnce(Ambiguity) -> Denial {
+    move |flaw| {
+        let why = format!("this agent takes no {kind} with {flaw}: send a JSON object in UTF-8");
+        denial::AMBIGUOUS_REQUEST.because(why)
+    }
 }
 
 impl fmt::Debug for ScreenedRequest {

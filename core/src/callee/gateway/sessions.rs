@@ -6,7 +6,7 @@
 
 use std::mem;
 
-use super::body::{self, Ambiguity, each_child, each_object};
+use super::body::{self, Ambiguity, each_child};
 use super::query;
 use crate::crypto::{Mac, Secret};
 use crate::encoding;
@@ -57,10 +57,13 @@ impl Sessions {
         &self,
         request: &mut InnerRequest,
         body: &[u8],
-    ) -> Result<(), UnknownSession> {
+    ) -> Result<Result<(), UnknownSession>, Ambiguity> {
         for (name, value) in &mut request.headers {
             if as_servers_read(name) == HEADER {
-                *value = self.untagged(value).ok_or(UnknownSession)?;
+                let Some(id) = self.untagged(value) else {
+                    return Ok(Err(UnknownSession));
+                };
+                *value = id;
             }
         }
         let mut has_untagged_id = false;
@@ -70,10 +73,12 @@ impl Sessions {
             id
         });
         // Other apps have a parameter of that name too.
-        match has_untagged_id && is_mcp_message(request, body) != Ok(false) {
-            true => Err(UnknownSession),
-            false => Ok(()),
-        }
+        let is_foreign = has_untagged_id && is_json_rpc(request, body)?;
+        Ok(if is_foreign {
+            Err(UnknownSession)
+        } else {
+            Ok(())
+        })
     }
 
     pub(super) fn tag(&self, response: &mut InnerResponse) {
@@ -90,29 +95,19 @@ fn is_session_parameter(name: &str) -> bool {
     name.trim_end_matches(char::is_numeric) == "sessionid"
 }
 
-fn is_mcp_message(request: &InnerRequest, body: &[u8]) -> Result<bool, Ambiguity> {
-    let mut is_mcp = false;
-    each_object(body::json(request, body)?.unwrap_or_default(), |message| {
-        let (mut is_json_rpc, mut has_method, mut has_mcp_method) = (false, false, false);
-        each_child(message, |name, value| {
+fn is_json_rpc(request: &InnerRequest, body: &[u8]) -> Result<bool, Ambiguity> {
+    let mut is_json_rpc = false;
+    let read = body::each_call(request, body, |call| {
+        each_child(call, |name, _| {
             is_json_rpc |= name == "jsonrpc";
-            if name == "method" {
-                has_method = true;
-                has_mcp_method |= is_mcp_method(&serde_json::from_str::<String>(value).ok());
-            }
             Ok(())
-        })?;
-        is_mcp |= is_json_rpc && (has_mcp_method || !has_method);
-        Ok(())
-    })?;
-    Ok(is_mcp)
-}
-
-fn is_mcp_method(method: &Option<String>) -> bool {
-    match method.as_deref() {
-        None | Some("initialize" | "ping") => true,
-        // Those under `message/` are A2A's.
-        Some(method) => method.contains('/') && !method.starts_with("message/"),
+        })
+    });
+    // MCP's servers take no other type, so what else a body might mean does not matter.
+    let is_json = |kind: String| kind.trim_start().starts_with("application/json");
+    match read {
+        Err(flaw) if request.values("content-type").any(is_json) => Err(flaw),
+        _ => Ok(is_json_rpc),
     }
 }
 

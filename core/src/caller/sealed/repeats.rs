@@ -55,8 +55,8 @@ enum End {
     Left,
     /// It never started, or the app's own status invites a retry.
     Retryable,
-    /// The app redirected the request with this digest.
-    Redirected([u8; 32]),
+    /// The app redirected the request that has this digest.
+    Redirected { digest: [u8; 32], status: u16 },
 }
 
 impl Repeats {
@@ -79,13 +79,12 @@ impl Repeats {
         if let Some(failure) = same().find_map(Entry::failure) {
             return Some(failure);
         }
-        match same().next().map(|entry| &entry.end) {
+        match same().next() {
             _ if !is_retry => None,
-            Some(End::Left) => Some(Fault::Cancelled.lost().into()),
-            Some(_) => None,
+            Some(last_try) => last_try.failure_of_retry(),
             None => newest_first()
                 .filter(|entry| entry.request.route == request.route)
-                .find_map(Entry::failure),
+                .find_map(Entry::failure_of_retry),
         }
     }
 
@@ -112,18 +111,14 @@ impl Repeats {
             }
         };
         let first = (lock(&self.entries).iter())
-            .find(|entry| matches!(entry.end, End::Redirected(known) if known == digest))
+            .find(|entry| matches!(entry.end, End::Redirected { digest: known, .. } if known == digest))
             .map(|entry| entry.request);
         if let Some(first) = first {
-            let is_left = error.reason() == Some(Reason::Cancelled);
-            self.remember(
-                first,
-                if is_left {
-                    End::Left
-                } else {
-                    End::Failed(error.clone())
-                },
-            );
+            let end = match error.reason() {
+                Some(Reason::Cancelled) => End::Left,
+                _ => End::Failed(error.clone()),
+            };
+            self.remember(first, end);
         }
         error
     }
@@ -139,6 +134,21 @@ impl Entry {
         match &self.end {
             End::Failed(failure) => Some(failure.clone()),
             _ => None,
+        }
+    }
+
+    /// A retry shows that the application did not get what it asked for.
+    fn failure_of_retry(&self) -> Option<CallError> {
+        match self.end {
+            End::Left => Some(Fault::Cancelled.lost().into()),
+            // These say that the request has run, and where its result is.
+            End::Redirected {
+                status: 301..=303, ..
+            } => {
+                let cause = "the app redirected the request, and what followed has failed";
+                Some(LostReply::new(Reason::RedirectFailed, cause).into())
+            }
+            _ => self.failure(),
         }
     }
 }
@@ -225,7 +235,7 @@ impl Attempt {
         self.progress = Progress::Answered(status);
         match status {
             ..300 => {}
-            300..400 => (self.repeats).remember(self.request, End::Redirected(digest)),
+            300..400 => (self.repeats).remember(self.request, End::Redirected { digest, status }),
             _ => self.remember_for_retries(End::Retryable),
         }
     }

@@ -87,7 +87,7 @@ class ClientTest {
             assertSame(error, assertNotSent("attester_failed") { client().sendTask("read", attester = { throw error }) }.cause)
             assertSame(
                 error,
-                assertNotSent("signer_failed") { Chain.issue(signerThat { throw error }, Testbed.key.publicKey, listOf("a")) }.cause,
+                assertInvalidInput("signer_failed") { Chain.issue(signerThat { throw error }, Testbed.key.publicKey, listOf("a")) }.cause,
             )
             val refusing = client(trust = Trust.verifier { throw error }, transport = attestedBy("sev-snp"))
             assertSame(error, assertNotSent("appraisal_failed") { refusing.connect() }.cause)
@@ -146,7 +146,7 @@ class ClientTest {
             with(offers.single()) {
                 assertEquals("callee" to Testbed.channelKey, binding.role to binding.publicKey)
                 assertContains(evidence.rawEvidence!!.toHexString(), binding.digest(evidence.platform).toHexString())
-                assertNotSent("invalid_input") { binding.digest("abacus") }
+                assertInvalidInput("invalid_input") { binding.digest("abacus") }
             }
             assertNotSent("appraisal_failed") { verifying("").connect() }
             assertNotSent("appraisal_failed") { verifying("\ud800").connect() }
@@ -168,8 +168,8 @@ class ClientTest {
                 "platform_flags" to Trust.sevSnp(allowed, pem, requiredPlatformFlags = listOf("tio_enabled"), roots = roots),
                 "validity" to Trust.sevSnp(allowed, pem, roots = roots, at = 1),
             )
-            assertContains(assertNotSent("invalid_policy") { Trust.sevSnp(allowed, pem, crl = "") }.message!!, "`crl`")
-            val unknownFlag = assertNotSent("invalid_policy") { Trust.sevSnp(allowed, pem, forbiddenPlatformFlags = listOf("x")) }
+            assertContains(assertInvalidInput("invalid_policy") { Trust.sevSnp(allowed, pem, crl = "") }.message!!, "`crl`")
+            val unknownFlag = assertInvalidInput("invalid_policy") { Trust.sevSnp(allowed, pem, forbiddenPlatformFlags = listOf("x")) }
             assertContains(unknownFlag.message!!, "smt_enabled")
         }
 
@@ -243,7 +243,7 @@ class ClientTest {
             "td_attributes" to { Trust.tdx(OTHER, anyHost = true, minTcbEvaluationDataNumber = 1, tdAttributes = none) },
             "xfam" to { Trust.tdx(OTHER, anyHost = true, minTcbEvaluationDataNumber = 1, xfam = none) },
             "ppid" to { Trust.tdx(OTHER, anyHost = true, minTcbEvaluationDataNumber = 1, ppid = none) },
-        ).forEach { (term, build) -> assertContains(assertNotSent("invalid_policy") { build() }.message!!, "`$term`") }
+        ).forEach { (term, build) -> assertContains(assertInvalidInput("invalid_policy") { build() }.message!!, "`$term`") }
     }
 
     @Test
@@ -274,7 +274,7 @@ class ClientTest {
                 "pcr" to Trust.tpm(allowed, roots, pcrSelection = listOf(7)),
                 "validity" to Trust.tpm(allowed, roots, at = 1),
             )
-            assertContains(assertNotSent("invalid_policy") { Trust.tpm(allowed, attestationKeys = "") }.message!!, "`attestation_keys`")
+            assertContains(assertInvalidInput("invalid_policy") { Trust.tpm(allowed, attestationKeys = "") }.message!!, "`attestation_keys`")
         }
 
     private suspend fun assertRefusals(

@@ -31,17 +31,17 @@ class InputTest {
                 assertNotSent("invalid_input") { client.sendTask("read", recordId = bad) }
                 assertNotSent("invalid_input") { client.sendTask("read", parentRecordHash = bad) }
                 assertNotSent("invalid_json") { client.sendTask("read", messageFields = jsonOf(bad to 1)) }
-                assertNotSent("invalid_url") { Client(Testbed.url + "/$bad", Testbed.identity, Testbed.trust) }
-                assertNotSent("invalid_input") { Client(Testbed.url, Testbed.identity, Testbed.trust, mapOf("a" to bad)) }
-                assertNotSent("invalid_input") { Chain.issue(key, key.publicKey, listOf(bad)) }
-                assertNotSent("invalid_input") { Chain.issue(key, key.publicKey, listOf("a"), bad) }
-                assertNotSent("invalid_key") { Chain.issue(key, bad, listOf("a")) }
-                assertNotSent("invalid_chain") { Chain.fromJson(Testbed.chain.toJson().replace("leaf", bad)) }
-                assertNotSent("invalid_key") { Peer.unattested(bad) }
-                assertNotSent("invalid_key") { Trust.pinnedKey(bad) }
-                assertNotSent("invalid_policy") { Trust.tdx(listOf(bad), bad) }
-                assertNotSent("invalid_input") { Evidence(bad, "m") }
-                assertNotSent("invalid_input") { vouchForPeer(agent.publicKey, bad) }
+                assertInvalidInput("invalid_url") { Client(Testbed.url + "/$bad", Testbed.identity, Testbed.trust) }
+                assertInvalidInput("invalid_input") { Client(Testbed.url, Testbed.identity, Testbed.trust, mapOf("a" to bad)) }
+                assertInvalidInput("invalid_input") { Chain.issue(key, key.publicKey, listOf(bad)) }
+                assertInvalidInput("invalid_input") { Chain.issue(key, key.publicKey, listOf("a"), bad) }
+                assertInvalidInput("invalid_key") { Chain.issue(key, bad, listOf("a")) }
+                assertInvalidInput("invalid_chain") { Chain.fromJson(Testbed.chain.toJson().replace("leaf", bad)) }
+                assertInvalidInput("invalid_key") { Peer.unattested(bad) }
+                assertInvalidInput("invalid_key") { Trust.pinnedKey(bad) }
+                assertInvalidInput("invalid_policy") { Trust.tdx(listOf(bad), bad) }
+                assertInvalidInput("invalid_input") { Evidence(bad, "m") }
+                assertInvalidInput("invalid_input") { vouchForPeer(agent.publicKey, bad) }
                 assertNotSent("invalid_json") { PendingResponse(peer, jsonOf("a" to bad)) }
             }
         }
@@ -64,8 +64,9 @@ class InputTest {
                 assertNotSent("invalid_input") { client.sendTask("read", timeout = timeout) }
                 assertNotSent("invalid_input") { PendingResponse(peer, jsonOf(), timeout) }
             }
-            assertNotSent("invalid_input") { Chain.issue(key, key.publicKey, listOf("a"), notAfter = -1) }
-            assertNotSent("invalid_input") { verifyTdx(ByteArray(0), ByteArray(0), at = -1) }
+            assertInvalidInput("invalid_input") { Chain.issue(key, key.publicKey, listOf("a"), notAfter = -1) }
+            assertInvalidInput("invalid_input") { Chain.issue(key, key.publicKey, listOf("a"), notAfter = System.currentTimeMillis()) }
+            assertInvalidInput("invalid_input") { verifyTdx(ByteArray(0), ByteArray(0), at = -1) }
             assertFailsWith<InvalidEvidence> { verifySevSnp(ByteArray(0), ByteArray(0), at = Long.MAX_VALUE) }
 
             val pending = PendingResponse(peer, jsonOf())
@@ -77,18 +78,18 @@ class InputTest {
 
     @Test
     fun `settings that cannot work are refused at once`() {
-        assertNotSent("key_mismatch") { Identity(Testbed.chain, SigningKey.generate()) }
-        assertNotSent("invalid_key") { SigningKey.fromBytes(ByteArray(0)) }
-        assertNotSent("invalid_policy") { Trust.pinnedKey() }
-        assertNotSent("invalid_policy") { Trust.fromPolicy("""{"version":1,"trust":"verifier"}""".toByteArray()) }
-        assertNotSent("invalid_policy") { Trust.fromPolicy("""{"version":1,"trust":"unattested"}""".toByteArray()) { "m" } }
-        assertNotSent("invalid_input") { OkHttpTransport(caRoots = "roots.pem".toByteArray()) }
+        assertInvalidInput("key_mismatch") { Identity(Testbed.chain, SigningKey.generate()) }
+        assertInvalidInput("invalid_key") { SigningKey.fromBytes(ByteArray(0)) }
+        assertInvalidInput("invalid_policy") { Trust.pinnedKey() }
+        assertInvalidInput("invalid_policy") { Trust.fromPolicy("""{"version":1,"trust":"verifier"}""".toByteArray()) }
+        assertInvalidInput("invalid_policy") { Trust.fromPolicy("""{"version":1,"trust":"unattested"}""".toByteArray()) { "m" } }
+        assertInvalidInput("invalid_input") { OkHttpTransport(caRoots = "roots.pem".toByteArray()) }
         assertNotSent("too_large") { PendingResponse(peer, ByteArray(100 shl 20)) }
     }
 
     @Test
     fun `keys read back from their files, and print no secret`() {
-        val windowsFile = "\ufeff${key.toBytes().toHexString()}\r\n".toByteArray()
+        val windowsFile = "\ufeff${key.toPem().replace("\n", "\r\n")}".toByteArray()
         assertEquals(key.publicKey, SigningKey.parse(windowsFile).publicKey)
         assertContentEquals(key.toBytes(), SigningKey.parse(key.toPem().toByteArray()).toBytes())
         assertContentEquals(agent.toBytes(), ChannelKey.parse(agent.toPem().toByteArray()).toBytes())

@@ -17,6 +17,6 @@ class NamesTest {
 
     @Test
     fun `each reason that the SDK gives by itself is one of the core's`() {
-        for (reason in HostReason.entries) assertContains(core.texts("call_reason"), reason.notSent("").reason)
+        for (reason in HostReason.entries) assertContains(core.texts("call_reason"), reason.invalid("").reason)
     }
 }

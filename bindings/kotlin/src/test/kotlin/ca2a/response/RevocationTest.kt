@@ -50,9 +50,9 @@ class RevocationTest {
 
                 override suspend fun sign(message: ByteArray): ByteArray = error("offline")
             }
-        assertNotSent("signer_failed") { runBlocking { revoke(chain, offline) } }
-        assertNotSent("invalid_input") { verifyChain(chain, listOf(root.publicKey), maxDepth = -1) }
-        assertNotSent("invalid_input") { verifyChain(chain, listOf(root.publicKey), maxRevocationStaleness = (-1).seconds) }
+        assertInvalidInput("signer_failed") { runBlocking { revoke(chain, offline) } }
+        assertInvalidInput("invalid_input") { verifyChain(chain, listOf(root.publicKey), maxDepth = -1) }
+        assertInvalidInput("invalid_input") { verifyChain(chain, listOf(root.publicKey), maxRevocationStaleness = (-1).seconds) }
     }
 
     private fun chainOf(case: JsonElement) = Chain.fromJson(vectors.field("chains").field(case.text("chain")).toString())
@@ -80,7 +80,7 @@ class RevocationTest {
             val key = SigningKey.fromBytes(case.text("revoker_seed").hexToByteArray())
             val statement = runBlocking { revoke(chainOf(case), key, case.optionalText("hop")?.toInt(), case.text("issued_at").toLong()) }
             jsonOf("statement" to statement.toJson(), "reason" to null)
-        } catch (error: NotSent) {
+        } catch (error: InvalidInput) {
             jsonOf("statement" to null, "reason" to error.reason)
         }
 

@@ -146,9 +146,17 @@ class SealedRequestTest {
         }
 
     @Test
+    fun `a request that may have run is not sent again`() =
+        test {
+            val request = SealedRequest("POST", "/faulty/raise")
+            repeat(2) { assertFailsWith<Denied> { client.sendSealedRequest("agent", request) {} } }
+            assertEquals(1, transport.requests.count { it.method == "POST" })
+        }
+
+    @Test
     fun `bad arguments send nothing`() =
         test {
-            assertNotSent("invalid_input") { SealedRequest("POST", "/", body = "\uD800") }
+            assertInvalidInput("invalid_input") { SealedRequest("POST", "/", body = "\uD800") }
             val badHeaders = listOf("\u0100", "\uD800").map { SealedRequest("GET", "/", listOf("x-name" to it)) }
             for (request in badHeaders + SealedRequest("\uD800", "/")) {
                 assertNotSent("invalid_input") { client.sendSealedRequest("agent", request) {} }

@@ -81,6 +81,11 @@ inline fun assertNotSent(
     block: () -> Unit,
 ) = assertFailsWith<NotSent>(block = block).also { assertEquals(reason, it.reason, it.message) }
 
+inline fun assertInvalidInput(
+    reason: String,
+    block: () -> Unit,
+) = assertFailsWith<InvalidInput>(block = block).also { assertEquals(reason, it.reason, it.message) }
+
 /** A request that does not go through the code under test. */
 fun fetch(
     url: String,

@@ -52,7 +52,7 @@ class VectorsTest {
                 if (expect.optionalText("reason") == null) {
                     assertEquals(expect.text("public_key"), readPublicKey(case))
                 } else {
-                    val refusal = assertFailsWith<NotSent> { readPublicKey(case) }
+                    val refusal = assertFailsWith<InvalidInput> { readPublicKey(case) }
                     assertEquals(expect.text("reason"), refusal.reason)
                     assertContains(refusal.message.orEmpty(), expect.text("cause"))
                 }
