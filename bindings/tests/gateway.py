@@ -101,7 +101,7 @@ app = Starlette(
         Route("/hold/{name}", hold),
         Route("/release/{name}", release),
         Route("/ended/{name}", await_end),
-        Route("/fail", fail),
+        Route("/fail", fail, methods=["GET", "POST"]),
         Route("/fail-midway", fail_midway),
     ]
 )

@@ -61,11 +61,15 @@ final class EvidenceTests: XCTestCase {
         try await agent.assertFails("platform_flags", under: trust(required: ["tio_enabled"]))
         try await agent.assertFails("validity", under: trust(at: Date(timeIntervalSince1970: 1)))
         // The synthetic host has no flag to forbid.
-        let unknown = try await assertInvalidInput(.invalidPolicy) { try trust(forbidden: ["other"]) }
+        let unknown = try await assertInvalidInput(.invalidPolicy) {
+            try trust(forbidden: ["other"])
+        }
         XCTAssertTrue(unknown.description.contains("forbidden_platform_flags"), unknown.description)
         try await assertInvalidInput(.invalidPolicy) { try trust(crl: "not PEM") }
         try await assertInvalidInput(.invalidPolicy) { try trust(svn: -1) }
-        try await assertInvalidInput(.invalidPolicy) { try trust(at: Date(timeIntervalSince1970: .nan)) }
+        try await assertInvalidInput(.invalidPolicy) {
+            try trust(at: Date(timeIntervalSince1970: .nan))
+        }
     }
 
     func testEveryArgumentForAFleetReachesThePolicy() async throws {

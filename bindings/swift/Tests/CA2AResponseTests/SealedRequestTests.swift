@@ -143,7 +143,7 @@ final class SealedRequestTests: XCTestCase {
     }
 
     func testARequestThatMayHaveRunIsNotSentAgain() async throws {
-        let (client, request) = try (client(), SealedRequest(method: "POST", url: "/faulty/raise"))
+        let (client, request) = try (client(), SealedRequest(method: "POST", url: "/fail"))
         for _ in 0..<2 {
             _ = try await failure(Denied.self) {
                 try await client.sendSealedRequest("agent", request: request)

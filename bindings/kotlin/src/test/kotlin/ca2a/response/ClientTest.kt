@@ -274,7 +274,8 @@ class ClientTest {
                 "pcr" to Trust.tpm(allowed, roots, pcrSelection = listOf(7)),
                 "validity" to Trust.tpm(allowed, roots, at = 1),
             )
-            assertContains(assertInvalidInput("invalid_policy") { Trust.tpm(allowed, attestationKeys = "") }.message!!, "`attestation_keys`")
+            val noKeys = assertInvalidInput("invalid_policy") { Trust.tpm(allowed, attestationKeys = "") }
+            assertContains(noKeys.message!!, "`attestation_keys`")
         }
 
     private suspend fun assertRefusals(

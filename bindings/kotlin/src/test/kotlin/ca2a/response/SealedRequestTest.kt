@@ -148,7 +148,7 @@ class SealedRequestTest {
     @Test
     fun `a request that may have run is not sent again`() =
         test {
-            val request = SealedRequest("POST", "/faulty/raise")
+            val request = SealedRequest("POST", "/fail")
             repeat(2) { assertFailsWith<Denied> { client.sendSealedRequest("agent", request) {} } }
             assertEquals(1, transport.requests.count { it.method == "POST" })
         }
