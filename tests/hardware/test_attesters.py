@@ -351,7 +351,7 @@ def test_a_metadata_service_that_gives_no_quote_is_named(tpm, service):
 
 
 def test_serve_inspect_and_call(parties, command, tpm, service):
-    Path("me.key").write_text(parties.key.to_bytes().hex())
+    Path("me.key").write_text(parties.key.to_pem())
     Path("chain.json").write_text(parties.identity.chain.to_json())
     attest = ["--attest=azure", f"--tcti={tpm.tcti}"]
     attest += [f"--mirror={service.url}", f"--metadata-url={service.url}"]

@@ -32,4 +32,4 @@ def test_the_packages_that_the_manual_names():
 
 
 def test_the_changelog():
-    assert re.search(r"(?m)^## (\S+)", read("CHANGELOG.md"))[1] == VERSION
+    assert re.search(r"(?m)^## (?!Unreleased$)(\S+)", read("CHANGELOG.md"))[1] == VERSION
