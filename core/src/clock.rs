@@ -101,7 +101,6 @@ pub(crate) fn check_lifetime(what: &str, lifetime: Duration) -> Result<Duration,
 }
 
 /// Refuses a lifetime outside (0, 24] hours, which is what a sealed call may take.
-#[cfg(any(feature = "sealed", feature = "callee"))]
 pub(crate) fn check_long_lifetime(
     what: &str,
     lifetime: Duration,

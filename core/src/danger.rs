@@ -57,7 +57,6 @@ pub fn pending_from_secrets(
 /// Makes a sealed task use a test vector's fixed secrets: the seed of its HPKE key pair, and its
 /// session. Whoever knows `key_seed` can read the request and forge the reply, so the assurance is
 /// always `none`.
-#[cfg(feature = "sealed")]
 pub fn fix_sealed_secrets(task: &mut crate::sealed::Task, key_seed: [u8; 32], session: [u8; 32]) {
     let key_seed = key_seed.into();
     task.fixed_secrets = Some(crate::caller::sealed::Secrets { key_seed, session });

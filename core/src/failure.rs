@@ -261,7 +261,6 @@ impl UnauthenticatedReply {
         }
     }
 
-    #[cfg(feature = "sealed")]
     pub(crate) fn with_sentence(mut self, cause: &'static str) -> Self {
         self.cause = cause.into();
         self

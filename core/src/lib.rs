@@ -54,7 +54,6 @@ mod process;
 mod response;
 #[cfg(feature = "revocation")]
 pub mod revocation;
-#[cfg(feature = "sealed")]
 pub mod sealed;
 mod trust;
 mod url;

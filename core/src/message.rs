@@ -5,7 +5,6 @@ pub(crate) const HANDSHAKE_PATH: &str = "/.well-known/ca2a/channel";
 /// The authenticated exchange.
 pub(crate) const TASK_PATH: &str = "/ca2a/task/authenticated";
 /// The bare message and the bare body.
-#[cfg(any(feature = "sealed", feature = "callee"))]
 pub(crate) const SEALED_PATH: &str = "/ca2a-response/sealed/v1";
 pub(crate) const LEGACY_TASK_PATH: &str = "/ca2a/task";
 

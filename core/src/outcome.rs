@@ -239,7 +239,6 @@ impl CallError {
     }
 
     /// The same failure, as the answer to a repeat of its request.
-    #[cfg(feature = "sealed")]
     pub(crate) fn of_repeat(mut self) -> Self {
         match &mut self {
             Self::Denied(denied) => denied.is_repeat = true,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 #[cfg(any(feature = "sev-snp", feature = "tdx", feature = "tpm"))]
-use crate::evidence::{self, HardwarePolicy};
+use crate::evidence::HardwarePolicy;
 use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::json::{self, Document, Value};
 use crate::keys::ChannelPublicKey;
@@ -62,34 +62,6 @@ impl Trust {
         Self(Policy::HostVerifier)
     }
 
-    /// Accepts SEV-SNP offers that pass `policy` and are bound to their key, nonce and role, with
-    /// assurance `hardware`.
-    #[cfg(feature = "sev-snp")]
-    pub fn sev_snp(policy: evidence::SevSnpPolicy) -> Self {
-        Self(Policy::Hardware(HardwarePolicy::SevSnp(policy).into()))
-    }
-
-    /// Accepts TDX offers that pass `policy` and are bound to their key, nonce and role, with
-    /// assurance `hardware`.
-    #[cfg(feature = "tdx")]
-    pub fn tdx(policy: evidence::TdxPolicy) -> Self {
-        Self(Policy::Hardware(HardwarePolicy::Tdx(policy).into()))
-    }
-
-    /// Accepts offers from Azure's confidential VMs that pass `policy` and are bound to their key,
-    /// nonce and role, with assurance `hardware`.
-    #[cfg(feature = "azure")]
-    pub fn azure(policy: evidence::AzurePolicy) -> Self {
-        Self(Policy::Hardware(HardwarePolicy::Azure(policy).into()))
-    }
-
-    /// Accepts TPM offers that pass `policy` and are bound to their key, nonce and role, with
-    /// assurance `hardware`. That shows a measured boot, and **no memory encryption**.
-    #[cfg(feature = "tpm")]
-    pub fn tpm(policy: evidence::TpmPolicy) -> Self {
-        Self(Policy::Hardware(HardwarePolicy::Tpm(policy).into()))
-    }
-
     /// Reads a policy file: `{"version": 1, "trust": KIND, ...}`, where the kind is `unattested`,
     /// `pinned_key` (with `keys`), `verifier`, or `sev_snp`, `tdx`, `azure` or `tpm` with that
     /// policy's terms.
@@ -105,15 +77,11 @@ impl Trust {
             Some("unattested") => (Self::unattested(), policy.keys.is_some()),
             Some("verifier") => (Self::verifier(), policy.keys.is_some()),
             Some("pinned_key") => (Self::pinned_keys(read_keys(policy.keys)?)?, false),
-            #[cfg(feature = "sev-snp")]
-            Some("sev_snp") => return evidence::SevSnpPolicy::from_json(json).map(Self::sev_snp),
-            #[cfg(feature = "tdx")]
-            Some("tdx") => return evidence::TdxPolicy::from_json(json).map(Self::tdx),
-            #[cfg(feature = "azure")]
-            Some("azure") => return evidence::AzurePolicy::from_json(json).map(Self::azure),
-            #[cfg(feature = "tpm")]
-            Some("tpm") => return evidence::TpmPolicy::from_json(json).map(Self::tpm),
-            _ => {
+            _kind => {
+                #[cfg(any(feature = "sev-snp", feature = "tdx", feature = "tpm"))]
+                if let Some(policy) = _kind.and_then(|kind| HardwarePolicy::read(kind, json)) {
+                    return Ok(Self(Policy::Hardware(policy?.into())));
+                }
                 return Err(invalid_policy(
                     "the policy's `trust` is not one that this build has",
                 ));

@@ -113,7 +113,7 @@ def test_an_idle_server_drops_its_replies_and_still_takes_open_challenges(store,
     assert store.claim("second", store.now + 1000) == "granted"
 
 
-@pytest.mark.parametrize("loss", ["early", "a later record", "a failover"])
+@pytest.mark.parametrize("loss", ["early", "a failover"])
 def test_the_epoch_is_not_handed_on_if_a_live_record_may_be_lost(store, redis_server, loss):
     server, later = redis_server.client, store.now + 1000
     if loss == "early":
@@ -124,9 +124,6 @@ def test_the_epoch_is_not_handed_on_if_a_live_record_may_be_lost(store, redis_se
     else:
         store.claim_briefly("first")
         eventually(lambda: not server.exists(RECORDS))
-    if loss == "a later record":
-        # A worker of 0.1.0 does not put the hash's expiry off when it adds one.
-        server.zadd(EXPIRIES, {"second": later})
     if loss == "a failover":
         server.replicaof("127.0.0.1", redis_server.port)
         server.replicaof("NO", "ONE")

@@ -9,6 +9,6 @@ bench: $(VENV)/.ready $(BENCHES)
 	$(BIN)/python bench/run.py $(FIXTURES) $(foreach bench,$(BENCHES),'$($(bench).command)')
 
 CARGO_BENCH := cargo bench --quiet --locked --package ca2a-response --no-default-features \
-	--features callee,precomputed-tables,sealed
+	--features callee,precomputed-tables
 bench-rust.command := $(CARGO_BENCH) --bench exchange --
 bench-rust-sealed.command := $(CARGO_BENCH) --bench sealed --

@@ -7,15 +7,12 @@
 
 #![allow(missing_debug_implementations, reason = "most of these hold secrets")]
 
-#[cfg(feature = "sealed")]
 pub mod call;
-#[cfg(all(feature = "callee", feature = "sealed"))]
+#[cfg(feature = "callee")]
 pub mod cards;
-#[cfg(feature = "sealed")]
 mod coding;
-#[cfg(all(feature = "callee", feature = "sealed"))]
+#[cfg(feature = "callee")]
 pub mod delivery;
-#[cfg(feature = "sealed")]
 mod fault;
 #[cfg(feature = "azure")]
 pub mod hardware;
@@ -25,16 +22,13 @@ mod outcome;
 pub mod plain;
 #[cfg(feature = "revocation")]
 pub mod revocation;
-#[cfg(feature = "sealed")]
 mod sealed;
 pub mod shapes;
-#[cfg(all(test, feature = "sealed"))]
+#[cfg(test)]
 mod tests;
 pub mod values;
 
-#[cfg(feature = "sealed")]
 pub use coding::content_coding;
-#[cfg(feature = "sealed")]
 pub use fault::explain_fault;
 pub use once::{Once, Spent};
 

@@ -138,7 +138,6 @@ impl Admitted {
     }
 
     /// Takes the host's answer to a `Screen` step.
-    #[cfg(feature = "sealed")]
     pub(super) fn require_further(&self, answer: Answer<'_>) -> Result<(), Denial> {
         let what = "the further capability that this request needs, as it was sent or in another \
             spelling that a router takes for the same route";
@@ -157,12 +156,10 @@ impl Admitted {
             payload,
             unverified_message,
             sealed: false,
-            #[cfg(feature = "sealed")]
             http: None,
         }
     }
 
-    #[cfg(feature = "sealed")]
     pub(super) fn into_sealed_task(
         self,
         payload: Option<Zeroizing<Vec<u8>>>,

@@ -27,7 +27,6 @@ pub(super) fn verify_again(chain: &Chain, settings: &Settings) -> Result<(), Den
 }
 
 /// As [`verify_again`], once the host has tried to get its snapshot of revocations.
-#[cfg(feature = "sealed")]
 pub(super) fn verify_after_refresh(
     chain: &Chain,
     has_news: bool,

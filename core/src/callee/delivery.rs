@@ -122,7 +122,6 @@ impl Delivery {
         self.need_for(next)
     }
 
-    #[cfg(feature = "sealed")]
     pub(super) fn end_turn(&mut self) {
         if let State::Task(exchange) = &mut self.state {
             exchange.end_turn();

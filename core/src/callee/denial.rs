@@ -33,21 +33,13 @@ pub(super) const HANDLER_FAILED: Code = Code("HANDLER_FAILED", 500);
 pub(super) const INTERNAL_ERROR: Code = Code("INTERNAL_ERROR", 500);
 
 // The sealed profile's.
-#[cfg(feature = "sealed")]
-pub(super) use sealed_codes::*;
-#[cfg(feature = "sealed")]
-mod sealed_codes {
-    use super::Code;
-
-    pub(in crate::callee) const SEALED_CALL_REQUIRED: Code = Code("SEALED_CALL_REQUIRED", 403);
-    pub(in crate::callee) const WRONG_KIND_OF_TASK: Code = Code("WRONG_KIND_OF_TASK", 400);
-    pub(in crate::callee) const PAYLOAD_TOO_LARGE: Code = Code("PAYLOAD_TOO_LARGE", 413);
-    pub(in crate::callee) const SEALED_CHANNEL_ERROR_400: Code = Code("SEALED_CHANNEL_ERROR", 400);
-    pub(in crate::callee) const USER_NOT_SERVED: Code = Code("USER_NOT_SERVED", 403);
-    pub(in crate::callee) const AMBIGUOUS_REQUEST: Code = Code("AMBIGUOUS_REQUEST", 400);
-    pub(in crate::callee) const PUSH_NOTIFICATIONS_REFUSED: Code =
-        Code("PUSH_NOTIFICATIONS_REFUSED", 403);
-}
+pub(super) const SEALED_CALL_REQUIRED: Code = Code("SEALED_CALL_REQUIRED", 403);
+pub(super) const WRONG_KIND_OF_TASK: Code = Code("WRONG_KIND_OF_TASK", 400);
+pub(super) const PAYLOAD_TOO_LARGE: Code = Code("PAYLOAD_TOO_LARGE", 413);
+pub(super) const SEALED_CHANNEL_ERROR_400: Code = Code("SEALED_CHANNEL_ERROR", 400);
+pub(super) const USER_NOT_SERVED: Code = Code("USER_NOT_SERVED", 403);
+pub(super) const AMBIGUOUS_REQUEST: Code = Code("AMBIGUOUS_REQUEST", 400);
+pub(super) const PUSH_NOTIFICATIONS_REFUSED: Code = Code("PUSH_NOTIFICATIONS_REFUSED", 403);
 
 // Denials that more than one profile gives.
 

@@ -15,10 +15,6 @@ const NOTICEABLE_DELAY: Duration = Duration::from_millis(10);
 
 /// What the gate asks of the host.
 #[derive(Clone, Copy)]
-#[cfg_attr(
-    not(feature = "sealed"),
-    expect(dead_code, reason = "only streaming hosts get tickets")
-)]
 pub(super) enum Pause {
     /// Wait until this ticket is due, the time is over, or the caller leaves.
     Wait(Ticket, Duration),

@@ -78,7 +78,6 @@ impl RequestHead<'_> {
                 Ok(Route::Health)
             }
             ("OPTIONS", HANDSHAKE_PATH | TASK_PATH | LEGACY_TASK_PATH) => Ok(Route::Preflight),
-            #[cfg(feature = "sealed")]
             ("OPTIONS", SEALED_PATH) if options.sealed.calls != super::SealedCalls::Off => {
                 Ok(Route::Preflight)
             }

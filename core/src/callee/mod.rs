@@ -16,7 +16,6 @@ mod claim;
 mod delivery;
 mod denial;
 mod gate;
-#[cfg(feature = "sealed")]
 pub(crate) mod gateway;
 mod handshake;
 mod health;
@@ -26,12 +25,10 @@ mod keyring;
 mod known_chains;
 mod options;
 mod queue;
-#[cfg(feature = "sealed")]
 mod sealed;
 mod shares;
 mod step;
 mod store;
-#[cfg(feature = "sealed")]
 mod streaming;
 mod task;
 
@@ -41,19 +38,15 @@ use std::sync::{Arc, Mutex};
 
 pub use attestation::{AttestationRequirement, CallerAttestation};
 pub use delivery::Delivery;
-#[cfg(feature = "sealed")]
 pub use gateway::{A2A_BINDING, GatewayOptions, ScreenedRequest, Users, public_card};
-#[cfg(feature = "sealed")]
 pub(crate) use http::is_protocol_path;
 pub use http::{HttpResponse, RequestHead};
 pub use journal::{DeliveryOutcome, DeliveryRecord, Notice};
 pub use options::{CalleeOptions, InvalidConfiguration, Policy, Store};
 pub use queue::Ticket;
-#[cfg(feature = "sealed")]
 pub use sealed::{SealedCalls, SealedOptions};
 pub use step::{ATTESTER_TIMEOUT, Answer, Step};
 pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, STORE_TIMEOUT, redis_keys};
-#[cfg(feature = "sealed")]
 pub use streaming::{StreamingAnswer, StreamingDelivery, StreamingStep};
 pub use task::{Request, Task};
 
@@ -100,7 +93,6 @@ impl Settings {
 impl Callee {
     /// Checks the options, and makes whichever secrets they do not supply.
     pub fn new(mut options: CalleeOptions) -> Result<Self, InvalidConfiguration> {
-        #[cfg(feature = "sealed")]
         options.settle_gateway()?;
         options.check()?;
         let key = options

@@ -94,10 +94,8 @@ pub struct CalleeOptions {
     /// The origins whose pages may call, or `*`: none.
     pub cors_origins: Vec<String>,
     /// Whether and how sealed calls are served: beside base calls.
-    #[cfg(feature = "sealed")]
     pub sealed: super::SealedOptions,
     /// Makes the callee take HTTP requests in place of plain tasks: no.
-    #[cfg(feature = "sealed")]
     pub gateway: Option<super::GatewayOptions>,
 }
 
@@ -129,9 +127,7 @@ impl CalleeOptions {
             health_path: None,
             legacy: false,
             cors_origins: Vec::new(),
-            #[cfg(feature = "sealed")]
             sealed: super::SealedOptions::default(),
-            #[cfg(feature = "sealed")]
             gateway: None,
         }
     }
@@ -140,10 +136,7 @@ impl CalleeOptions {
     /// payload, and 32 MiB in all.
     pub fn fit_small_host(&mut self) {
         self.payload_budget = 32 << 20;
-        #[cfg(feature = "sealed")]
-        {
-            self.sealed.max_payload_bytes = 16 << 20;
-        }
+        self.sealed.max_payload_bytes = 16 << 20;
     }
 
     pub(super) fn caller_requirement(&self) -> AttestationRequirement {
@@ -153,7 +146,6 @@ impl CalleeOptions {
         })
     }
 
-    #[cfg(feature = "sealed")]
     pub(super) fn settle_gateway(&mut self) -> Result<(), InvalidConfiguration> {
         let Some(gateway) = &mut self.gateway else {
             return Ok(());
@@ -173,7 +165,6 @@ impl CalleeOptions {
         check_lifetime("the duplicate wait", self.duplicate_wait)?;
         check_lifetime("the read timeout", self.read_timeout)?;
         check_long_lifetime("the queue timeout", self.queue_timeout)?;
-        #[cfg(feature = "sealed")]
         self.sealed.check()?;
 
         let has_key = self.channel_key.is_some();

@@ -87,7 +87,6 @@ pub struct Task {
     /// payload, there is no message but `{}`, and only the caller can read the reply.
     pub sealed: bool,
     /// The HTTP request, for a handler that takes those. Its body is the payload.
-    #[cfg(feature = "sealed")]
     pub http: Option<Box<crate::sealed::InnerRequest>>,
 }
 

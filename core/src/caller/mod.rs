@@ -13,7 +13,6 @@ mod legacy;
 mod message;
 mod preparation;
 mod reuse;
-#[cfg(feature = "sealed")]
 pub(crate) mod sealed;
 mod step;
 mod task;
@@ -84,7 +83,6 @@ struct Settings {
     clock: Arc<dyn Clock>,
     peer_max_age: Duration,
     appraisals: Arc<AppraisalCache>,
-    #[cfg(feature = "sealed")]
     repeats: Arc<sealed::Repeats>,
 }
 
@@ -100,7 +98,6 @@ impl Caller {
             requests: RequestBuilder::new(url, options.headers)?,
             identity,
             trust,
-            #[cfg(feature = "sealed")]
             repeats: Arc::new(sealed::Repeats::new(Arc::clone(&options.clock))),
             clock: options.clock,
             peer_max_age: check_lifetime(handshake::MAX_AGE_NAME, options.peer_max_age)?,

@@ -1,7 +1,7 @@
 //! From an offer to a verified measurement: a policy's checks, then the binding.
 
 use super::{Check, InvalidEvidence};
-use crate::failure::{NotSent, Reason};
+use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::offer::{Binding, Evidence, Offer};
 
 #[derive(Debug)]
@@ -17,6 +17,21 @@ pub(crate) enum HardwarePolicy {
 }
 
 impl HardwarePolicy {
+    /// Reads a policy file whose `trust` is `kind`, if this build has that kind.
+    pub(crate) fn read(kind: &str, json: &[u8]) -> Option<Result<Self, InvalidInput>> {
+        Some(match kind {
+            #[cfg(feature = "sev-snp")]
+            "sev_snp" => super::SevSnpPolicy::from_json(json).map(Self::SevSnp),
+            #[cfg(feature = "tdx")]
+            "tdx" => super::TdxPolicy::from_json(json).map(Self::Tdx),
+            #[cfg(feature = "azure")]
+            "azure" => super::AzurePolicy::from_json(json).map(Self::Azure),
+            #[cfg(feature = "tpm")]
+            "tpm" => super::TpmPolicy::from_json(json).map(Self::Tpm),
+            _ => return None,
+        })
+    }
+
     /// The measurement that the hardware signed. The offer's claim about it is never read.
     pub(crate) fn appraise(&self, offer: &Offer, now: u64) -> Result<String, NotSent> {
         let platform = self.platform();

@@ -20,7 +20,6 @@ impl<'a> Field<'a> {
         text.map_or(Self::Null, Self::Text)
     }
 
-    #[cfg(any(feature = "callee", feature = "sealed"))]
     pub(crate) fn json_or_null(json: Option<&'a str>) -> Self {
         json.map_or(Self::Null, Self::Json)
     }

@@ -24,7 +24,6 @@ pub(crate) fn proxy_url(name: &str, text: &str) -> Result<String, InvalidInput> 
 }
 
 /// The path and query of `url` below `base`, which is where an app's own paths start.
-#[cfg(feature = "sealed")]
 pub(crate) fn target_below(base: &str, url: &str) -> Option<String> {
     let url = url.split_once('#').map_or(url, |(url, _)| url);
     if url.starts_with('/') {
@@ -42,14 +41,14 @@ pub(crate) fn target_below(base: &str, url: &str) -> Option<String> {
 }
 
 /// The path of any HTTP URL, or nothing.
-#[cfg(all(feature = "callee", feature = "sealed"))]
+#[cfg(feature = "callee")]
 pub(crate) fn path_of(url: &str) -> &str {
     let rest = split(url).map_or("", |(_, rest)| rest);
     rest.split(['?', '#']).next().unwrap_or_default()
 }
 
 /// What follows another spelling of `base` in `url`, exactly as it was written.
-#[cfg(all(feature = "sealed", feature = "url"))]
+#[cfg(feature = "url")]
 fn strip_respelled<'a>(base: &str, url: &'a str) -> Option<&'a str> {
     use percent_encoding::percent_decode_str as decode;
 
@@ -181,5 +180,5 @@ fn is_ipv6(host: &str) -> bool {
     host.starts_with('[') && host.ends_with(']')
 }
 
-#[cfg(all(test, feature = "sealed", feature = "url"))]
+#[cfg(all(test, feature = "url"))]
 mod tests;

@@ -3,12 +3,11 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use ca2a_response::Evidence;
 use ca2a_response::evidence::{
-    AzureClaims, Check, InvalidEvidence, Product, SevSnpPolicy, SevSnpTcb, verify_azure,
-    verify_sev_snp, verify_tpm,
+    AzureClaims, Check, InvalidEvidence, SevSnpPolicy, verify_azure, verify_sev_snp, verify_tpm,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Captured, SEV_SNP_TIME, failed};
+use crate::support::{Captured, SEV_SNP_TIME, failed, with};
 
 /// 2026-03-20 and 2025-01-15.
 const AZURE_TIME: u64 = 1_773_964_800;
@@ -152,22 +151,23 @@ fn the_tpm_quote_holds_its_nonce_and_every_byte_counts() {
     }
 }
 
-fn any_host(data: &Captured, report: &str, chain: Vec<u8>) -> (SevSnpPolicy, Evidence) {
+fn any_host(
+    data: &Captured,
+    report: &str,
+    chain: Vec<u8>,
+) -> (impl Fn(Value) -> SevSnpPolicy, Evidence) {
     let report = data.read(report);
     let measurement = format!("sha384:{}", hex::encode(&report[0x90..0xc0]));
-    let floor = SevSnpTcb {
-        snp: 1,
-        microcode: 1,
-        ..SevSnpTcb::default()
-    };
-    let floors = [Product::Milan, Product::Turin].map(|product| (product, floor));
+    let floor = json!({"snp": 1, "microcode": 1});
+    let file = json!({
+        "version": 1, "trust": "sev_snp", "any_host": true, "measurements": [measurement],
+        "min_tcb": {"milan": floor, "turin": floor},
+    });
     let mut evidence = Evidence::new("sev-snp", "");
     evidence.raw_evidence = Some(report);
     evidence.attestation_key_chain_pem = Some(chain);
-    (
-        SevSnpPolicy::any_host(floors, [measurement]).unwrap(),
-        evidence,
-    )
+    let policy = move |terms| SevSnpPolicy::from_json(with(&file, terms).to_string().as_bytes());
+    (move |terms| policy(terms).unwrap(), evidence)
 }
 
 #[test]
@@ -179,19 +179,19 @@ fn a_carried_chain_leads_to_amds_root_unless_the_policy_replaces_it() {
         "sev-snp/turin-report.bin",
         data.chain("turin").into(),
     );
-    let patched = policy.clone().required_mitigations(Product::Turin, 0x3f);
+    let patched = policy(json!({"required_mitigations": {"turin": "0x3f"}}));
     let claims = patched.verify_evidence(&evidence, SEV_SNP_TIME).unwrap();
     assert_eq!(
         (claims.launch_mitigations, claims.current_mitigations),
         (Some(0x3f), Some(0x3f))
     );
 
-    let other_tenant = policy.clone().host_data([[0xee; 32]]).unwrap();
+    let other_tenant = policy(json!({"host_data": ["ee".repeat(32)]}));
     assert_eq!(
         failed(other_tenant.verify_evidence(&evidence, SEV_SNP_TIME)),
         Some(Check::Identity)
     );
-    let other_root = policy.roots(data.pem("milan-ark").as_bytes()).unwrap();
+    let other_root = policy(json!({"roots": data.pem("milan-ark")}));
     assert_eq!(
         failed(other_root.verify_evidence(&evidence, SEV_SNP_TIME)),
         Some(Check::Chain)
@@ -205,10 +205,10 @@ fn the_vlek_report_is_genuine_but_from_vmpl_1() {
     let chain = data.read("clouds/snp-vlek/certs.bin");
     let (policy, evidence) = any_host(&data, "clouds/snp-vlek/report.bin", chain.clone());
     assert_eq!(
-        failed(policy.verify_evidence(&evidence, VLEK_TIME)),
+        failed(policy(json!({})).verify_evidence(&evidence, VLEK_TIME)),
         Some(Check::Format)
     );
-    let on_aws = policy.csp_id(["CN=cc-us-east-2.amazonaws.com"]).unwrap();
+    let on_aws = policy(json!({"csp_id": ["CN=cc-us-east-2.amazonaws.com"]}));
     assert_eq!(
         failed(on_aws.verify_evidence(&evidence, VLEK_TIME)),
         Some(Check::Vmpl)

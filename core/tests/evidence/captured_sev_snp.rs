@@ -2,9 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ca2a_response::Evidence;
-use ca2a_response::evidence::{
-    Check, PlatformFlag, Product, SevSnpPolicy, SevSnpTcb, verify_sev_snp,
-};
+use ca2a_response::evidence::{Check, SevSnpPolicy, verify_sev_snp};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -194,28 +192,6 @@ fn each_term_passes_at_the_reports_value_and_refuses_past_it() {
         let verdict = apply(&with(&policy, change.clone()), &report, 0);
         assert_eq!(failed(verdict), Some(check), "{change}");
     }
-}
-
-#[test]
-#[ignore = "needs the test data in ../shared/data"]
-fn a_policy_built_in_rust_has_the_same_terms() {
-    let data = Captured::open();
-    let (report, chain) = (data.read(MILAN), data.chain("milan"));
-    let claims = verify_sev_snp(&report, chain.as_bytes(), AT).unwrap();
-    let policy = SevSnpPolicy::new(chain.as_bytes(), [&claims.measurement])
-        .unwrap()
-        .min_tcb(Product::Milan, claims.reported_tcb)
-        .required_platform_flags([PlatformFlag::EccEnabled])
-        .at(AT);
-    assert_eq!(policy.verify(&report, 0).unwrap(), claims);
-    let floor = SevSnpTcb {
-        snp: 25,
-        ..SevSnpTcb::default()
-    };
-    assert_eq!(
-        failed(policy.min_tcb(Product::Milan, floor).verify(&report, 0)),
-        Some(Check::Tcb)
-    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ca2a_response::evidence::{Check, TcbStatus, TdxPolicy, verify_tdx};
+use ca2a_response::evidence::{Check, TdxPolicy, verify_tdx};
 use serde_json::{Value, json};
 
 use crate::support::{Captured, Synthetic, TDX_TIME as AT, apply, digest, failed, now, with};
@@ -47,7 +47,11 @@ fn claims_say_what_the_quote_holds() {
 fn a_change_to_any_signed_byte_of_a_quote_is_refused() {
     let (quote, collateral) = quote_and_collateral();
     let claims = verify_tdx(&quote, &collateral, AT).unwrap();
-    let policy = TdxPolicy::new(&collateral, [claims.measurement]).unwrap();
+    let file = json!({
+        "version": 1, "trust": "tdx", "collateral": parse(&collateral),
+        "measurements": [claims.measurement],
+    });
+    let policy = TdxPolicy::from_json(file.to_string().as_bytes()).unwrap();
     for offset in SIGNED.into_iter().flatten() {
         let mut changed = quote.clone();
         changed[offset] ^= 1 << (offset % 8);
@@ -153,21 +157,6 @@ fn each_term_passes_at_the_quotes_value_and_refuses_another() {
         let verdict = apply(&with(&policy, change.clone()), &quote, 0);
         assert_eq!(failed(verdict), Some(check), "{change}");
     }
-}
-
-#[test]
-#[ignore = "needs the test data in ../shared/data"]
-fn a_policy_built_in_rust_has_the_same_terms() {
-    let (quote, collateral) = quote_and_collateral();
-    let claims = verify_tdx(&quote, &collateral, AT).unwrap();
-    let policy = TdxPolicy::new(&collateral, [&claims.measurement])
-        .unwrap()
-        .at(AT);
-    let policy = policy.rtmr(1, [&claims.rtmr1]).unwrap();
-    assert_eq!(policy.verify(&quote, 0).unwrap(), claims);
-    assert!(policy.clone().rtmr(4, [&claims.rtmr1]).is_err());
-    let policy = policy.tcb_statuses([TcbStatus::OutOfDate]).unwrap();
-    assert_eq!(failed(policy.verify(&quote, 0)), Some(Check::Tcb));
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! Terms that tell workloads and hosts apart, and endorsements that an offer carries.
 
-use ca2a_response::evidence::{Check, Product, SevSnpPolicy, SevSnpTcb, TdxPolicy};
+use ca2a_response::evidence::Check;
 use serde_json::{Value, json};
 
-use crate::support::{Synthetic, failed, now, with};
+use crate::support::{Synthetic, failed, with};
 
 const CLOUD: &str = "CN=cloud.example";
 
@@ -101,27 +101,6 @@ fn any_host_needs_a_floor_and_takes_no_list_of_hosts() {
             assert!(host.refusal_of(terms).contains("either this or `any_host`"));
         }
     }
-}
-
-#[test]
-fn any_host_trusts_nobody_once_its_floor_is_removed() {
-    let host = carrying("tdx", json!({}));
-    let policy = TdxPolicy::from_json(host.policy.to_string().as_bytes()).unwrap();
-    policy.verify_evidence(&host.offered(), now()).unwrap();
-    let policy = policy.min_tcb_evaluation_data_number(0);
-    assert_eq!(
-        failed(policy.verify_evidence(&host.offered(), now())),
-        Some(Check::Tcb)
-    );
-
-    let host = carrying("sev-snp", json!({}));
-    let policy = SevSnpPolicy::from_json(host.policy.to_string().as_bytes()).unwrap();
-    policy.verify_evidence(&host.offered(), now()).unwrap();
-    let policy = policy.min_tcb(Product::Milan, SevSnpTcb::default());
-    assert_eq!(
-        failed(policy.verify_evidence(&host.offered(), now())),
-        Some(Check::Tcb)
-    );
 }
 
 #[test]

@@ -8,7 +8,6 @@ mod key_vectors;
 mod public_files;
 #[cfg(feature = "revocation")]
 mod revocation_vectors;
-#[cfg(feature = "sealed")]
 mod sealed_vectors;
 mod state;
 mod vectors;

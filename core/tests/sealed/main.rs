@@ -1,6 +1,6 @@
 //! Sealed calls between a caller and a callee, through the public API and with no network.
 
-#![cfg(all(feature = "callee", feature = "sealed"))]
+#![cfg(feature = "callee")]
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
 mod app;

@@ -20,9 +20,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 
     // Trusting every certificate lets a mutated one reach the later checks.
-    let policy = SevSnpPolicy::new(files, [format!("sha384:{}", "5a".repeat(48))]);
-    if let Ok(policy) = policy.and_then(|policy| policy.roots(files)) {
-        let policy = policy.clone().crl(files).unwrap_or(policy);
+    let pem = String::from_utf8_lossy(files);
+    let policy = |crl: Option<&str>| {
+        let file = serde_json::json!({
+            "version": 1, "trust": "sev_snp", "certificates": pem, "roots": pem, "crl": crl,
+            "measurements": [format!("sha384:{}", "5a".repeat(48))],
+        });
+        SevSnpPolicy::from_json(file.to_string().as_bytes())
+    };
+    if let Ok(policy) = policy(Some(&pem)).or_else(|_| policy(None)) {
         let _ = policy.verify(report, at).map(|claims| claims.to_json());
     }
 });

@@ -103,7 +103,6 @@ impl Exchange {
         }
     }
 
-    #[cfg(feature = "sealed")]
     pub(super) fn end_turn(&mut self) {
         if let Self::Handler(job, _) = self {
             job.turn = None;
@@ -180,7 +179,6 @@ impl Job {
     }
 
     fn start_admission(&mut self, grant: Grant, settings: &Settings) -> Decision {
-        #[cfg(feature = "sealed")]
         if settings.options.sealed.calls == super::SealedCalls::Require {
             let why = "this agent takes sealed calls alone";
             return Decision::Refused(denial::SEALED_CALL_REQUIRED.because(why));

@@ -4,7 +4,6 @@
 //! time, depth, scope and revocation are judged on every call.
 
 #[cfg(test)]
-#[cfg(feature = "sealed")]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};

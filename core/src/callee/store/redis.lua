@@ -107,8 +107,8 @@ local function make_room(owners, bytes, share)
 end
 
 -- The epoch, its replication ID, and the latest time that the store has seen.
-local function last_state(has_live_records)
-  if get('history') or has_live_records then
+local function last_state()
+  if get('history') then
     return get('epoch'), get('history'), tonumber(get('latest_time'))
   end
   local note = call('ZRANGEBYSCORE', expiries, '-inf', '(0', 'WITHSCORES')
@@ -120,13 +120,12 @@ end
 -- A clock that went back would revive challenges whose records are gone. Either way, a new epoch
 -- refuses them all.
 local function catch_up()
-  local has_live_records = last_expiry()
-  local epoch, last_history, latest_time = last_state(has_live_records)
+  local epoch, last_history, latest_time = last_state()
   local index_evicted = get('total') and call('EXISTS', expiries) == 0
   local is_intact = last_history == history and now >= latest_time and not index_evicted
 
   -- Deleting comes first: a server that is out of memory stops a script at its first other write.
-  if is_intact and has_live_records then
+  if is_intact and last_expiry() then
     purge()
   else
     call('UNLINK', records, expiries)

@@ -17,7 +17,6 @@ use crate::offer::Evidence;
 
 /// A policy for the hardware and the paravisor, and terms for the guest that runs on them.
 #[derive(Clone, Debug)]
-#[must_use]
 pub struct AzurePolicy {
     hardware: HardwareTerms,
     pcrs: Vec<(u8, Allowed)>,
@@ -33,90 +32,36 @@ enum HardwareTerms {
 }
 
 impl AzurePolicy {
-    /// Trusts guests on AMD hosts. The measurements in `hardware` are the paravisor's, and `pcrs`
-    /// gives the allowed values (`sha256:<hex>`) of each PCR that matters.
-    pub fn sev_snp(
-        hardware: SevSnpPolicy,
-        pcrs: impl IntoIterator<Item = (u8, impl IntoIterator<Item = impl AsRef<str>>)>,
-    ) -> Result<Self, InvalidInput> {
-        Self::new(HardwareTerms::SevSnp(hardware.into()), pcrs)
-    }
-
-    /// As [`sev_snp`](Self::sev_snp), on Intel hosts.
-    pub fn tdx(
-        hardware: TdxPolicy,
-        pcrs: impl IntoIterator<Item = (u8, impl IntoIterator<Item = impl AsRef<str>>)>,
-    ) -> Result<Self, InvalidInput> {
-        Self::new(HardwareTerms::Tdx(hardware.into()), pcrs)
-    }
-
-    fn new(
-        hardware: HardwareTerms,
-        pcrs: impl IntoIterator<Item = (u8, impl IntoIterator<Item = impl AsRef<str>>)>,
-    ) -> Result<Self, InvalidInput> {
-        let allowed = |(pcr, values)| {
-            Ok((
-                pcr,
-                Allowed::measurements::<32>(&format!("pcrs.{pcr}"), values)?,
-            ))
-        };
-        let mut pcrs: Vec<_> = pcrs
-            .into_iter()
-            .map(allowed)
-            .collect::<Result<_, InvalidInput>>()?;
-        pcrs.sort_by_key(|(pcr, _)| *pcr);
-        tpm::check_pcr_numbers("pcrs", &Vec::from_iter(pcrs.iter().map(|(pcr, _)| *pcr)))?;
-        Ok(Self {
-            hardware,
-            pcrs,
-            vm_id: Allowed::default(),
-            secure_boot: None,
-            console_enabled: None,
-        })
-    }
-
     /// Reads a policy file whose `trust` is `"azure"`.
     pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "azure")?;
         let hardware = embedded_json(&terms.hardware).into_bytes();
-        let mut policy = match policy_kind(&hardware).as_deref() {
-            Ok("sev_snp") => Self::sev_snp(SevSnpPolicy::from_json(&hardware)?, terms.pcrs.0)?,
-            Ok("tdx") => Self::tdx(TdxPolicy::from_json(&hardware)?, terms.pcrs.0)?,
+        let hardware = match policy_kind(&hardware).as_deref() {
+            Ok("sev_snp") => HardwareTerms::SevSnp(SevSnpPolicy::from_json(&hardware)?.into()),
+            Ok("tdx") => HardwareTerms::Tdx(TdxPolicy::from_json(&hardware)?.into()),
             _ => {
                 let expected = "expected a whole policy of version 1 for \"sev_snp\" or \"tdx\"";
                 return Err(invalid_term("hardware", expected));
             }
         };
-        if let Some(ids) = terms.vm_id {
-            policy = policy.vm_id(ids)?;
+        let mut pcrs = Vec::new();
+        for (pcr, values) in terms.pcrs.0 {
+            let allowed = Allowed::measurements::<32>(&format!("pcrs.{pcr}"), values)?;
+            pcrs.push((pcr, allowed));
         }
-        policy.secure_boot = terms.secure_boot;
-        policy.console_enabled = terms.console_enabled;
-        Ok(policy)
-    }
-
-    /// Refuses a VM whose ID is not one of these, in either case.
-    pub fn vm_id(
-        mut self,
-        ids: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidInput> {
-        let ids = ids
-            .into_iter()
-            .map(|id| Some(id.as_ref().to_ascii_lowercase()));
-        self.vm_id = Allowed::new("vm_id", ids)?;
-        Ok(self)
-    }
-
-    /// Refuses a VM whose Secure Boot setting is another, or unknown.
-    pub fn secure_boot(mut self, required: bool) -> Self {
-        self.secure_boot = Some(required);
-        self
-    }
-
-    /// Refuses a VM whose serial console setting is another, or unknown.
-    pub fn console_enabled(mut self, required: bool) -> Self {
-        self.console_enabled = Some(required);
-        self
+        pcrs.sort_by_key(|(pcr, _)| *pcr);
+        tpm::check_pcr_numbers("pcrs", &Vec::from_iter(pcrs.iter().map(|(pcr, _)| *pcr)))?;
+        let vm_id = match terms.vm_id {
+            Some(ids) => Allowed::new("vm_id", ids.iter().map(|id| Some(id.to_ascii_lowercase())))?,
+            None => Allowed::default(),
+        };
+        Ok(Self {
+            hardware,
+            pcrs,
+            vm_id,
+            secure_boot: terms.secure_boot,
+            console_enabled: terms.console_enabled,
+        })
     }
 
     /// Applies the policy to bare evidence, as for [`verify_azure`](super::verify_azure), at the

@@ -34,10 +34,6 @@ impl Hosts {
         })
     }
 
-    pub(super) fn are_listed(&self) -> bool {
-        self.listed.is_some()
-    }
-
     pub(super) fn lists_only_vleks(&self) -> bool {
         self.listed.as_ref().is_some_and(|listed| {
             let mut signers = listed.iter().filter_map(Certificate::signer);

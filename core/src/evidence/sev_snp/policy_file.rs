@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{PlatformFlag, Product, SevSnpPolicy, SevSnpTcb};
+use super::certificate::{Certificate, Crl};
+use super::{Hosts, PlatformFlag, Product, SevSnpPolicy, SevSnpTcb};
 use crate::evidence::error::invalid_term;
 use crate::evidence::input::policy_terms;
 use crate::evidence::terms::Allowed;
@@ -42,39 +43,30 @@ impl SevSnpPolicy {
     /// Reads a policy file whose `trust` is `"sev_snp"`.
     pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "sev_snp")?;
-        let floors = ByProduct::read("min_tcb", terms.min_tcb)?;
-        let mut policy = match (terms.certificates, terms.any_host.unwrap_or(false)) {
-            (Some(certificates), false) => Self {
-                min_tcb: floors,
-                ..Self::new(certificates.as_bytes(), terms.measurements)?
-            },
-            (None, true) => Self::any_host(floors, terms.measurements)?,
-            _ => {
-                return Err(invalid_term(
-                    "certificates",
-                    "give either this or `any_host`",
-                ));
-            }
-        };
-        if let Some(ids) = terms.csp_id {
-            policy = policy.csp_id(ids)?;
-        } else if policy.hosts.lists_only_vleks() {
-            return Err(invalid_term(
-                "certificates",
-                "none is a VCEK, and a VLEK needs `csp_id`",
-            ));
+        let min_tcb = ByProduct::read("min_tcb", terms.min_tcb)?;
+        let measurements = Allowed::measurements::<48>("measurements", terms.measurements)?;
+        let mut hosts = read_hosts(terms.certificates, terms.any_host, &min_tcb)?;
+        if terms.csp_id.is_none() && hosts.lists_only_vleks() {
+            let cause = "none is a VCEK, and a VLEK needs `csp_id`";
+            return Err(invalid_term("certificates", cause));
         }
-        for (product, bits) in ByProduct::read("required_mitigations", terms.required_mitigations)?
-        {
-            policy = policy.required_mitigations(product, read_bits(&bits)?);
+        if let Some(pem) = terms.crl {
+            hosts.crls = Crl::read_all(pem.as_bytes()).map_err(|why| invalid_term("crl", why))?;
         }
-        if let Some(crl) = terms.crl {
-            policy = policy.crl(crl.as_bytes())?;
+        if let Some(pem) = terms.roots {
+            let roots = Certificate::read_all(pem.as_bytes());
+            hosts.roots = Some(roots.map_err(|why| invalid_term("roots", why))?);
         }
-        if let Some(roots) = terms.roots {
-            policy = policy.roots(roots.as_bytes())?;
-        }
+        let providers = |names: Vec<String>| Allowed::new("csp_id", names.into_iter().map(Some));
+        let mitigations = ByProduct::read("required_mitigations", terms.required_mitigations)?;
         Ok(Self {
+            hosts,
+            measurements,
+            min_tcb,
+            csp_id: terms.csp_id.map(providers).transpose()?,
+            required_mitigations: (mitigations.into_iter())
+                .map(|(product, bits)| Ok((product, read_bits(&bits)?)))
+                .collect::<Result<_, InvalidInput>>()?,
             host_data: Allowed::from_hex("host_data", terms.host_data)?,
             family_id: Allowed::from_hex("family_id", terms.family_id)?,
             image_id: Allowed::from_hex("image_id", terms.image_id)?,
@@ -85,8 +77,31 @@ impl SevSnpPolicy {
             required_platform_flags: terms.required_platform_flags.unwrap_or_default(),
             forbidden_platform_flags: terms.forbidden_platform_flags.unwrap_or_default(),
             at: terms.at,
-            ..policy
         })
+    }
+}
+
+fn read_hosts(
+    certificates: Option<String>,
+    any_host: Option<bool>,
+    min_tcb: &BTreeMap<Product, SevSnpTcb>,
+) -> Result<Hosts, InvalidInput> {
+    let is_floor = |floor: &SevSnpTcb| floor.snp > 0 && floor.microcode > 0;
+    match (certificates, any_host.unwrap_or(false)) {
+        (Some(certificates), false) => Hosts::listed(certificates.as_bytes())
+            .map_err(|cause| invalid_term("certificates", cause)),
+        // The peer picks the host, which may be one with old firmware in an attacker's hands.
+        (None, true) if !min_tcb.is_empty() && min_tcb.values().all(is_floor) => {
+            Ok(Hosts::default())
+        }
+        (None, true) => Err(invalid_term(
+            "min_tcb",
+            "`any_host` needs a floor above 0 for each product's `snp` and `microcode`",
+        )),
+        _ => Err(invalid_term(
+            "certificates",
+            "give either this or `any_host`",
+        )),
     }
 }
 

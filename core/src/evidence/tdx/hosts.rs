@@ -28,10 +28,6 @@ impl Hosts {
         })
     }
 
-    pub(super) fn are_listed(&self) -> bool {
-        self.listed.is_some()
-    }
-
     pub(in crate::evidence) fn trust_roots(&mut self, pem: &[u8]) -> Result<(), &'static str> {
         let roots: Vec<CertificateDer<'_>> = der_objects(pem)?;
         if roots

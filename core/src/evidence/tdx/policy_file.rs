@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{TcbStatus, TdxPolicy};
+use super::{DEFAULT_STATUSES, Hosts, TcbStatus, TdxPolicy};
 use crate::evidence::error::invalid_term;
 use crate::evidence::input::{embedded_json, policy_terms};
-use crate::evidence::terms::Allowed;
+use crate::evidence::terms::{Allowed, EMPTY_LIST};
 use crate::failure::InvalidInput;
 
 #[derive(Deserialize)]
@@ -41,27 +41,40 @@ impl TdxPolicy {
     pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "tdx")?;
         let floor = terms.min_tcb_evaluation_data_number.unwrap_or(0);
-        let mut policy = match (terms.collateral, terms.any_host.unwrap_or(false)) {
-            (Some(collateral), false) => {
-                Self::new(embedded_json(&collateral).as_bytes(), terms.measurements)?
-                    .min_tcb_evaluation_data_number(floor)
+        let measurements = Allowed::measurements::<48>("measurements", terms.measurements)?;
+        let mut hosts = match (terms.collateral, terms.any_host.unwrap_or(false)) {
+            (Some(collateral), false) => Hosts::listed(embedded_json(&collateral).as_bytes())
+                .map_err(|cause| invalid_term("collateral", cause))?,
+            // The peer picks the collateral, and an older edition calls older firmware up to date.
+            (None, true) if floor > 0 => Hosts::default(),
+            (None, true) => {
+                let term = "min_tcb_evaluation_data_number";
+                return Err(invalid_term(term, "`any_host` needs a floor above 0"));
             }
-            (None, true) => Self::any_host(floor, terms.measurements)?,
             _ => return Err(invalid_term("collateral", "give either this or `any_host`")),
         };
-        let rtmrs = [terms.rtmr0, terms.rtmr1, terms.rtmr2, terms.rtmr3];
-        for (index, values) in rtmrs.into_iter().enumerate() {
-            if let Some(values) = values {
-                policy = policy.rtmr(index, values)?;
-            }
+        if let Some(pem) = terms.roots {
+            (hosts.trust_roots(pem.as_bytes())).map_err(|cause| invalid_term("roots", cause))?;
         }
-        if let Some(statuses) = terms.tcb_statuses {
-            policy = policy.tcb_statuses(statuses)?;
+        let tcb_statuses = terms.tcb_statuses.unwrap_or(DEFAULT_STATUSES.into());
+        if tcb_statuses.is_empty() {
+            return Err(invalid_term("tcb_statuses", EMPTY_LIST));
         }
-        if let Some(roots) = terms.roots {
-            policy = policy.roots(roots.as_bytes())?;
-        }
+        let register = |term, values: Option<Vec<String>>| match values {
+            Some(values) => Allowed::measurements::<48>(term, values),
+            None => Ok(Allowed::default()),
+        };
         Ok(Self {
+            hosts,
+            measurements,
+            tcb_statuses,
+            min_tcb_evaluation_data_number: floor,
+            rtmrs: [
+                register("rtmr0", terms.rtmr0)?,
+                register("rtmr1", terms.rtmr1)?,
+                register("rtmr2", terms.rtmr2)?,
+                register("rtmr3", terms.rtmr3)?,
+            ],
             mr_config_id: Allowed::from_hex("mr_config_id", terms.mr_config_id)?,
             mr_owner: Allowed::from_hex("mr_owner", terms.mr_owner)?,
             mr_owner_config: Allowed::from_hex("mr_owner_config", terms.mr_owner_config)?,
@@ -69,7 +82,6 @@ impl TdxPolicy {
             xfam: Allowed::from_hex("xfam", terms.xfam)?,
             ppid: Allowed::from_hex("ppid", terms.ppid)?,
             at: terms.at,
-            ..policy
         })
     }
 }

@@ -21,7 +21,6 @@ const DEFAULT_SELECTION: [u8; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
 /// Trusts a measured boot. A TPM encrypts no memory, so whoever runs the host can read the
 /// workload's.
 #[derive(Clone, Debug)]
-#[must_use]
 pub struct TpmPolicy {
     signers: Signers,
     measurements: Allowed,
@@ -30,73 +29,30 @@ pub struct TpmPolicy {
 }
 
 impl TpmPolicy {
-    /// Trusts quotes with one of `measurements` (`sha256:<hex>`) whose key is certified under one
-    /// of `roots`, in PEM. The offer carries the certificates.
-    pub fn under_roots(
-        roots: &[u8],
-        measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidInput> {
-        let signers = Signers::under_roots(roots).map_err(|cause| invalid_term("roots", cause))?;
-        Self::new(signers, measurements)
-    }
-
-    /// Trusts quotes with one of `measurements` (`sha256:<hex>`) from one of `attestation_keys`:
-    /// public keys in PEM, which you know to be restricted keys inside TPMs.
-    pub fn under_keys(
-        attestation_keys: &[u8],
-        measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidInput> {
-        let keys = AttestationKey::read_all(attestation_keys)
-            .map_err(|cause| invalid_term("attestation_keys", cause))?;
-        Self::new(Signers::Keys(keys), measurements)
-    }
-
-    fn new(
-        signers: Signers,
-        measurements: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self, InvalidInput> {
-        Ok(Self {
-            signers,
-            measurements: Allowed::measurements::<32>("measurements", measurements)?,
-            pcr_selection: DEFAULT_SELECTION.into(),
-            at: None,
-        })
-    }
-
     /// Reads a policy file whose `trust` is `"tpm"`.
     pub fn from_json(json: &[u8]) -> Result<Self, InvalidInput> {
         let terms: Terms = policy_terms(json, "tpm")?;
-        let mut policy = match (terms.roots, terms.attestation_keys) {
-            (Some(roots), None) => Self::under_roots(roots.as_bytes(), terms.measurements)?,
-            (None, Some(keys)) => Self::under_keys(keys.as_bytes(), terms.measurements)?,
-            _ => {
-                return Err(invalid_term(
-                    "roots",
-                    "give either this or `attestation_keys`",
-                ));
+        let signers = match (terms.roots, terms.attestation_keys) {
+            (Some(roots), None) => {
+                Signers::under_roots(roots.as_bytes()).map_err(|why| invalid_term("roots", why))
             }
-        };
-        if let Some(pcrs) = terms.pcr_selection {
-            policy = policy.pcr_selection(pcrs)?;
-        }
-        policy.at = terms.at;
-        Ok(policy)
-    }
-
-    /// Requires a quote of exactly these PCRs, in place of 0 to 7.
-    pub fn pcr_selection(
-        mut self,
-        pcrs: impl IntoIterator<Item = u8>,
-    ) -> Result<Self, InvalidInput> {
-        self.pcr_selection = BTreeSet::from_iter(pcrs).into_iter().collect();
-        super::check_pcr_numbers("pcr_selection", &self.pcr_selection)?;
-        Ok(self)
-    }
-
-    /// Appraises at this Unix time, whatever the clock says. Nothing then expires.
-    pub fn at(mut self, unix_seconds: u64) -> Self {
-        self.at = Some(unix_seconds);
-        self
+            (None, Some(keys)) => (AttestationKey::read_all(keys.as_bytes()).map(Signers::Keys))
+                .map_err(|why| invalid_term("attestation_keys", why)),
+            _ => Err(invalid_term(
+                "roots",
+                "give either this or `attestation_keys`",
+            )),
+        }?;
+        let measurements = Allowed::measurements::<32>("measurements", terms.measurements)?;
+        let pcrs = BTreeSet::from_iter(terms.pcr_selection.unwrap_or(DEFAULT_SELECTION.into()));
+        let pcr_selection = Vec::from_iter(pcrs);
+        super::check_pcr_numbers("pcr_selection", &pcr_selection)?;
+        Ok(Self {
+            signers,
+            measurements,
+            pcr_selection,
+            at: terms.at,
+        })
     }
 
     /// Applies the policy to an offer's evidence at the Unix time `now`, unless the policy fixes
