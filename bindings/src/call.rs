@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use ca2a_response::bridge::PeerHandle;
 use ca2a_response::bridge::call::{HostCall, new_caller};
 use ca2a_response::bridge::shapes::{
-    BridgeError, CallAnswer, CallGoal, CallStep, ClientFields, InterruptionFields, TaskFields,
+    BridgeError, CallAnswer, CallKind, CallStep, ClientFields, InterruptionFields, TaskFields,
 };
-use ca2a_response::bridge::values::{PeerHandle, Timespan};
+use ca2a_response::bridge::values::Timespan;
 use ca2a_response::{Caller, SystemClock};
 
 use crate::chain::FfiIdentity;
@@ -25,8 +26,12 @@ impl FfiCaller {
         Ok(Self(caller))
     }
 
-    fn start(&self, goal: CallGoal) -> Result<FfiStartedCall> {
-        Ok(HostCall::start(&self.0, goal)?.into())
+    fn connect(&self, timeout: Timespan) -> Result<FfiStartedCall> {
+        Ok(HostCall::connect(&self.0, timeout, Vec::new())?.into())
+    }
+
+    fn send(&self, kind: CallKind, task: TaskFields) -> Result<FfiStartedCall> {
+        Ok(HostCall::send(&self.0, kind, task)?.into())
     }
 }
 
@@ -75,7 +80,7 @@ impl FfiCall {
         Ok(self.0.advance(answer)?)
     }
 
-    /// Ends the call because a step gave no answer, and returns the outcome.
+    /// Ends the call because the host leaves it, and returns the outcome.
     fn abandon(&self, interruption: InterruptionFields) -> BridgeError {
         self.0.abandon(interruption)
     }

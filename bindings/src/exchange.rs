@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ca2a_response::bridge::Once;
 use ca2a_response::bridge::shapes::{AcceptedFields, BridgeError, InterruptionFields};
-use ca2a_response::bridge::values::{PeerHandle, Status, Timespan};
+use ca2a_response::bridge::values::{Status, Timespan};
+use ca2a_response::bridge::{Cross as _, Once, PeerHandle};
 use ca2a_response::{NotSent, PendingResponse, Reply, Responder, SystemClock, danger};
 
 use crate::error::Result;
@@ -57,12 +57,12 @@ pub struct FfiPendingHandle(Once<PendingResponse>);
 #[uniffi::export]
 impl FfiPendingHandle {
     fn verify(&self, status: Status, reply: &[u8]) -> Result<AcceptedFields> {
-        Ok(self.0.verify(status.0, reply)?.into())
+        Ok(self.0.verify(status.0, reply)?.cross())
     }
 
     /// Gives up on the reply, and returns the outcome.
     fn abandon(&self, interruption: InterruptionFields) -> BridgeError {
-        self.0.abandon(interruption.into()).into()
+        self.0.abandon(interruption.cross()).into()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Trust policies, and the peers that pass them.
 
+use ca2a_response::bridge::Cross as _;
 use ca2a_response::bridge::shapes::PeerFields;
 use ca2a_response::bridge::values::Timespan;
 use ca2a_response::{Peer, SystemClock, Trust, bridge, danger};
@@ -30,7 +31,7 @@ impl FfiTrust {
 
 #[uniffi::export]
 fn ffi_unattested_peer(public_key: String) -> Result<PeerFields> {
-    Ok(Peer::unattested(public_key.parse()?).into())
+    Ok(Peer::unattested(public_key.parse()?).cross())
 }
 
 #[uniffi::export]
@@ -41,5 +42,5 @@ fn ffi_vouch_for_peer(
     max_age: Timespan,
 ) -> Result<PeerFields> {
     let (key, clock) = (public_key.parse()?, SystemClock::shared());
-    Ok(danger::vouch_for_peer(key, measurement, challenge, max_age.0, clock)?.into())
+    Ok(danger::vouch_for_peer(key, measurement, challenge, max_age.0, clock)?.cross())
 }

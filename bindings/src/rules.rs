@@ -1,7 +1,7 @@
 //! Defaults and encodings that must be the same in every language.
 
 use ca2a_response::bridge;
-use ca2a_response::bridge::shapes::{Constants, ContentCoding};
+use ca2a_response::bridge::shapes::{CodingName, Constants};
 
 use crate::error::Result;
 
@@ -12,7 +12,7 @@ fn ffi_constants() -> Constants {
 
 /// `header` is the values of a reply's `Content-Encoding` headers, joined with commas.
 #[uniffi::export]
-fn ffi_content_coding(header: String) -> ContentCoding {
+fn ffi_content_coding(header: String) -> CodingName {
     bridge::content_coding(&header)
 }
 

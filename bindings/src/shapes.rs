@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ca2a_response::bridge::revocation::*;
+use ca2a_response::bridge::PeerHandle;
 use ca2a_response::bridge::shapes::*;
 use ca2a_response::bridge::values::*;
 
@@ -19,9 +19,12 @@ macro_rules! remote {
         #[uniffi::remote(Error)]
         enum RevocationError $variants
     };
-    ($ways:tt $enum_or_names:ident $name:ident $variants:tt) => {
+    ($ways:tt enum $name:ident $variants:tt) => {
         #[uniffi::remote(Enum)]
         enum $name $variants
+    };
+    ($ways:tt names $name:ident { $($variant:ident = $text:literal,)+ }) => {
+        remote!($ways enum $name { $($variant,)+ });
     };
 }
 
@@ -60,8 +63,8 @@ uniffi::custom_type!(JsonInput, Bytes, {
 
 uniffi::custom_type!(ReplyBytes, Bytes, {
     remote,
-    lower: |body| body.0.unwrap_or_default(),
-    try_lift: |bytes| Ok(ReplyBytes(Some(bytes))),
+    lower: |body| body.0,
+    try_lift: |bytes| Ok(ReplyBytes(bytes)),
 });
 
 // An output only: no function takes one.

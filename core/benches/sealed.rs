@@ -3,16 +3,14 @@
 mod turns;
 
 use std::hint::black_box;
+use std::mem;
 use std::time::{Duration, Instant};
 
-use ca2a_response::callee::{
-    self, Callee, CalleeOptions, Policy, RequestHead, SealedCalls, StreamingAnswer,
-    StreamingDelivery, StreamingStep,
-};
-use ca2a_response::sealed::{Answer, CONTENT_TYPE, Call, SealedAccepted, Step, Task};
+use ca2a_response::callee::{self, Callee, CalleeOptions, Policy, RequestHead, SealedCalls};
+use ca2a_response::sealed::CONTENT_TYPE;
 use ca2a_response::{
-    Caller, CallerOptions, Chain, DEFAULT_TIMEOUT, Delegation, HttpRequest, Identity, SigningKey,
-    SystemClock, Trust,
+    Answer, Call, Caller, CallerOptions, Chain, Completion, DEFAULT_TIMEOUT, Delegation,
+    HttpRequest, Identity, SealedAccepted, SigningKey, Step, SystemClock, Task, Trust,
 };
 use chacha20poly1305::{AeadInOut as _, ChaCha20Poly1305, KeyInit as _, Nonce};
 use ed25519_dalek::Signer as _;
@@ -59,19 +57,18 @@ impl Agents {
         )?;
 
         let agents = Self { caller, callee };
-        let (mut call, ca2a_response::Step::Http(get)) = agents.caller.connect(DEFAULT_TIMEOUT)?
-        else {
+        let (mut call, Step::Http(get)) = agents.caller.connect(DEFAULT_TIMEOUT)? else {
             return Err("the caller made no handshake".into());
         };
-        let body = &agents.offer(&get)?;
-        call.advance(ca2a_response::Answer::Reply { status: 200, body })?;
+        let body = agents.offer(&get)?;
+        call.advance(Answer::Reply { status: 200, body })?;
         Ok(agents)
     }
 
-    fn receive(&self, request: &HttpRequest) -> (StreamingDelivery, StreamingStep) {
+    fn receive(&self, request: &HttpRequest) -> (callee::Delivery, callee::Step) {
         let target = request.url.trim_start_matches(URL);
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        self.callee.receive_streaming(&RequestHead {
+        self.callee.receive(&RequestHead {
             method: request.method,
             path,
             query,
@@ -81,7 +78,7 @@ impl Agents {
 
     fn offer(&self, handshake: &HttpRequest) -> Fallible<Vec<u8>> {
         match self.receive(handshake).1 {
-            StreamingStep::Common(callee::Step::Respond(response)) => Ok(response.body),
+            callee::Step::Respond(response) => Ok(response.body),
             _ => Err("the callee made no offer".into()),
         }
     }
@@ -104,53 +101,60 @@ impl Agents {
     }
 
     fn exchange(&self, task: Task, item: Vec<u8>) -> Fallible<(callee::Task, SealedAccepted)> {
-        let (mut call, mut step) = self.caller.send_sealed_task(task, <_>::default())?;
+        let (mut call, mut step) = self.caller.send_sealed_task(task)?;
         // The appraisal has to be renewed now and then.
-        if let Step::Http(get) = &step {
-            let body = &self.offer(get)?;
+        if let Step::Http(get @ HttpRequest { body: None, .. }) = &step {
+            let body = self.offer(get)?;
             step = call.advance(Answer::Reply { status: 200, body })?;
         }
-        let Step::Post(post) = step else {
+        let Step::Http(
+            post @ HttpRequest {
+                is_streamed: true, ..
+            },
+        ) = step
+        else {
             return Err("the caller made no request".into());
         };
         let received = self.serve(&post, item, &mut call)?;
         match call.advance(Answer::End)? {
-            Step::Done(reply) => Ok((received, reply)),
+            Step::Done(Completion::Sealed(reply)) => Ok((received, reply)),
             _ => Err("the reply did not end".into()),
         }
     }
 
     /// Answers `post` with one item, and gives `call` each write as it is made.
-    fn serve(&self, post: &HttpRequest, item: Vec<u8>, call: &mut Call) -> Fallible<callee::Task> {
+    fn serve(
+        &self,
+        post: &HttpRequest,
+        mut item: Vec<u8>,
+        call: &mut Call,
+    ) -> Fallible<callee::Task> {
         let (mut delivery, mut step) = self.receive(post);
         let mut reads = post.body.iter().flat_map(|body| body.chunks(READ_BYTES));
-        let (mut item, mut received) = (Some(item), None);
+        let mut received = None;
         loop {
             step = delivery.advance(match step {
-                StreamingStep::Read(_) => {
-                    (reads.next()).map_or(StreamingAnswer::End, StreamingAnswer::Bytes)
-                }
-                StreamingStep::Begin(response, _) => {
-                    call.advance(Answer::Headers {
+                callee::Step::Read(_) => (reads.next()).map_or(callee::Answer::End, |read| {
+                    callee::Answer::Bytes(read.into())
+                }),
+                callee::Step::Begin(response, _) => {
+                    call.advance(Answer::Head {
+                        content_encoding: None,
                         status: response.status,
-                        content_type: Some(CONTENT_TYPE),
+                        content_type: Some(CONTENT_TYPE.into()),
                     })?;
-                    call.advance(Answer::Bytes(&response.body))?;
-                    StreamingAnswer::Done
+                    call.advance(Answer::Bytes(response.body))?;
+                    callee::Answer::Done
                 }
-                StreamingStep::Wait(..) => StreamingAnswer::Done,
-                StreamingStep::Start(task) => {
+                callee::Step::Wait(..) => callee::Answer::Done,
+                callee::Step::Start(task, _) => {
                     received = Some(task);
-                    StreamingAnswer::Done
+                    callee::Answer::Item(mem::take(&mut item))
                 }
-                StreamingStep::Poll(_) => {
-                    let readable_data = None;
-                    let handled = callee::Answer::Handled { readable_data }.into();
-                    item.take().map_or(handled, StreamingAnswer::Item)
-                }
-                StreamingStep::Write(bytes, _) => {
-                    call.advance(Answer::Bytes(&bytes))?;
-                    StreamingAnswer::Done
+                callee::Step::Poll(_) => callee::Answer::Handled(None),
+                callee::Step::Write(bytes, _) => {
+                    call.advance(Answer::Bytes(bytes))?;
+                    callee::Answer::Done
                 }
                 _ => return Ok(received.ok_or("the task did not start")?),
             });

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::failure::{Fault, InvalidInput, LostReply, NotSent, Reason};
-use crate::outcome::CallError;
+use crate::failure::{InvalidInput, LostReply, NotSent, Reason};
+use crate::fault::{Fault, SettingNames};
 
 /// How long a call, a pending response and an appraisal last unless told otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -76,7 +76,7 @@ pub(crate) fn clock_fault() -> InvalidInput {
 impl From<Lapse> for NotSent {
     fn from(lapse: Lapse) -> Self {
         match lapse {
-            Lapse::Expired => Fault::Timeout.not_sent(),
+            Lapse::Expired => Fault::Timeout.not_sent(&SettingNames::default()),
             Lapse::ClockFault => Self::new(Reason::ClockFault, CLOCK_FAULT),
         }
     }
@@ -169,17 +169,5 @@ impl Deadline {
         Some(self.lifetime.saturating_sub(elapsed))
             .filter(|left| !left.is_zero())
             .ok_or(Lapse::Expired)
-    }
-
-    /// A host has no time left once the clock has failed, and so reports a timeout. This names the
-    /// true cause.
-    pub(crate) fn blame_clock(&mut self, error: CallError) -> CallError {
-        if error.reason() != Some(Reason::Timeout) || self.check() != Err(Lapse::ClockFault) {
-            return error;
-        }
-        match error {
-            CallError::NotSent(_) => NotSent::from(Lapse::ClockFault).into(),
-            _ => LostReply::from(Lapse::ClockFault).into(),
-        }
     }
 }

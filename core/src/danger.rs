@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::caller::task::{FixedSecrets, Task};
 use crate::clock::{Clock, Deadline};
 use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::keys::{ChannelKey, ChannelPublicKey};
@@ -57,7 +58,7 @@ pub fn pending_from_secrets(
 /// Makes a sealed task use a test vector's fixed secrets: the seed of its HPKE key pair, and its
 /// session. Whoever knows `key_seed` can read the request and forge the reply, so the assurance is
 /// always `none`.
-pub fn fix_sealed_secrets(task: &mut crate::sealed::Task, key_seed: [u8; 32], session: [u8; 32]) {
-    let key_seed = key_seed.into();
-    task.fixed_secrets = Some(crate::caller::sealed::Secrets { key_seed, session });
+pub fn fix_sealed_secrets(task: &mut Task, key_seed: [u8; 32], session: [u8; 32]) {
+    let (key_seed, session) = (key_seed.into(), session.into());
+    task.fixed_secrets = Some(FixedSecrets { key_seed, session });
 }

@@ -5,7 +5,6 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::cause::unverified_status;
 use crate::json::{InvalidJson, JsonFault, MAX_MESSAGE_BYTES};
 
 macro_rules! reasons {
@@ -293,63 +292,18 @@ pub(crate) fn repeat_notice(is_repeat: bool) -> &'static str {
     }
 }
 
-/// What kept the host from carrying out a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Fault {
-    /// No connection could be made.
-    Connect,
-    /// The TLS handshake failed, or the certificate is not trusted.
-    Tls,
-    /// The time ran out.
-    Timeout,
-    /// The application cancelled.
-    Cancelled,
-    /// Anything else: a reset, a truncated reply, or a host function that failed.
-    Other,
-}
-
-/// The host's report that a step gave no answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Interruption {
-    /// The host knows that no byte of the request left.
-    BeforeSending(Fault),
-    /// Some of the request left, or the host cannot tell.
-    MaybeSent(Fault),
-}
-
-impl Interruption {
-    pub(crate) fn fault(self) -> Fault {
-        let (Self::BeforeSending(fault) | Self::MaybeSent(fault)) = self;
-        fault
-    }
-}
-
-impl Fault {
-    /// `otherwise` is the reason for anything but a timeout or a cancellation.
-    fn explain(self, otherwise: Reason) -> (Reason, &'static str) {
-        match self {
-            Self::Timeout => (Reason::Timeout, "the deadline passed"),
-            Self::Cancelled => (Reason::Cancelled, "the call was cancelled"),
-            Self::Connect => (otherwise, "no connection could be made to the peer"),
-            Self::Tls => (
-                otherwise,
-                "TLS failed, or the peer's certificate is not trusted",
-            ),
-            Self::Other => (
-                otherwise,
-                "the connection failed before a whole reply arrived",
-            ),
-        }
-    }
-
-    pub(crate) fn not_sent(self) -> NotSent {
-        let (reason, cause) = self.explain(Reason::ConnectionFailed);
-        NotSent::new(reason, format!("{cause}; the task was not sent"))
-    }
-
-    pub(crate) fn lost(self) -> LostReply {
-        let (reason, cause) = self.explain(Reason::ConnectionLost);
-        LostReply::new(reason, cause)
-    }
+/// An HTTP status that nothing vouches for, and what it usually means.
+pub(crate) fn unverified_status(status: u16) -> String {
+    let meaning = match status {
+        300..=399 => " (a redirect, which is never followed: check the URL)",
+        401 | 403 => " (access was refused: check the headers)",
+        404 | 405 => " (no such endpoint: check the URL's path)",
+        407 => " (the proxy wants valid credentials)",
+        413 => " (the request is too large for a server on the path)",
+        429 | 503 => " (a server is busy or unavailable)",
+        502 => " (a gateway or proxy got no reply from the agent)",
+        504 => " (a gateway or proxy gave up waiting for the agent)",
+        _ => "",
+    };
+    format!("the unverified HTTP status {status}{meaning}")
 }

@@ -28,12 +28,16 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+#[macro_use]
+mod shape;
+
 #[doc(hidden)]
 pub mod bridge;
 #[cfg(feature = "callee")]
 pub mod callee;
 mod caller;
-mod cause;
+#[cfg(feature = "callee")]
+mod cards;
 mod clock;
 mod credential;
 mod crypto;
@@ -42,6 +46,7 @@ mod encoding;
 #[cfg(any(feature = "sev-snp", feature = "tdx", feature = "tpm"))]
 pub mod evidence;
 mod failure;
+mod fault;
 mod holder;
 mod json;
 mod keys;
@@ -59,16 +64,15 @@ mod trust;
 mod url;
 
 pub use caller::{
-    Answer, Call, Caller, CallerOptions, Completion, HttpRequest, Identity, LegacyReply, Step, Task,
+    Answer, Call, Caller, CallerOptions, Completion, HttpRequest, Identity, LegacyReply,
+    SealedAccepted, Step, Task,
 };
-pub use cause::Cause;
 #[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
 pub use clock::SystemClock;
 pub use clock::{Clock, DEFAULT_TIMEOUT, MAX_TIMEOUT, Timestamp};
 pub use credential::{Chain, Credential, Delegation, UnsignedCredential};
-pub use failure::{
-    Fault, Interruption, InvalidInput, LostReply, NotSent, Reason, UnauthenticatedReply,
-};
+pub use failure::{InvalidInput, LostReply, NotSent, Reason, UnauthenticatedReply};
+pub use fault::{Fault, Interruption};
 pub use json::{InvalidJson, JsonFault, MAX_DEPTH, MAX_MESSAGE_BYTES, canonicalize};
 pub use keys::{ChannelKey, ChannelPublicKey, SigningKey, VerifyingKey};
 pub use offer::{Binding, Evidence, Offer, Role};

@@ -4,32 +4,19 @@ use std::fmt;
 
 use crate::json::{self, Field, Value};
 use crate::keys::ChannelPublicKey;
+use crate::shape::Cross as _;
+use crate::shape::values::Bytes;
 use crate::{crypto, encoding};
 
 const SOFTWARE_ONLY: &str = "software-only";
 
-/// Which end of a call made an offer. Evidence for one never serves as the other's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// The agent that receives the task.
-    Callee,
-    /// The agent that sends it.
-    Caller,
-}
-
-impl Role {
-    /// The name on the wire.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Callee => "callee",
-            Self::Caller => "caller",
-        }
-    }
-
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        [Self::Callee, Self::Caller]
-            .into_iter()
-            .find(|role| role.as_str() == name)
+shape! {
+    /// Which end of a call made an offer. Evidence for one never serves as the other's.
+    pub names Role as RoleName [input output] {
+        /// The agent that receives the task.
+        Callee = "callee",
+        /// The agent that sends it.
+        Caller = "caller",
     }
 }
 
@@ -42,6 +29,20 @@ pub struct Binding {
     pub public_key: ChannelPublicKey,
     /// The other end's nonce.
     pub nonce: String,
+}
+
+shape! { [input output] struct BindingFields {
+    role: RoleName,
+    public_key: String,
+    nonce: String,
+}}
+
+crossings! {
+    Binding => BindingFields: |binding| BindingFields {
+        role: binding.role.cross(),
+        public_key: binding.public_key.cross(),
+        nonce: binding.nonce,
+    };
 }
 
 impl Binding {
@@ -66,6 +67,17 @@ impl Binding {
     }
 }
 
+impl BindingFields {
+    /// `None` if the key is not one.
+    pub fn parse(self) -> Option<Binding> {
+        Some(Binding {
+            role: self.role.cross(),
+            public_key: self.public_key.parse().ok()?,
+            nonce: self.nonce,
+        })
+    }
+}
+
 impl fmt::Debug for Binding {
     // The nonce may be the other end's text.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -75,22 +87,24 @@ impl fmt::Debug for Binding {
     }
 }
 
-/// What a workload says about itself. Nothing in it is verified.
-#[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Evidence {
-    /// `sev-snp`, `tdx`, `tpm`, `software-only` or another name.
-    pub platform: String,
-    /// The measurement that the workload claims.
-    pub claimed_measurement: String,
-    /// The report or quote.
-    pub raw_evidence: Option<Vec<u8>>,
-    /// Its signature, where that travels apart.
-    pub quote_signature: Option<Vec<u8>>,
-    /// The key that signed it.
-    pub attestation_key_pem: Option<Vec<u8>>,
-    /// That key's certificates.
-    pub attestation_key_chain_pem: Option<Vec<u8>>,
+shape! {
+    /// What a workload says about itself. Nothing in it is verified.
+    #[derive(Clone, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct Evidence as EvidenceFields [input output] {
+        /// `sev-snp`, `tdx`, `tpm`, `software-only` or another name.
+        pub platform: String,
+        /// The measurement that the workload claims.
+        pub claimed_measurement: String,
+        /// The report or quote.
+        pub raw_evidence: Option<Bytes>,
+        /// Its signature, where that travels apart.
+        pub quote_signature: Option<Bytes>,
+        /// The key that signed it.
+        pub attestation_key_pem: Option<Bytes>,
+        /// That key's certificates.
+        pub attestation_key_chain_pem: Option<Bytes>,
+    }
 }
 
 impl Evidence {
@@ -122,14 +136,16 @@ impl fmt::Debug for Evidence {
     }
 }
 
-/// An offer that is well formed and answers our nonce. Its evidence is not appraised yet.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Offer {
-    /// What the evidence must vouch for.
-    pub binding: Binding,
-    /// What was offered for it.
-    pub evidence: Evidence,
+shape! {
+    /// An offer that is well formed and answers our nonce. Its evidence is not appraised yet.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct Offer as OfferFields [output] {
+        /// What the evidence must vouch for.
+        pub binding: Binding as BindingFields,
+        /// What was offered for it.
+        pub evidence: Evidence as EvidenceFields,
+    }
 }
 
 impl Offer {

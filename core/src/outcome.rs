@@ -2,28 +2,30 @@
 
 use std::fmt;
 
-use crate::failure::{
-    Interruption, LostReply, NotSent, Reason, UnauthenticatedReply, repeat_notice,
-};
+use crate::failure::{LostReply, NotSent, Reason, UnauthenticatedReply, repeat_notice};
+use crate::fault::{Interruption, SettingNames};
 use crate::json::{self, Value};
 use crate::keys::ChannelPublicKey;
-use crate::peer::{Assurance, Peer};
+use crate::peer::{Assurance, AssuranceName, Peer};
+use crate::shape::values::CanonicalJson;
 
 /// The key in a denial's `error` under which our callee says where the request stopped.
 pub(crate) const STAGE_KEY: &str = "ca2a_response_stage";
 
-/// Who answered which request. It is the caller's own finding, never part of the body.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Authentication {
-    /// The key that the reply came from.
-    pub peer_key: ChannelPublicKey,
-    /// What the appraisal established about that key.
-    pub assurance: Assurance,
-    /// The verified measurement, with `hardware` assurance.
-    pub measurement: Option<String>,
-    /// The digest of the request that the reply answers.
-    pub request_sha256: [u8; 32],
+shape! {
+    /// Who answered which request. It is the caller's own finding, never part of the body.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct Authentication as AuthenticationFields [output] {
+        /// The key that the reply came from.
+        pub peer_key: ChannelPublicKey as String,
+        /// What the appraisal established about that key.
+        pub assurance: Assurance as AssuranceName,
+        /// The verified measurement, with `hardware` assurance.
+        pub measurement: Option<String>,
+        /// The digest of the request that the reply answers.
+        pub request_sha256: [u8; 32] as String,
+    }
 }
 
 impl Peer {
@@ -38,12 +40,14 @@ impl Peer {
     }
 }
 
-/// The appraised peer says that it accepted this request. Holding one is proof that the check
-/// ran.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Accepted {
-    pub(crate) body: String,
-    pub(crate) authentication: Authentication,
+shape! {
+    /// The appraised peer says that it accepted this request. Holding one is proof that the check
+    /// ran.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    pub struct Accepted as AcceptedFields [output] {
+        pub(crate) body: String as CanonicalJson,
+        pub(crate) authentication: Authentication as AuthenticationFields,
+    }
 }
 
 impl Accepted {
@@ -63,59 +67,28 @@ impl Accepted {
     }
 }
 
-/// Where a delivery stopped, in the word of the callee that denied it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stage {
-    /// At the message, chain, challenge or holder proof. An earlier copy may have run.
-    Authentication,
-    /// After it was recorded and before the handler. No copy has run or will.
-    Admission,
-    /// A copy came first.
-    Duplicate,
-    /// The handler started.
-    Handler,
-}
-
-impl Stage {
-    /// The name on the wire and in every language.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Authentication => "authentication",
-            Self::Admission => "admission",
-            Self::Duplicate => "duplicate",
-            Self::Handler => "handler",
-        }
-    }
-
-    fn read(value: Value<'_>) -> Option<Self> {
-        [
-            Self::Authentication,
-            Self::Admission,
-            Self::Duplicate,
-            Self::Handler,
-        ]
-        .into_iter()
-        .find(|stage| value.escaped() == Some(stage.as_str()))
+shape! {
+    /// Where a delivery stopped, in the word of the callee that denied it.
+    #[non_exhaustive]
+    pub names Stage as StageName [output] {
+        /// At the message, chain, challenge or holder proof. An earlier copy may have run.
+        Authentication = "authentication",
+        /// After it was recorded and before the handler. No copy has run or will.
+        Admission = "admission",
+        /// A copy came first.
+        Duplicate = "duplicate",
+        /// The handler started.
+        Handler = "handler",
     }
 }
 
-/// What is known about whether a failed call's task ran.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Execution {
-    /// It did not run and will not.
-    NotStarted,
-    /// It may have run.
-    Unknown,
-}
-
-impl Execution {
-    /// The stable name, the same in every language.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::NotStarted => "not_started",
-            Self::Unknown => "unknown",
-        }
+shape! {
+    /// What is known about whether a failed call's task ran.
+    pub names Execution as ExecutionName [output] {
+        /// It did not run and will not.
+        NotStarted = "not_started",
+        /// It may have run.
+        Unknown = "unknown",
     }
 }
 
@@ -158,7 +131,10 @@ impl Denied {
             code: error.code.and_then(Value::owned_string),
             message: error.message.and_then(Value::owned_string),
             detail: detail.map(|detail| detail.text().to_owned()),
-            stage: error.stage.and_then(Stage::read),
+            stage: error
+                .stage
+                .and_then(Value::escaped)
+                .and_then(Stage::from_name),
             body: body.text().to_owned(),
             authentication,
             is_repeat: false,
@@ -208,17 +184,15 @@ pub enum CallError {
     NotSent(#[from] NotSent),
 }
 
-impl From<Interruption> for CallError {
-    /// The outcome of an interrupted POST.
-    fn from(interruption: Interruption) -> Self {
+impl CallError {
+    /// The outcome of a task's request that got no reply.
+    pub(crate) fn interrupted(interruption: Interruption, names: &SettingNames) -> Self {
         match interruption {
-            Interruption::BeforeSending(fault) => fault.not_sent().into(),
+            Interruption::BeforeSending(fault) => fault.not_sent(names).into(),
             Interruption::MaybeSent(fault) => fault.lost().into(),
         }
     }
-}
 
-impl CallError {
     /// The outcome's stable name, the same in every language.
     pub fn outcome(&self) -> &'static str {
         match self {

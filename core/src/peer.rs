@@ -1,31 +1,22 @@
 //! An appraised peer, and how sure the caller is of it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::clock::{Deadline, Lapse};
 use crate::failure::{NotSent, Reason};
 use crate::keys::ChannelPublicKey;
 
-/// What the caller's own appraisal established about the key behind a reply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Assurance {
-    /// Nothing: an active attacker could have substituted the key.
-    None,
-    /// The key is one that the caller listed.
-    Pinned,
-    /// Hardware evidence for the key passed the caller's policy.
-    Hardware,
-}
-
-impl Assurance {
-    /// The stable name, the same in every language.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Pinned => "pinned",
-            Self::Hardware => "hardware",
-        }
+shape! {
+    /// What the caller's own appraisal established about the key behind a reply.
+    #[non_exhaustive]
+    pub names Assurance as AssuranceName [output] {
+        /// Nothing: an active attacker could have substituted the key.
+        None = "none",
+        /// The key is one that the caller listed.
+        Pinned = "pinned",
+        /// Hardware evidence for the key passed the caller's policy.
+        Hardware = "hardware",
     }
 }
 
@@ -99,4 +90,24 @@ impl fmt::Debug for Peer {
             .field("measurement", &self.measurement)
             .finish_non_exhaustive()
     }
+}
+
+/// An appraised peer, which the host can only hand back.
+#[derive(Debug)]
+pub struct PeerHandle(pub Peer);
+
+shape! { [output] struct PeerFields {
+    handle: Arc<PeerHandle>,
+    public_key: String,
+    assurance: AssuranceName,
+    measurement: Option<String>,
+}}
+
+crossings! {
+    Peer => PeerFields: |peer| PeerFields {
+        public_key: peer.key.cross(),
+        assurance: peer.assurance.cross(),
+        measurement: peer.measurement.clone(),
+        handle: Arc::new(PeerHandle(peer)),
+    };
 }

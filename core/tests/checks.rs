@@ -121,7 +121,7 @@ fn a_key_that_is_not_pinned_is_refused() {
         });
         let offer =
             json!({"channel_public_key": key, "attestation": attestation, "challenge": "c"});
-        let body = &offer.to_string().into_bytes();
+        let body = offer.to_string().into_bytes();
         call.advance(Answer::Reply { status: 200, body }).map(drop)
     };
     handshake(pinned.to_string()).unwrap();

@@ -139,7 +139,7 @@ fn a_hundred_mebibytes_are_refused_unread() {
         let (mut call, _) = Call::handshake(Trust::unattested(), MAX_TIMEOUT, clock()).unwrap();
         let offer = ca2a_response::Answer::Reply {
             status: 200,
-            body: &huge,
+            body: huge,
         };
         let refusal = call.advance(offer).unwrap_err();
         assert_eq!(refusal.reason(), Some(Reason::InvalidOffer));

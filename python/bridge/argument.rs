@@ -12,8 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt, PyString};
 
 use crate::error::{Error, Result};
-
-pub type Any<'py> = Bound<'py, PyAny>;
+use crate::output::Any;
 
 pub fn type_name(value: &Any<'_>) -> String {
     (value.get_type().name()).map_or_else(|_| "object".into(), |name| name.to_string())
@@ -79,16 +78,20 @@ pub fn bytes<'a>(name: impl Display, value: &'a Any<'_>) -> Result<Cow<'a, [u8]>
     as_bytes(value).ok_or_else(|| wrong_type(name, "bytes", value))
 }
 
+/// Bytes of any length.
+pub fn as_long_bytes(value: &Any<'_>) -> Option<Vec<u8>> {
+    match value.cast::<PyBytes>() {
+        Ok(bytes) => Some(bytes.as_bytes().into()),
+        Err(_) => PyBuffer::<u8>::get(value).ok()?.to_vec(value.py()).ok(),
+    }
+}
+
 /// Bytes of any length, or a `str` in UTF-8.
 pub fn long_bytes(name: impl Display, value: &Any<'_>) -> Result<Vec<u8>> {
-    if let Ok(bytes) = value.cast::<PyBytes>() {
-        return Ok(bytes.as_bytes().into());
+    match value.cast::<PyString>() {
+        Ok(string) => Ok(utf8(name, string)?.into()),
+        Err(_) => as_long_bytes(value).ok_or_else(|| wrong_type(name, "bytes", value)),
     }
-    if let Ok(string) = value.cast::<PyString>() {
-        return Ok(utf8(name, string)?.into());
-    }
-    (PyBuffer::<u8>::get(value).and_then(|buffer| buffer.to_vec(value.py())))
-        .map_err(|_| wrong_type(name, "bytes or a str", value))
 }
 
 /// The contents of a file, whether it was read as bytes or as text.

@@ -1,16 +1,17 @@
-//! The call's state machine, for `ca2a_response._driver`.
+//! The call's state machine, for `ca2a_response._client`.
 
 use ca2a_response::bridge::call::{self, HostCall};
 use ca2a_response::{SystemClock, bridge};
 
 use pyo3::prelude::*;
 
-use crate::argument::{self, Any, Seconds};
+use crate::argument::{self, Seconds};
 use crate::chain::Chain;
 use crate::error::{Error, Result};
+use crate::input::read;
 use crate::keys::SigningKey;
+use crate::output::{Any, ToPython as _};
 use crate::peer::{Peer, Trust};
-use crate::shapes::{ToPython as _, read};
 
 #[pyclass(frozen, module = "ca2a_response._native")]
 pub struct Identity(ca2a_response::Identity);
@@ -42,9 +43,13 @@ impl Caller {
         Ok(Self(caller))
     }
 
-    fn start<'py>(&self, goal: &Any<'py>) -> Result<Started<'py>> {
-        let (py, goal) = (goal.py(), read(goal)?);
-        Call::start(py, || HostCall::start(&self.0, goal))
+    fn connect<'py>(&self, py: Python<'py>, timeout: Seconds) -> Result<Started<'py>> {
+        Call::start(py, || HostCall::connect(&self.0, timeout.0, Vec::new()))
+    }
+
+    fn send<'py>(&self, kind: &Any<'_>, task: &Any<'py>) -> Result<Started<'py>> {
+        let (py, kind, task) = (task.py(), read(kind)?, read(task)?);
+        Call::start(py, || HostCall::send(&self.0, kind, task))
     }
 }
 
@@ -122,6 +127,6 @@ pub fn proxy_url(name: &str, text: &Any<'_>) -> Result<String> {
 }
 
 #[pyfunction]
-pub fn explain_fault(fault: &Any<'_>, ca_roots: &str) -> Result<Option<String>> {
+pub fn explain_fault(fault: &Any<'_>, ca_roots: String) -> Result<String> {
     Ok(bridge::explain_fault(read(fault)?, ca_roots))
 }

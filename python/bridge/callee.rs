@@ -1,16 +1,17 @@
 //! The callee, its memory store and its deliveries, for `ca2a_response.callee`.
 
-use ca2a_response::bridge::delivery::{self, HostDelivery};
+use ca2a_response::bridge::delivery::HostDelivery;
 use ca2a_response::bridge::revocation::RevocationError;
+use ca2a_response::bridge::settings;
 use ca2a_response::bridge::shapes::DeliveryAnswer;
 use ca2a_response::{SystemClock, callee};
 use pyo3::prelude::*;
 
-use crate::argument::Any;
 use crate::encode::{self, Purpose};
 use crate::error::Result;
+use crate::input::read;
 use crate::keys::ChannelKey;
-use crate::shapes::{ToPython as _, read};
+use crate::output::{Any, ToPython as _};
 use crate::threads::detach_if_large;
 
 #[pyclass(frozen, module = "ca2a_response._native")]
@@ -29,8 +30,8 @@ impl MemoryStore {
 }
 
 #[pyfunction]
-pub fn redis_constants(py: Python<'_>) -> PyResult<Any<'_>> {
-    delivery::redis_constants().to_python(py)
+pub fn callee_constants(py: Python<'_>) -> PyResult<Any<'_>> {
+    settings::callee_constants().to_python(py)
 }
 
 #[pyfunction]
@@ -39,29 +40,8 @@ pub fn redis_keys(namespace: &str) -> [String; 2] {
 }
 
 #[pyfunction]
-pub fn path_below<'a>(mount: &str, path: &'a str) -> &'a str {
-    delivery::path_below(mount, path)
-}
-
-#[pyfunction]
 pub fn public_card(card: &[u8], push_notifications: bool) -> Result<String> {
     Ok(callee::public_card(card, push_notifications)?)
-}
-
-#[pyfunction]
-pub fn is_identity_header(name: &str) -> bool {
-    ca2a_response::sealed::is_identity_header(name)
-}
-
-#[pyfunction]
-pub fn relayed_headers<'py>(headers: &Any<'py>) -> Result<Any<'py>> {
-    Ok(delivery::relayed_headers(read(headers)?).to_python(headers.py())?)
-}
-
-#[pyfunction]
-pub fn shows_its_end(method: &str, status: u16, headers: &Any<'_>) -> Result<bool> {
-    let headers: Vec<_> = read(headers)?;
-    Ok(delivery::shows_its_end(method, status, &headers))
 }
 
 #[pyclass(frozen, module = "ca2a_response._native")]
@@ -70,8 +50,8 @@ pub struct Callee(callee::Callee);
 #[pymethods]
 impl Callee {
     #[new]
-    fn new(settings: &Any<'_>) -> Result<Self> {
-        let callee = delivery::new_callee(read(settings)?, SystemClock::shared())?;
+    fn new(fields: &Any<'_>) -> Result<Self> {
+        let callee = settings::new_callee(read(fields)?, SystemClock::shared())?;
         Ok(Self(callee))
     }
 
@@ -111,7 +91,7 @@ impl Delivery {
     /// If this raises, the delivery has not advanced, so the host can still answer `Failed`.
     fn advance<'py>(&self, answer: &Any<'py>) -> Result<Any<'py>> {
         let (py, answer) = (answer.py(), read::<DeliveryAnswer>(answer)?);
-        let step = detach_if_large(py, answer.input_bytes(), || self.0.advance(answer));
+        let step = detach_if_large(py, self.0.work_bytes(&answer), || self.0.advance(answer));
         Ok(step.to_python(py)?)
     }
 

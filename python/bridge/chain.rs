@@ -3,9 +3,10 @@
 use ca2a_response::Delegation;
 use pyo3::prelude::*;
 
-use crate::argument::{self, Any};
+use crate::argument;
 use crate::encode::{self, Purpose};
 use crate::error::Result;
+use crate::output::Any;
 
 #[pyclass(frozen, module = "ca2a_response._native")]
 pub struct Chain(pub ca2a_response::Chain);

@@ -11,8 +11,9 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PySlice, PyString, PyTuple};
 
-use crate::argument::{self, Any};
+use crate::argument;
 use crate::error::{Error, Result};
+use crate::output::Any;
 
 const A_FLOAT: &str = "0.5";
 const AN_UNSAFE_INTEGER: &str = "9007199254740992";

@@ -9,7 +9,7 @@ use ca2a_response::{
 };
 use pyo3::prelude::*;
 
-use crate::shapes::ToPython;
+use crate::output::ToPython;
 
 /// An exception on its way to Python, so that `?` works on the core's errors too.
 #[derive(Debug)]

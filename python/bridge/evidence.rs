@@ -1,22 +1,25 @@
 //! Bindings, and bare hardware evidence.
 
+use ca2a_response::bridge::Cross as _;
 use ca2a_response::bridge::shapes::{BindingFields, EvidenceFields};
 use ca2a_response::{Evidence, evidence};
 use pyo3::prelude::*;
 
-use crate::argument::{self, Any};
+use crate::argument;
 use crate::encode::{self, Purpose};
 use crate::error::Result;
-use crate::shapes::{ToPython as _, read};
+use crate::input::read;
+use crate::output::{Any, ToPython as _};
 
 #[pyfunction]
 pub fn software_only_evidence(py: Python<'_>) -> PyResult<Any<'_>> {
-    EvidenceFields::from(Evidence::software_only()).to_python(py)
+    EvidenceFields::to_python(Evidence::software_only().cross(), py)
 }
 
 #[pyfunction]
 pub fn binding_digest(binding: &Any<'_>, platform: &str) -> Result<Option<[u8; 32]>> {
-    Ok(read::<BindingFields>(binding)?.digest(platform))
+    let binding = read::<BindingFields>(binding)?.parse();
+    Ok(binding.and_then(|binding| binding.digest(platform)))
 }
 
 /// Returns the claims as JSON.

@@ -1,13 +1,14 @@
 //! What the attesters and `inspect` ask of the core. Only the package calls these.
 
+use ca2a_response::bridge::Cross as _;
 use ca2a_response::bridge::hardware::{self, Carried, Findings, Inspector, azure, sev_snp, tdx};
 use ca2a_response::bridge::shapes::{BindingFields, EvidenceFields};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::argument::Any;
 use crate::error::Result;
-use crate::shapes::read;
+use crate::input::read;
+use crate::output::Any;
 
 /// PEM text, and when it lapses.
 type Endorsements = (String, u64);
@@ -78,7 +79,7 @@ pub fn inspect_offer(
 ) -> Result<Inspected> {
     let binding = read::<BindingFields>(binding)?.parse();
     let binding = binding.ok_or_else(|| PyValueError::new_err("this is not a binding"))?;
-    let evidence = read::<EvidenceFields>(evidence)?.into();
+    let evidence = read::<EvidenceFields>(evidence)?.cross();
     Ok(inspected(
         Inspector {
             endorsements,

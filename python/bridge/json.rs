@@ -3,10 +3,11 @@
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::argument::{self, Any};
+use crate::argument;
 use crate::decode;
 use crate::encode::{self, Purpose};
 use crate::error::Result;
+use crate::output::Any;
 use crate::threads::detach_if_large;
 
 /// Return the canonical form of JSON text, or raise `InvalidJson`.

@@ -3,8 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
-use crate::argument::{self, Any};
+use crate::argument;
 use crate::error::Result;
+use crate::output::Any;
 use crate::responder::Responder;
 
 macro_rules! secret_key {

@@ -9,17 +9,19 @@
 mod argument;
 mod call;
 mod callee;
-mod cards;
 mod chain;
 mod decode;
 mod encode;
 mod error;
 mod evidence;
 mod hardware;
+mod input;
 mod json;
 mod keys;
+mod output;
 mod peer;
 mod pending;
+mod relay;
 mod responder;
 mod revocation;
 mod shapes;
@@ -36,10 +38,8 @@ mod _native {
             Call, Caller, Identity, base_url, constants, content_coding, explain_fault, proxy_url,
         },
         callee::{
-            Callee, Delivery, MemoryStore, is_identity_header, path_below, public_card,
-            redis_constants, redis_keys, relayed_headers, reply_json, shows_its_end,
+            Callee, Delivery, MemoryStore, callee_constants, public_card, redis_keys, reply_json,
         },
-        cards::CardWatch,
         chain::{Chain, UnsignedCredential},
         decode::LazyJson,
         evidence::{
@@ -54,8 +54,13 @@ mod _native {
         keys::{ChannelKey, SigningKey, import_hex},
         peer::{Peer, Trust, vouch_for_peer},
         pending::{PendingResponse, pending_from_secrets, pending_with_clock},
+        relay::{
+            CardWatch, is_identity_header, location_below, own_location, path_below,
+            relayed_headers, shows_its_end,
+        },
         responder::{Reply, Responder, answer_verbatim},
         revocation::{Snapshot, UnsignedStatement, read_statement, verify_chain},
+        shapes::shape_declarations,
     };
 
     #[pymodule_export]

@@ -3,9 +3,10 @@
 use ca2a_response::{SystemClock, bridge, danger};
 use pyo3::prelude::*;
 
-use crate::argument::{self, Any, Seconds};
+use crate::argument::{self, Seconds};
 use crate::encode::{self, Purpose};
 use crate::error::Result;
+use crate::output::Any;
 
 /// A policy, and the JSON that it was read from.
 #[pyclass(frozen, module = "ca2a_response._native")]

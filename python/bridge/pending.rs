@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ca2a_response::bridge::Once;
 use ca2a_response::bridge::shapes::{AcceptedFields, InterruptionFields};
+use ca2a_response::bridge::{Cross as _, Once};
 use ca2a_response::{Clock, NotSent, SystemClock, Timestamp, danger};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyBytes;
 
-use crate::argument::{self, Any, Seconds};
+use crate::argument::{self, Seconds};
 use crate::encode::{self, Purpose};
 use crate::error::{Error, Result};
+use crate::output::{Any, ToPython as _};
 use crate::peer::Peer;
-use crate::shapes::ToPython as _;
 use crate::threads::detach_if_large;
 
 /// The ability to accept one reply to one request, in this process, until a deadline.
@@ -84,8 +84,9 @@ impl PendingResponse {
             self.state.reject_reply(sentence)
         })?;
         let accepted = detach_if_large(py, reply.len(), || self.state.verify(status.0, &reply))?;
-        let fields = AcceptedFields::from(accepted).to_python(py)?;
-        let accepted_from = ACCEPTED_FROM.import(py, "ca2a_response._accepted", "accepted_from")?;
+        let fields = AcceptedFields::to_python(accepted.cross(), py)?;
+        let accepted_from =
+            ACCEPTED_FROM.import(py, "ca2a_response._client.accepted", "accepted_from")?;
         Ok(accepted_from.call1((fields,))?)
     }
 
@@ -97,7 +98,7 @@ impl PendingResponse {
             fault: None,
             maybe_sent: !nothing_sent,
         };
-        Error::from(self.state.abandon(interruption.into())).into_value(py)
+        Error::from(self.state.abandon(interruption.cross())).into_value(py)
     }
 
     fn __reduce__(&self) -> PyResult<()> {

@@ -7,10 +7,11 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::argument::{self, Any};
+use crate::argument;
 use crate::decode::LazyJson;
 use crate::encode::{self, Purpose};
 use crate::error::Result;
+use crate::output::Any;
 use crate::threads::detach_if_large;
 
 /// The ability to answer one request, once.

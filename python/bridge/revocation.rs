@@ -7,10 +7,11 @@ use ca2a_response::bridge::revocation::{
 use ca2a_response::revocation::{self, Statement};
 use pyo3::prelude::*;
 
-use crate::argument::{self, Any};
+use crate::argument;
 use crate::chain::Chain;
 use crate::error::Result;
-use crate::shapes::{ToPython as _, read};
+use crate::input::read;
+use crate::output::{Any, ToPython as _};
 
 #[pyfunction]
 pub fn read_statement<'py>(json: &Any<'py>) -> Result<Any<'py>> {

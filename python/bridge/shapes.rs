@@ -1,11 +1,10 @@
 //! The core's shapes as Python objects.
 //!
-//! An output is a `ca2a_response._shapes.Shape`. An input is one too, or any other object with its
-//! fields as attributes.
+//! `ca2a_response._shapes` makes a class of each struct and of each enum's variant, from
+//! [`shape_declarations`]. An input is of that class, or any other object with those attributes.
+//! One of `names` is a `str`.
 
-use std::fmt;
-
-use ca2a_response::bridge::revocation::*;
+use ca2a_response::Reason;
 use ca2a_response::bridge::shapes::*;
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
@@ -13,65 +12,9 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyType};
 
-use crate::argument::Any;
-use crate::error::Result;
-
-pub trait FromPython: Sized {
-    fn from_python(value: &Any<'_>, label: Label) -> Result<Self>;
-}
-
-pub trait ToPython {
-    fn to_python(self, py: Python<'_>) -> PyResult<Any<'_>>;
-}
-
-/// Reads a whole shape.
-pub fn read<T: FromPython>(value: &Any<'_>) -> Result<T> {
-    T::from_python(value, Label::Field("argument"))
-}
-
-/// How an error names a value.
-#[derive(Clone, Copy, Debug)]
-pub enum Label {
-    /// "the record ID"
-    Field(&'static str),
-    /// "each of the capabilities"
-    Item(&'static str),
-    /// "the value of each of the headers"
-    FieldOfItem(&'static str, &'static str),
-}
-
-impl Label {
-    /// The innermost field's name, as it is written in code.
-    pub fn name(self) -> &'static str {
-        let (Self::Field(name) | Self::Item(name) | Self::FieldOfItem(name, _)) = self;
-        name
-    }
-
-    fn field(self, name: &'static str) -> Self {
-        match self {
-            Self::Item(list) => Self::FieldOfItem(name, list),
-            Self::Field(_) | Self::FieldOfItem(..) => Self::Field(name),
-        }
-    }
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Field(name) => {
-                f.write_str("the")?;
-                name.split('_').try_for_each(|word| match word {
-                    "id" | "url" | "cors" | "pem" => write!(f, " {}", word.to_uppercase()),
-                    _ => write!(f, " {word}"),
-                })
-            }
-            Self::Item(list) => write!(f, "each of {}", Self::Field(list)),
-            Self::FieldOfItem(name, list) => {
-                write!(f, "{} of {}", Self::Field(name), Self::Item(list))
-            }
-        }
-    }
-}
+use crate::error::{Error, Result};
+use crate::input::{FromPython, Label};
+use crate::output::{Any, ToPython};
 
 macro_rules! read_fields {
     ($value:ident, $label:ident, $($path:ident)::+ { $($field:ident),* }) => {
@@ -84,18 +27,23 @@ macro_rules! read_fields {
     };
 }
 
-fn new_shape<'py>(fields: &Bound<'py, PyDict>) -> PyResult<Any<'py>> {
-    static SHAPE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    let class = SHAPE.import(fields.py(), "ca2a_response._shapes", "Shape")?;
-    class.call((), Some(fields))
+macro_rules! instance {
+    ($py:ident, $shape:ident $(.$variant:ident)?, $($field:ident: $value:expr),*) => {{
+        static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        let class = CLASS.import($py, "ca2a_response._shapes", stringify!($shape))?;
+        let fields = PyDict::new($py);
+        $(fields.set_item(intern!($py, stringify!($field)), $value.to_python($py)?)?;)*
+        class$(.getattr(intern!($py, stringify!($variant)))?)?.call((), Some(&fields))
+    }};
 }
 
-macro_rules! shape {
-    ($py:ident, $($key:ident: $value:expr),*) => {{
-        let fields = PyDict::new($py);
-        $(fields.set_item(intern!($py, stringify!($key)), $value)?;)*
-        new_shape(&fields)
-    }};
+fn not_one_of(label: Label, names: &[&str]) -> Error {
+    let choices = match names {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => names.concat(),
+    };
+    let sentence = format!("{} must be {choices}", label.name());
+    Error::invalid_input(Reason::InvalidInput, sentence)
 }
 
 macro_rules! input {
@@ -118,12 +66,12 @@ macro_rules! input {
             }
         }
     };
-    (names $name:ident { $($variant:ident,)+ }) => {
+    (names $name:ident { $($variant:ident = $text:literal,)+ }) => {
         impl FromPython for $name {
-            fn from_python(value: &Any<'_>, _: Label) -> Result<Self> {
-                match value.extract()? {
-                    $(stringify!($variant) => Ok(Self::$variant),)+
-                    _ => Err(PyValueError::new_err(concat!("unknown ", stringify!($name))).into()),
+            fn from_python(value: &Any<'_>, label: Label) -> Result<Self> {
+                match value.extract() {
+                    $(Ok($text) => Ok(Self::$variant),)+
+                    _ => Err(not_one_of(label, &[$($text),+])),
                 }
             }
         }
@@ -134,7 +82,7 @@ macro_rules! output {
     (struct $name:ident { $($field:ident: $type:ty,)+ }) => {
         impl ToPython for $name {
             fn to_python(self, py: Python<'_>) -> PyResult<Any<'_>> {
-                shape!(py, $($field: self.$field.to_python(py)?),+)
+                instance!(py, $name, $($field: self.$field),+)
             }
         }
     };
@@ -142,20 +90,18 @@ macro_rules! output {
         impl ToPython for $name {
             fn to_python(self, py: Python<'_>) -> PyResult<Any<'_>> {
                 match self {
-                    $(Self::$variant { $($field),* } => shape!(
-                        py,
-                        kind: intern!(py, stringify!($variant))
-                        $(, $field: $field.to_python(py)?)*
-                    ),)+
+                    $(Self::$variant { $($field),* } => {
+                        instance!(py, $name.$variant, $($field: $field),*)
+                    })+
                 }
             }
         }
     };
-    (names $name:ident { $($variant:ident,)+ }) => {
+    (names $name:ident { $($variant:ident = $text:literal,)+ }) => {
         impl ToPython for $name {
             fn to_python(self, py: Python<'_>) -> PyResult<Any<'_>> {
                 let name = match self {
-                    $(Self::$variant => intern!(py, stringify!($variant)),)+
+                    $(Self::$variant => intern!(py, $text),)+
                 };
                 Ok(name.clone().into_any())
             }
@@ -169,6 +115,41 @@ macro_rules! convert {
     };
 }
 
-ca2a_response::caller_shapes!(convert);
-ca2a_response::callee_shapes!(convert);
-ca2a_response::revocation_shapes!(convert);
+macro_rules! every_shape {
+    ($bridge:ident) => {
+        ca2a_response::caller_shapes!($bridge);
+        ca2a_response::callee_shapes!($bridge);
+        ca2a_response::revocation_shapes!($bridge);
+    };
+}
+
+every_shape!(convert);
+
+/// Each field's name and Rust type.
+type Fields = Vec<(&'static str, &'static str)>;
+
+/// A shape's form, its name and its variants. A struct has one variant, under its own name.
+type Declaration = (&'static str, &'static str, Vec<(&'static str, Fields)>);
+
+#[pyfunction]
+pub fn shape_declarations() -> Vec<Declaration> {
+    let mut all = Vec::new();
+    macro_rules! variants {
+        (struct $name:ident { $($field:ident: $type:ty,)+ }) => {
+            variants!(enum $name { $name { $($field: $type),+ }, })
+        };
+        (enum $name:ident { $($variant:ident { $($field:ident: $type:ty),* },)+ }) => {
+            vec![$((stringify!($variant), vec![$((stringify!($field), stringify!($type))),*])),+]
+        };
+        (names $name:ident { $($variant:ident = $text:literal,)+ }) => {
+            vec![$(($text, Vec::new())),+]
+        };
+    }
+    macro_rules! declare {
+        ($ways:tt $form:tt $name:ident $body:tt) => {
+            all.push((stringify!($form), stringify!($name), variants!($form $name $body)));
+        };
+    }
+    every_shape!(declare);
+    all
+}

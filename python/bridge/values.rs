@@ -1,27 +1,28 @@
 //! The values that shapes are made of, as Python objects.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use ca2a_response::Reason;
+use ca2a_response::bridge::PeerHandle;
 use ca2a_response::bridge::values::{
-    Bytes, CanonicalJson, JsonInput, LongBytes, PeerHandle, ReplyBytes, SecretBytes, Status,
-    StoreWords, Timespan,
+    Bytes, CanonicalJson, JsonInput, LongBytes, ReplyBytes, SecretBytes, Status, StoreWords,
+    Timespan,
 };
 use ca2a_response::callee::Store;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList};
 
-use crate::argument::{self, Any, Seconds};
+use crate::argument::{self, Seconds};
 use crate::callee::MemoryStore;
 use crate::chain::Chain;
 use crate::decode::LazyJson;
 use crate::encode::{self, Purpose};
 use crate::error::{Error, Result};
+use crate::input::{FromPython, Label};
 use crate::keys::ChannelKey;
+use crate::output::{Any, ToPython};
 use crate::peer::{Peer, Trust};
-use crate::shapes::{FromPython, Label, ToPython};
 
 macro_rules! from_python {
     ($($type:ty: |$value:ident, $label:pat_param| $read:expr;)+) => {$(
@@ -43,7 +44,7 @@ from_python! {
     Bytes: |value, label| argument::bytes(label, value)?.into_owned();
     LongBytes: |value, label| Self(argument::long_bytes(label, value)?);
     SecretBytes: |value, label| Bytes::from_python(value, label)?.into();
-    ReplyBytes: |value, _| Self(argument::as_bytes(value).map(Cow::into_owned));
+    ReplyBytes: |value, _| Self(argument::as_long_bytes(value).unwrap_or_default());
     JsonInput: |value, _| Self(encode::text_or_object(value, Purpose::Input("the message"))?.into());
     Status: |value, _| argument::status(value);
     Timespan: |value, _| value.extract::<Seconds>()?.0;
@@ -91,6 +92,7 @@ to_python! {
     String: |text| text;
     bool: |truth| truth;
     u16: |number| number;
+    Status: |status| status.0;
     u64: |number| number;
     Bytes: |bytes| bytes;
     SecretBytes: |bytes| bytes.as_slice();

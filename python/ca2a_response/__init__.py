@@ -6,10 +6,13 @@ proof is a MAC that both ends can compute: it convinces the live caller and nobo
 """
 
 from . import callee, danger, evidence, reference
-from ._accepted import Accepted, SealedAccepted
-from ._async_client import AsyncClient
 from ._chain import Chain, Credential, Signer
-from ._client import Client, LegacyReply
+from ._client.accepted import Accepted, LegacyReply, SealedAccepted
+from ._client.asynchronous import AsyncClient
+from ._client.blocking import Client
+from ._client.handshake import Handshake
+from ._client.identity import Identity
+from ._client.stream import AsyncSealedStream, SealedStream
 from ._constants import MAX_MESSAGE_BYTES
 from ._errors import (
     CallError,
@@ -23,7 +26,7 @@ from ._errors import (
     NotSent,
     UnauthenticatedReply,
 )
-from ._identity import Identity
+from ._http.transport import ConnectFailed, HttpReply, HttpRequest, HttpStream
 from ._native import (
     VERSION,
     ChannelKey,
@@ -35,9 +38,7 @@ from ._native import (
     canonicalize,
 )
 from ._offer import Binding, Evidence, Offer
-from ._stream import AsyncSealedStream, SealedStream
-from ._transport import ConnectFailed, HttpReply, HttpRequest, HttpStream
-from ._trust import Handshake, Trust
+from ._trust import Trust
 
 __version__ = VERSION
 

@@ -1,16 +1,14 @@
 """Everything that the package raises."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal
 
-from ._shapes import Shape
-
-Assurance: TypeAlias = Literal["none", "pinned", "hardware"]
-Execution: TypeAlias = Literal["not_started", "unknown"]
-Stage: TypeAlias = Literal["authentication", "admission", "duplicate", "handler"]
+from ._authenticated import Authenticated
+from ._shapes import BridgeError, DeniedFields, RevocationError
+from ._types import Execution, Stage
 
 
 class _Picklable(Exception):
@@ -30,40 +28,24 @@ class CallError(_Picklable):
     execution: Execution = "unknown"
 
 
-class Denied(CallError):
+class Denied(CallError, Authenticated):
     """The appraised peer refused this request.
 
     `code`, `message`, `detail` and `stage` are the peer's own words, or None if it gave none.
     """
 
     outcome = "denied"
+    stage: Stage | None
 
-    def __init__(
-        self,
-        sentence: str,
-        *,
-        execution: Execution,
-        status: int,
-        code: str | None,
-        message: str | None,
-        stage: Stage | None,
-        body_bytes: bytes,
-        assurance: Assurance,
-        measurement: str | None,
-        peer_key: str,
-        request_sha256: str,
-    ) -> None:
+    def __init__(self, sentence: str, denial: DeniedFields) -> None:
         super().__init__(sentence)
-        self.execution = execution
-        self.status = status
-        self.code = code
-        self.message = message
-        self.stage = stage
-        self.body_bytes = body_bytes
-        self.assurance = assurance
-        self.measurement = measurement
-        self.peer_key = peer_key
-        self.request_sha256 = request_sha256
+        self.execution = denial.execution
+        self.status: int = denial.status
+        self.code: str | None = denial.code
+        self.message: str | None = denial.message
+        self.stage = denial.stage
+        self.body_bytes: bytes = denial.body
+        self._authentication = denial.authentication
 
     @cached_property
     def body(self) -> dict[str, Any]:
@@ -161,40 +143,34 @@ class InvalidConfiguration(ValueError):
     """Settings with which a callee cannot work."""
 
 
-_CLASSES: dict[str, type[Exception]] = {
-    kind.__name__: kind
-    for kind in (
-        UnauthenticatedReply,
-        LostReply,
-        NotSent,
-        InvalidInput,
-        InvalidJson,
-        InvalidRequest,
-        InvalidReply,
-        InvalidEvidence,
-        InvalidRevocation,
-        ChainRefused,
-        InvalidConfiguration,
-    )
-}
-
-
-def exception_from(error: Shape) -> Exception:
+def exception_from(error: BridgeError | RevocationError) -> Exception:
     """The bridge calls this for each of the core's errors."""
-    if error.kind != "Denied":
-        arguments = vars(error)
-        return _CLASSES[arguments.pop("kind")](arguments.pop("sentence"), **arguments)
-    denial = error.denial
-    return Denied(
-        error.sentence,
-        execution=denial.execution,
-        status=denial.status,
-        code=denial.code,
-        message=denial.message,
-        stage=denial.stage,
-        body_bytes=denial.body,
-        **vars(denial.authentication),
-    )
+    match error:
+        case BridgeError.Denied():
+            return Denied(error.sentence, error.denial)
+        case BridgeError.UnauthenticatedReply():
+            return UnauthenticatedReply(error.sentence, error.reason, error.unverified_status)
+        case BridgeError.LostReply():
+            return LostReply(error.sentence, error.reason)
+        case BridgeError.NotSent():
+            return NotSent(error.sentence, error.reason)
+        case BridgeError.InvalidInput():
+            return InvalidInput(error.sentence, error.reason)
+        case BridgeError.InvalidJson():
+            return InvalidJson(error.sentence, error.reason, error.path)
+        case BridgeError.InvalidRequest():
+            return InvalidRequest(error.sentence, error.reason)
+        case BridgeError.InvalidReply():
+            return InvalidReply(error.sentence, error.reason)
+        case BridgeError.InvalidEvidence():
+            return InvalidEvidence(error.sentence, error.check)
+        case BridgeError.InvalidConfiguration():
+            return InvalidConfiguration(error.sentence)
+        case RevocationError.InvalidRevocation():
+            return InvalidRevocation(error.sentence, error.code)
+        case RevocationError.ChainRefused():
+            return ChainRefused(error.sentence, error.code, error.hop)
+    raise AssertionError("the core gave an unknown error")
 
 
 @contextmanager
@@ -220,6 +196,12 @@ def require(holds: bool, name: str, expected: str, value: object) -> None:
 
 def require_optional_function(name: str, function: object) -> None:
     require(function is None or callable(function), name, "a function", function)
+
+
+def require_known(options: Mapping[str, object], declaration: Any) -> None:
+    """Refuse a keyword that a `TypedDict` of options does not have, as Python itself would."""
+    for name in options.keys() - declaration.__optional_keys__:
+        raise TypeError(f"got an unexpected keyword argument {name!r}")
 
 
 def missing_extra(extra: str) -> ModuleNotFoundError:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from . import _native
 from ._errors import InvalidInput
-from ._shapes import Shape
+from ._shapes import BindingFields, EvidenceFields, OfferFields
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Evidence:
     @staticmethod
     def software_only() -> "Evidence":
         """Return what a workload offers when no hardware vouches for it."""
-        return Evidence(**vars(_native.software_only_evidence()))
+        return _evidence_from(_native.software_only_evidence())
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,23 @@ class Offer:
     evidence: Evidence = field(repr=False)
 
 
-def offer_from(fields: Shape) -> Offer:
-    return Offer(Binding(**vars(fields.binding)), Evidence(**vars(fields.evidence)))
+def binding_from(fields: BindingFields) -> Binding:
+    return Binding(fields.role, fields.public_key, fields.nonce)
+
+
+def offer_from(fields: OfferFields) -> Offer:
+    return Offer(binding_from(fields.binding), _evidence_from(fields.evidence))
+
+
+def _evidence_from(fields: EvidenceFields) -> Evidence:
+    return Evidence(
+        fields.platform,
+        fields.claimed_measurement,
+        fields.raw_evidence,
+        fields.quote_signature,
+        fields.attestation_key_pem,
+        fields.attestation_key_chain_pem,
+    )
 
 
 Verifier: TypeAlias = Callable[[Offer], str | Awaitable[str]]

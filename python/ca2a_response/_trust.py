@@ -1,15 +1,12 @@
-"""Trust policies, and the handshake that applies one."""
+"""Trust policies."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn
+from typing import Any
 
 from . import _native
-from ._constants import DEFAULT_TIMEOUT
-from ._driver import Host, JsonObject, run, take_reply
-from ._errors import InvalidInput, require, starting_call
-from ._native import Peer
+from ._errors import InvalidInput, require
 from ._offer import Verifier
-from ._transport import HttpReply
+from ._types import JsonObject
 
 
 class Trust:
@@ -233,37 +230,3 @@ def _text(term: str, value: object) -> object:
     except UnicodeDecodeError:
         sentence = f"`{term}` is not UTF-8 text; `openssl x509 -inform der` turns DER into PEM"
         raise InvalidInput(sentence, "invalid_policy") from None
-
-
-class Handshake:
-    """One handshake over a transport of your own: GET `path`, then `finish` with the reply.
-
-    The peer expires `max_age` seconds from now.
-    """
-
-    __slots__ = ("_call", "_host", "_path")
-
-    def __init__(self, trust: Trust, max_age: float = DEFAULT_TIMEOUT) -> None:
-        with starting_call():
-            require_trust(trust)
-            self._call, step = _native.Call.handshake(trust._native, max_age)
-        self._path: str = step.request.url
-        self._host = Host(appraise=trust._verifier)
-
-    @property
-    def path(self) -> str:
-        """The path and query to append to the agent's base URL."""
-        return self._path
-
-    def finish(self, status: int, raw: bytes) -> Peer:
-        """Appraise the offer in the reply, once, or raise `NotSent`."""
-        try:
-            step = take_reply(self._call, HttpReply(status, raw))
-        finally:
-            # Error reporters print the variables of a traceback's frames.
-            del raw
-        peer: Peer = run((self._call, step), self._host).peer.handle
-        return peer
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a handshake cannot be copied or pickled")

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from . import _native
-from ._async_client import AsyncClient
+from ._client.asynchronous import AsyncClient
 from ._errors import InvalidInput, missing_extra
 
 try:

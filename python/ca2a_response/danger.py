@@ -4,13 +4,13 @@ import copy
 from typing import TypeVar
 
 from . import _native
-from ._async_client import AsyncClient
-from ._client import Client
+from ._client.asynchronous import AsyncClient
+from ._client.blocking import Client
 from ._constants import DEFAULT_TIMEOUT
-from ._driver import JsonObject
 from ._errors import starting_call
 from ._native import Peer, PendingResponse
-from ._shapes import Shape
+from ._shapes import SealedSecretsFields
+from ._types import JsonObject
 
 __all__ = ["pending_from_secrets", "vouch_for_peer", "with_sealed_secrets"]
 
@@ -54,5 +54,5 @@ def with_sealed_secrets(client: _Client, *, key_seed: bytes, session: bytes) -> 
     `none`.
     """
     fixed = copy.copy(client)
-    fixed._fixed_secrets = Shape(key_seed=key_seed, session=session)
+    fixed._fixed_secrets = SealedSecretsFields(key_seed=key_seed, session=session)
     return fixed

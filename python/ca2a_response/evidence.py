@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _native
-from ._driver import JsonObject
 from ._errors import InvalidEvidence
+from ._types import JsonObject
 
 __all__ = [
     "AzureClaims",

@@ -2,9 +2,9 @@
 
 from typing import final
 
-from . import _httpx
-from ._async_client import AsyncClient
-from ._client import Client
+from ._client import httpx_parts
+from ._client.asynchronous import AsyncClient
+from ._client.blocking import Client
 from ._errors import missing_extra
 
 try:
@@ -15,16 +15,16 @@ except ModuleNotFoundError as error:
 __all__ = ["AsyncSealedClient", "AsyncSealedTransport", "SealedClient", "SealedTransport"]
 
 
-class _Body(_httpx.Body, httpx.SyncByteStream):
+class _Body(httpx_parts.Body, httpx.SyncByteStream):
     pass
 
 
-class _AsyncBody(_httpx.AsyncBody, httpx.AsyncByteStream):
+class _AsyncBody(httpx_parts.AsyncBody, httpx.AsyncByteStream):
     pass
 
 
 @final
-class SealedTransport(_httpx.Transport[httpx.Request, httpx.Response], httpx.BaseTransport):
+class SealedTransport(httpx_parts.Transport[httpx.Request, httpx.Response], httpx.BaseTransport):
     """`SealedClient`'s transport. A client with a `proxy` or `mounts` would go around it."""
 
     _library = httpx
@@ -33,7 +33,7 @@ class SealedTransport(_httpx.Transport[httpx.Request, httpx.Response], httpx.Bas
 
 @final
 class AsyncSealedTransport(
-    _httpx.AsyncTransport[httpx.Request, httpx.Response], httpx.AsyncBaseTransport
+    httpx_parts.AsyncTransport[httpx.Request, httpx.Response], httpx.AsyncBaseTransport
 ):
     """`AsyncSealedClient`'s transport. A client with a `proxy` or `mounts` would go around it."""
 
@@ -41,13 +41,13 @@ class AsyncSealedTransport(
     _body_type = _AsyncBody
 
 
-class SealedClient(_httpx.HttpClient[Client], httpx.Client):
+class SealedClient(httpx_parts.HttpClient[Client], httpx.Client):
     """It cannot send in the clear. Any outcome but `accepted` is raised as a `CallError`."""
 
     _transport_type = SealedTransport
 
 
-class AsyncSealedClient(_httpx.HttpClient[AsyncClient], httpx.AsyncClient):
+class AsyncSealedClient(httpx_parts.HttpClient[AsyncClient], httpx.AsyncClient):
     """It cannot send in the clear. Any outcome but `accepted` is raised as a `CallError`."""
 
     _transport_type = AsyncSealedTransport

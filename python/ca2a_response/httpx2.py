@@ -2,9 +2,9 @@
 
 from typing import final
 
-from . import _httpx
-from ._async_client import AsyncClient
-from ._client import Client
+from ._client import httpx_parts
+from ._client.asynchronous import AsyncClient
+from ._client.blocking import Client
 from ._errors import missing_extra
 
 try:
@@ -15,16 +15,16 @@ except ModuleNotFoundError as error:
 __all__ = ["AsyncSealedClient", "AsyncSealedTransport", "SealedClient", "SealedTransport"]
 
 
-class _Body(_httpx.Body, httpx2.SyncByteStream):
+class _Body(httpx_parts.Body, httpx2.SyncByteStream):
     pass
 
 
-class _AsyncBody(_httpx.AsyncBody, httpx2.AsyncByteStream):
+class _AsyncBody(httpx_parts.AsyncBody, httpx2.AsyncByteStream):
     pass
 
 
 @final
-class SealedTransport(_httpx.Transport[httpx2.Request, httpx2.Response], httpx2.BaseTransport):
+class SealedTransport(httpx_parts.Transport[httpx2.Request, httpx2.Response], httpx2.BaseTransport):
     """`SealedClient`'s transport. A client with a `proxy` or `mounts` would go around it."""
 
     _library = httpx2
@@ -33,7 +33,7 @@ class SealedTransport(_httpx.Transport[httpx2.Request, httpx2.Response], httpx2.
 
 @final
 class AsyncSealedTransport(
-    _httpx.AsyncTransport[httpx2.Request, httpx2.Response], httpx2.AsyncBaseTransport
+    httpx_parts.AsyncTransport[httpx2.Request, httpx2.Response], httpx2.AsyncBaseTransport
 ):
     """`AsyncSealedClient`'s transport. A client with a `proxy` or `mounts` would go around it."""
 
@@ -41,13 +41,13 @@ class AsyncSealedTransport(
     _body_type = _AsyncBody
 
 
-class SealedClient(_httpx.HttpClient[Client], httpx2.Client):
+class SealedClient(httpx_parts.HttpClient[Client], httpx2.Client):
     """It cannot send in the clear. Any outcome but `accepted` is raised as a `CallError`."""
 
     _transport_type = SealedTransport
 
 
-class AsyncSealedClient(_httpx.HttpClient[AsyncClient], httpx2.AsyncClient):
+class AsyncSealedClient(httpx_parts.HttpClient[AsyncClient], httpx2.AsyncClient):
     """It cannot send in the clear. Any outcome but `accepted` is raised as a `CallError`."""
 
     _transport_type = AsyncSealedTransport

@@ -11,7 +11,7 @@ from typing import Any, final
 from . import _native
 from ._chain import Chain, ChainLike, Signer, require_signer, signature_by
 from ._errors import ChainRefused, InvalidRevocation, require
-from ._shapes import Shape
+from ._shapes import ChainCheckFields, RevokeFields, SnapshotFields, StatementFields
 
 __all__ = [
     "MAX_SNAPSHOT_BYTES",
@@ -55,7 +55,7 @@ def revoke(
     `signer` must have issued that credential or one above it. `issued_at` is by default now.
     """
     require_signer(signer)
-    options = Shape(revoker=signer.public_key, hop=hop, issued_at=_whole(issued_at))
+    options = RevokeFields(revoker=signer.public_key, hop=hop, issued_at=_whole(issued_at))
     draft = _native.UnsignedStatement(Chain(chain)._native, options)
     return _statement_from(draft.finish(signature_by(signer, draft.signing_bytes())))
 
@@ -76,7 +76,7 @@ class Snapshot:
         for statement in statements:
             require(isinstance(statement, Statement), "each statement", "a Statement", statement)
             texts.append(statement.to_json())
-        self._native = _native.Snapshot(Shape(statements=texts, as_of=_whole(as_of)))
+        self._native = _native.Snapshot(SnapshotFields(statements=texts, as_of=_whole(as_of)))
 
     @staticmethod
     def from_json(text: str | bytes) -> "Snapshot":
@@ -145,7 +145,7 @@ def verify_chain(
     is_collection = isinstance(trusted_issuers, Iterable) and not isinstance(trusted_issuers, str)
     require(is_collection, "the trusted issuers", "a list of keys", trusted_issuers)
     require(isinstance(revocations, Snapshot | None), "revocations", "a Snapshot", revocations)
-    options = Shape(
+    options = ChainCheckFields(
         trusted_issuers=list(trusted_issuers),
         at=_whole(at),
         max_depth=max_depth,
@@ -156,12 +156,12 @@ def verify_chain(
     return VerifiedChain(revocations_as_of=as_of)
 
 
-def _whole(seconds: float | None) -> object:
+def _whole(seconds: float | None) -> Any:
     """Round down what `time.time()` gives. The bridge refuses by name whatever is not a time."""
     return math.floor(seconds) if isinstance(seconds, float) and math.isfinite(seconds) else seconds
 
 
-def _statement_from(fields: Shape) -> Statement:
+def _statement_from(fields: StatementFields) -> Statement:
     return Statement(
         revoked_digest=fields.revoked_digest,
         revoker=fields.revoker,

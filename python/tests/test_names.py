@@ -11,7 +11,7 @@ from ca2a_response.callee import Request
 
 NAMES = json.loads((Path(__file__).parents[2] / "tests/conformance/names.json").read_text())
 
-STAGE, _NONE = get_args(get_type_hints(Denied.__init__)["stage"])
+STAGE, _NONE = get_args(get_type_hints(Denied)["stage"])
 LITERALS = {
     "assurance": get_type_hints(Accepted.assurance.fget)["return"],
     "execution": get_type_hints(CallError)["execution"],

@@ -57,12 +57,18 @@ def content_failures(run, call, observed):
         yield "the peer did not get the payload"
 
 
-def expectations(run, call):
-    """The call's expectations on this runtime, of which one must hold."""
-    allowed = call.spec["expect"]
+def spec_here(run, call):
+    """The call's specification, with what this runtime does differently."""
+    spec = call.spec
     for difference in call.spec.get("differences", []):
         if run.runtime in difference["runtimes"]:
-            allowed = difference["expect"]
+            spec = spec | difference
+    return spec
+
+
+def expectations(run, call):
+    """The call's expectations on this runtime, of which one must hold."""
+    allowed = spec_here(run, call)["expect"]
     return allowed if isinstance(allowed, list) else [allowed]
 
 
@@ -85,7 +91,7 @@ def outcome_failures(run, call, observed, allowed):
         return [*found, f"the client said {json.dumps(text[:600])}"]
     if not text and observed["outcome"] not in ("accepted", "legacy", "left"):
         return ["the report has no text to search for the canary"]
-    if (words := call.spec.get("says", "")) not in text:
+    if (words := spec_here(run, call).get("says", "")) not in text:
         return [f"the client did not say {json.dumps(words)}, but {json.dumps(text[:600])}"]
     return connection_failures(call)
 

@@ -4,7 +4,7 @@ DISTS += dist-python
 BENCHES += bench-python bench-python-sealed
 
 PYTHON_PACKAGE := $(VENV)/.package
-PYTHON_BRIDGE_SOURCES := Cargo.lock python/Cargo.toml python/pyproject.toml \
+PYTHON_BRIDGE_SOURCES := Cargo.lock python/Cargo.toml python/pyproject.toml tools/python_shapes.py \
 	$(shell find core/src python/bridge -type f)
 MATURIN := cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin
 
@@ -16,6 +16,7 @@ python-package: $(PYTHON_PACKAGE)
 
 $(PYTHON_PACKAGE): $(VENV)/.ready $(PYTHON_BRIDGE_SOURCES)
 	$(MATURIN) develop --quiet --locked --config profile.dev.package.ca2a-response.opt-level=2
+	$(BIN)/python tools/python_shapes.py >python/ca2a_response/_shapes.pyi
 	touch $@
 
 # The same with a release build, until the next `python-package`.

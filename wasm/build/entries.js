@@ -1,6 +1,6 @@
 // The source of each entry point: it loads a build of the core, and installs it and the platform.
 
-import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 
 const OVER_FETCH = `
   import { fetchCarrier } from "../fetch.js";
@@ -17,30 +17,34 @@ const PARTS = {
   browser: OVER_FETCH,
 };
 
-// Each loader puts the WebAssembly of `build` in `folder`, and returns the code that starts it.
+// Each loader returns the code that starts the WebAssembly of `build`.
 
-/** Bundlers agree on no way to find a file beside a module, but all of them carry a string. */
+/**
+ * Bundlers agree on no way to find a file beside a module, but all of them carry a string. The
+ * CommonJS build has another module of this name that reads the file.
+ */
 export function inlined(build, folder, platform) {
   const base64 = readFileSync(`ts/generated/${build}.wasm`, "base64");
-  writeFileSync(`${folder}/${build}.base64.js`, `export const base64 = "${base64}";\n`);
+  writeFileSync(
+    `${folder}/${build}.bytes.js`,
+    `export const wasm = (decode) => decode("${base64}");\n`,
+  );
   const decode = platform === "node" ? "nodeBytes" : "browserBytes";
   return `
-    import { base64 } from "./${build}.base64.js";
+    import { wasm } from "./${build}.bytes.js";
     import { ${decode} } from "../platform/base64.js";
-    bindings.initSync({ module: ${decode}(base64) });`;
+    bindings.initSync({ module: wasm(${decode}) });`;
 }
 
 /** A Worker cannot compile bytes; its bundler provides the compiled module. */
-export function imported(build, folder) {
-  copyFileSync(`ts/generated/${build}.wasm`, `${folder}/${build}.wasm`);
+export function imported(build) {
   return `
     import module from "./${build}.wasm";
     bindings.initSync({ module });`;
 }
 
 /** The smallest download for a page. It needs top-level await. */
-export function fetched(build, folder) {
-  copyFileSync(`ts/generated/${build}.wasm`, `${folder}/${build}.wasm`);
+export function fetched(build) {
   return `await bindings.default({ module_or_path: new URL("./${build}.wasm", import.meta.url) });`;
 }
 

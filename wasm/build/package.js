@@ -3,7 +3,7 @@
 //   dist/            ES modules that load a .wasm file, for Workers and plain pages,
 //                    and Node's ES modules, which only re-export commonjs/
 //   dist/inline/     ES modules that hold their WebAssembly, for bundlers
-//   dist/commonjs/   inline/ as CommonJS
+//   dist/commonjs/   inline/ as CommonJS, but it reads the .wasm files in dist/
 //   dist/types/      the declarations
 //
 // A program must get one copy of our classes, or `instanceof` fails between `import` and `require`.
@@ -19,13 +19,15 @@ import { fetched, imported, inlined, writeEntries } from "./entries.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
+const BUILDS = ["base", "base-tables", "hardware", "callee"];
+
 const COMMON = { absWorkingDir: process.cwd(), target: "es2022", minify: true };
 
 const BUNDLE = {
   ...COMMON,
   bundle: true,
   format: "esm",
-  external: ["node:*", "*.wasm", "*.base64.js", "@a2a-js/sdk"],
+  external: ["node:*", "*.wasm", "*.bytes.js", "@a2a-js/sdk"],
   keepNames: true,
   sourcemap: "linked",
 };
@@ -58,26 +60,29 @@ async function writeModules(variant) {
   return files.map((file) => ({ file, names: metafile.outputs[`${folder}/${file}`].exports }));
 }
 
-function markAsCommonJs(folder) {
-  writeFileSync(`${folder}/package.json`, '{ "type": "commonjs" }\n');
+function markAsCommonJs(folder, more) {
+  writeFileSync(`${folder}/package.json`, JSON.stringify({ type: "commonjs", ...more }));
 }
 
 /** File by file, since esbuild shares code between entry points only as ES modules. */
 async function writeCommonJs() {
   const paths = readdirSync("dist/inline").map((file) => `dist/inline/${file}`);
-  const convert = (ending, more) =>
-    build({
-      ...COMMON,
-      entryPoints: paths.filter((path) => ending.test(path)),
-      outdir: "dist/commonjs",
-      format: "cjs",
-      // This lists the exports in the form that Node's `import` reads.
-      platform: "node",
-      ...more,
-    });
-  await convert(/(?<!\.base64)\.js$/, { sourcemap: "linked" });
-  await convert(/\.base64\.js$/);
-  markAsCommonJs("dist/commonjs");
+  await build({
+    ...COMMON,
+    entryPoints: paths.filter((path) => /(?<!\.bytes)\.js$/.test(path)),
+    outdir: "dist/commonjs",
+    format: "cjs",
+    // This lists the exports in the form that Node's `import` reads.
+    platform: "node",
+    sourcemap: "linked",
+  });
+  for (const name of BUILDS) {
+    const read = `require("node:fs").readFileSync(require.resolve("../${name}.wasm"))`;
+    writeFileSync(`dist/commonjs/${name}.bytes.js`, `exports.wasm = () => ${read};\n`);
+  }
+  // A page has no files to read, but its bundler can `require` an ES module.
+  const inline = BUILDS.map((name) => [`./${name}.bytes.js`, `../inline/${name}.bytes.js`]);
+  markAsCommonJs("dist/commonjs", { browser: Object.fromEntries(inline) });
 }
 
 function writeNodeModules(entries) {
@@ -105,6 +110,7 @@ function writeTypes() {
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist/inline", { recursive: true });
+for (const name of BUILDS) copyFileSync(`ts/generated/${name}.wasm`, `dist/${name}.wasm`);
 for (const folder of ["dist", "dist/inline"]) {
   await build({ ...BUNDLE, entryPoints: ["ts/a2a/client.ts"], outfile: `${folder}/a2a-client.js` });
 }

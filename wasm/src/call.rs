@@ -2,9 +2,10 @@
 
 use ca2a_response::bridge::call::{HostCall, Started, new_caller};
 use ca2a_response::bridge::shapes::{
-    BindingFields, CallAnswer, CallGoal, CallStep, ClientFields, EvidenceFields, TaskFields,
+    BindingFields, CallAnswer, CallKind, CallStep, ClientFields, EvidenceFields, TaskFields,
 };
-use ca2a_response::bridge::values::{PeerHandle, Timespan};
+use ca2a_response::bridge::values::Timespan;
+use ca2a_response::bridge::{Cross as _, PeerHandle};
 use ca2a_response::{self as core, Evidence, Identity, Trust, bridge};
 use wasm_bindgen::prelude::*;
 
@@ -29,11 +30,23 @@ impl Caller {
     }
 
     #[wasm_bindgen(unchecked_return_type = "StartedCall")]
-    pub fn start(
+    pub fn connect(
         &self,
-        #[wasm_bindgen(unchecked_param_type = "CallGoal")] goal: &JsValue,
+        #[wasm_bindgen(unchecked_param_type = "Timespan")] timeout: &JsValue,
+        #[wasm_bindgen(unchecked_param_type = "Vec<HeaderFields>")] headers: &JsValue,
     ) -> Fallible {
-        hand_over(HostCall::start(&self.0, CallGoal::from_js(goal)?))
+        let (timeout, headers) = (Timespan::from_js(timeout)?, Vec::from_js(headers)?);
+        hand_over(HostCall::connect(&self.0, timeout, headers))
+    }
+
+    #[wasm_bindgen(unchecked_return_type = "StartedCall")]
+    pub fn send(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "CallKind")] kind: &JsValue,
+        #[wasm_bindgen(unchecked_param_type = "TaskFields")] task: &JsValue,
+    ) -> Fallible {
+        let (kind, task) = (CallKind::from_js(kind)?, TaskFields::from_js(task)?);
+        hand_over(HostCall::send(&self.0, kind, task))
     }
 }
 
@@ -100,7 +113,7 @@ pub fn constants() -> Fallible {
     Ok(bridge::constants().to_js())
 }
 
-#[wasm_bindgen(js_name = contentCoding, unchecked_return_type = "ContentCoding")]
+#[wasm_bindgen(js_name = contentCoding, unchecked_return_type = "CodingName")]
 pub fn content_coding(header: &str) -> Fallible {
     Ok(bridge::content_coding(header).to_js())
 }
@@ -110,11 +123,13 @@ pub fn binding_digest(
     #[wasm_bindgen(unchecked_param_type = "BindingFields")] binding: &JsValue,
     platform: &str,
 ) -> Fallible {
-    let digest = BindingFields::from_js(binding)?.digest(platform);
+    let digest = BindingFields::from_js(binding)?
+        .parse()
+        .and_then(|it| it.digest(platform));
     Ok(digest.map(Vec::from).to_js())
 }
 
 #[wasm_bindgen(js_name = softwareOnly, unchecked_return_type = "EvidenceFields")]
 pub fn software_only() -> Fallible {
-    Ok(EvidenceFields::from(Evidence::software_only()).to_js())
+    Ok(EvidenceFields::to_js(Evidence::software_only().cross()))
 }

@@ -1,8 +1,8 @@
 //! The callee's state machine, one step at a time.
 
-use ca2a_response::bridge::delivery::{HostDelivery, new_callee};
+use ca2a_response::bridge::delivery::HostDelivery;
+use ca2a_response::bridge::settings::{callee_constants, new_callee};
 use ca2a_response::bridge::shapes::{CalleeFields, DeliveryAnswer, DeliveryStep, HeadFields};
-use ca2a_response::bridge::values::Timespan;
 use ca2a_response::{ChannelKey, callee as core};
 use wasm_bindgen::prelude::*;
 
@@ -11,10 +11,9 @@ use crate::convert::{FromJs, ToJs};
 use crate::failure::Fallible;
 use crate::revocation::refusal;
 
-/// For the replies that the core hands over whole, and so does not time.
-#[wasm_bindgen(js_name = defaultWriteTimeout, unchecked_return_type = "Timespan")]
-pub fn default_write_timeout() -> Fallible {
-    Ok(Timespan(core::SealedOptions::default().write_timeout).to_js())
+#[wasm_bindgen(js_name = calleeConstants, unchecked_return_type = "CalleeConstants")]
+pub fn constants_of_callee() -> Fallible {
+    Ok(callee_constants().to_js())
 }
 
 #[wasm_bindgen]

@@ -1,8 +1,8 @@
 //! The caller's half of the exchange.
 
 use ca2a_response::bridge::shapes::{AcceptedFields, BridgeError, InterruptionFields, PeerFields};
-use ca2a_response::bridge::values::{Bytes, JsonInput, PeerHandle, SecretBytes, Status, Timespan};
-use ca2a_response::bridge::{Once, plain};
+use ca2a_response::bridge::values::{Bytes, JsonInput, SecretBytes, Status, Timespan};
+use ca2a_response::bridge::{Cross as _, Once, PeerHandle, plain};
 use ca2a_response::{CallError, NotSent, Peer, PendingResponse, canonicalize, danger};
 use wasm_bindgen::prelude::*;
 
@@ -17,7 +17,7 @@ pub fn canonical_bytes(raw: &[u8]) -> Fallible {
 
 #[wasm_bindgen(js_name = unattestedPeer, unchecked_return_type = "PeerFields")]
 pub fn unattested_peer(key: &str) -> Fallible {
-    Ok(PeerFields::from(Peer::unattested(key.parse()?)).to_js())
+    Ok(PeerFields::to_js(Peer::unattested(key.parse()?).cross()))
 }
 
 local_shape! { [input] struct VouchFields {
@@ -39,7 +39,7 @@ pub fn vouch_for_peer(
         given.max_age.0,
         clock(),
     )?;
-    Ok(PeerFields::from(peer).to_js())
+    Ok(PeerFields::to_js(peer.cross()))
 }
 
 local_shape! { [output] struct PendingFields {
@@ -101,7 +101,7 @@ pub fn verify(
 ) -> Fallible {
     let status = Status::from_js(status)?;
     let accepted = spend(state, |pending| pending.verify(status.0, reply))??;
-    Ok(AcceptedFields::from(accepted).to_js())
+    Ok(AcceptedFields::to_js(accepted.cross()))
 }
 
 #[wasm_bindgen(js_name = rejectReply, unchecked_return_type = "BridgeError")]
@@ -118,7 +118,7 @@ pub fn abandon(
     #[wasm_bindgen(unchecked_param_type = "PendingResponse")] state: &mut [u8],
     #[wasm_bindgen(unchecked_param_type = "InterruptionFields")] interruption: &JsValue,
 ) -> Fallible {
-    let interruption = InterruptionFields::from_js(interruption)?.into();
+    let interruption = InterruptionFields::from_js(interruption)?.cross();
     let (Ok(outcome) | Err(outcome)) = spend(state, |pending| pending.abandon(interruption));
     Ok(BridgeError::from(outcome).to_js())
 }

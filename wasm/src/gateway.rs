@@ -1,6 +1,6 @@
 //! What a gateway needs beside its deliveries.
 
-use ca2a_response::bridge::delivery;
+use ca2a_response::bridge::relay;
 use ca2a_response::bridge::values::Bytes;
 use ca2a_response::callee;
 use wasm_bindgen::prelude::*;
@@ -26,5 +26,10 @@ pub fn public_card(
 pub fn relayed_headers(
     #[wasm_bindgen(unchecked_param_type = "Vec<HeaderFields>")] headers: &JsValue,
 ) -> Fallible {
-    Ok(delivery::relayed_headers(Vec::from_js(headers)?).to_js())
+    Ok(relay::relayed_headers(Vec::from_js(headers)?).to_js())
+}
+
+#[wasm_bindgen(js_name = ownLocation)]
+pub fn own_location(location: &str, origin: &str, mount: &str) -> String {
+    relay::own_location(location, origin, mount)
 }

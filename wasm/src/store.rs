@@ -1,15 +1,13 @@
 //! A callee's store in memory, and what a Redis store needs from the core.
 
 use ca2a_response::InvalidInput;
-use ca2a_response::bridge::delivery;
 use ca2a_response::callee::{self as core, Store};
 use js_sys::Function;
 use wasm_bindgen::convert::TryFromJsValue;
 use wasm_bindgen::prelude::*;
 
 use crate::clock::clock;
-use crate::convert::{FromJs, ToJs, expected, property};
-use crate::failure::Fallible;
+use crate::convert::{FromJs, expected, property};
 
 #[wasm_bindgen]
 pub struct MemoryStore(core::MemoryStore);
@@ -42,11 +40,6 @@ impl FromJs for Store {
         let shared = (share.call0(value)).and_then(MemoryStore::try_from_js_value);
         Ok(Self::Memory(shared.map_err(|_| expected("a store"))?.0))
     }
-}
-
-#[wasm_bindgen(js_name = redisConstants, unchecked_return_type = "RedisConstants")]
-pub fn redis_constants() -> Fallible {
-    Ok(delivery::redis_constants().to_js())
 }
 
 #[wasm_bindgen(js_name = redisKeys)]

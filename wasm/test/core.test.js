@@ -59,7 +59,7 @@ const UNIONS = {
   stage: "lib.Stage",
   role: 'lib.Binding["role"]',
   caller_attestation: 'lib.TaskRequest["callerAttestation"]',
-  call_reason: "lib.SealedNotSentReason | lib.LostReason | lib.UnauthenticatedReason",
+  call_reason: "lib.NotSentReason | lib.LostReason | lib.UnauthenticatedReason",
   invalid_json_reason: 'lib.InvalidJson["reason"]',
   invalid_request_reason: 'lib.InvalidRequest["reason"]',
   invalid_reply_reason: 'lib.InvalidReply["reason"]',

@@ -31,8 +31,8 @@ function downloads(path, found = new Set()) {
 const BASE_BUILDS = [
   { entry: "base.browser.js", wasm: "base.wasm", kilobytes: 200 },
   { entry: "base.workerd.js", wasm: "base.wasm", kilobytes: 200 },
-  { entry: "inline/base.browser.js", wasm: "base.base64.js", kilobytes: 250 },
-  { entry: "commonjs/base.node.js", wasm: "base-tables.base64.js", kilobytes: 295 },
+  { entry: "inline/base.browser.js", wasm: "base.bytes.js", kilobytes: 250 },
+  { entry: "inline/base.node.js", wasm: "base-tables.bytes.js", kilobytes: 295 },
 ];
 
 for (const { entry, wasm, kilobytes } of BASE_BUILDS) {
@@ -40,7 +40,7 @@ for (const { entry, wasm, kilobytes } of BASE_BUILDS) {
     const files = downloads(entry);
     const size = files.reduce((sum, path) => sum + gzipSync(readFileSync(DIST + path)).length, 0);
     t.diagnostic(`${size} bytes: ${files}`);
-    const builds = files.filter((path) => /\.(wasm|base64\.js)$/.test(path));
+    const builds = files.filter((path) => /\.(wasm|bytes\.js)$/.test(path));
     assert.deepEqual(builds, [join(dirname(entry), wasm)]);
     assert.ok(size <= kilobytes * 1000, `${size} bytes`);
   });

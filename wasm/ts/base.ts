@@ -1,7 +1,7 @@
 /** Authenticated replies for cA2A calls: the caller, and the bare responder. */
 
 export { Chain, type ChainLike, type Credential, type Delegation } from "./chain.js";
-export { type CallOptions, Client, type ClientOptions, type SendOptions } from "./client.js";
+export { Client, type ClientOptions } from "./client.js";
 export * as danger from "./danger.js";
 export type { CancelOptions } from "./driver.js";
 export {
@@ -27,8 +27,7 @@ export { SealedAccepted } from "./sealed/accepted.js";
 export type { SealedFetch, SealedFetchOptions } from "./sealed/fetch.js";
 export { SealedResponse } from "./sealed/response.js";
 export { SealedStream } from "./sealed/stream.js";
-export type { SealedOptions } from "./sealed/task.js";
-export type { TaskOptions } from "./task.js";
+export type { CallOptions, SealedOptions, SendOptions, TaskOptions } from "./task.js";
 export {
   ConnectFailed,
   type HttpReply,

@@ -1,12 +1,5 @@
 /** Reading an HTTP body in bounded memory. */
 
-import { constants } from "./native.js";
-
-/** For a read that has no step to give its limit. The extra byte shows that a body is too large. */
-export function messageReadLimit(): number {
-  return constants.max_message_bytes + 1;
-}
-
 export async function readStream(
   stream: ReadableStream<Uint8Array> | null,
   limit: number,
@@ -27,7 +20,7 @@ export async function readStream(
 }
 
 /** Joins chunks until there are no more, or `limit` bytes have come. */
-export async function readChunks(
+async function readChunks(
   next: () => Promise<Uint8Array | undefined>,
   limit: number,
 ): Promise<Uint8Array<ArrayBuffer>> {

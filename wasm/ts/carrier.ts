@@ -1,8 +1,9 @@
 /** The library's own view of HTTP: a transport that also reports how far a request got. */
 
-import type { FaultName, InterruptionFields, RequestFields } from "./generated/base.js";
+import type { CallAnswer, FaultName, InterruptionFields, RequestFields } from "./generated/base.js";
 import { headerPairs } from "./headers.js";
 import { view } from "./input.js";
+import { type Source, sourceOf } from "./source.js";
 import {
   ConnectFailed,
   type HttpReply,
@@ -15,27 +16,18 @@ import {
 /** What to tell the core if the request ends now. A deadline can end it at any moment. @internal */
 export type Progress = InterruptionFields;
 
-/** The header, from a carrier that decodes by the core's rules. */
-type Encoded = { readonly contentEncoding?: string | undefined };
-
-/** The core's rules for sending a request on a kept connection. @internal */
-export type Reuse = Pick<RequestFields, "is_repeatable" | "max_connection_idle">;
-
 type Carry<Reply> = (
   request: HttpRequest,
-  readLimit: number,
   progress: Progress,
-  reuse: Reuse,
-) => Promise<Reply & Encoded>;
+  fields: RequestFields,
+) => Promise<Reply>;
 
-/** Both functions keep `progress` up to date. @internal */
+/** It has one function or both, and each keeps `progress` up to date. @internal */
 export interface Carrier {
-  /** Reads at most `readLimit` bytes of the decoded reply. */
-  exchange: Carry<HttpReply>;
   /** Stops at the reply's headers. Until the body has ended, the request's signal hangs up. */
-  open: Carry<StreamingReply>;
-  /** If not, `open` has waited for the whole body, of at most `readLimit` bytes. */
-  canStream: boolean;
+  open?: Carry<StreamingReply & { contentEncoding?: string | undefined }>;
+  /** Waits for the whole reply. If there is an `open` too, that takes the streamed ones. */
+  exchange?: Carry<HttpReply>;
   /** Names the fault behind one of this carrier's errors, given how far the request got. */
   classify?: (error: unknown, stage: FaultName | undefined) => FaultName | undefined;
 }
@@ -43,40 +35,83 @@ export interface Carrier {
 /** @internal */
 export function carrierOver(transport: Transport & Partial<StreamingTransport>): Carrier {
   const stream = typeof transport.stream === "function" && transport.stream.bind(transport);
-  return {
-    exchange: (request, _, progress) => tracked(progress, () => transport(request)),
-    open: (request, readLimit, progress) =>
-      tracked(progress, () => (stream ? stream(request) : whole(transport, request, readLimit))),
-    canStream: Boolean(stream),
+  return { exchange: tracked(transport), ...(stream && { open: tracked(stream) }) };
+}
+
+function tracked<Reply>(send: (request: HttpRequest) => Reply | Promise<Reply>): Carry<Reply> {
+  return async (request, progress) => {
+    progress.maybe_sent = true;
+    try {
+      return await send(request);
+    } catch (error) {
+      if (error instanceof ConnectFailed) progress.maybe_sent = false;
+      throw error;
+    }
   };
 }
 
-async function tracked<Reply>(
-  progress: Progress,
-  send: () => Reply | Promise<Reply>,
-): Promise<Reply> {
-  progress.maybe_sent = true;
-  try {
-    return await send();
-  } catch (error) {
-    if (error instanceof ConnectFailed) progress.maybe_sent = false;
-    throw error;
+/** One call's requests. It reads only when asked, so a slow application slows the callee. @internal */
+export class Connection {
+  #body: Source | undefined;
+
+  constructor(
+    private readonly carrier: Carrier,
+    private readonly ended: AbortSignal,
+  ) {}
+
+  /** `stop` aborts if this step is given up. */
+  async send(fields: RequestFields, progress: Progress, stop: AbortSignal): Promise<CallAnswer> {
+    const { open, exchange } = this.carrier;
+    if (exchange && !(open && fields.is_streamed)) {
+      const limit = fields.is_streamed && { readLimit: fields.read_limit };
+      const request = { ...httpRequest(fields, fields.is_streamed ? this.ended : stop), ...limit };
+      const reply = await exchange(request, progress, fields);
+      return { kind: "Reply", status: reply?.status, body: view(reply?.body, fields.read_limit) };
+    }
+    const opening = (open as NonNullable<typeof open>)(
+      httpRequest(fields, this.ended),
+      progress,
+      fields,
+    );
+    const reply = await this.#classified(opening, progress);
+    this.#hold(sourceOf(reply.body ?? []));
+    return {
+      kind: "Head",
+      status: reply.status,
+      content_type: reply.contentType ?? undefined,
+      content_encoding: reply.contentEncoding,
+    };
+  }
+
+  async read(progress: Progress): Promise<CallAnswer> {
+    progress.maybe_sent = true;
+    const { done, value } = await this.#classified((this.#body as Source).next(), progress);
+    if (done) return { kind: "End" };
+    const bytes = view(value, Infinity);
+    if (!bytes) throw new TypeError("a piece of the body is not bytes");
+    return { kind: "Bytes", bytes };
+  }
+
+  /** A transport may ignore its signal, and even answer after it has aborted. */
+  #hold(body: Source): void {
+    const close = (): void => void body.close().catch(() => {});
+    if (this.ended.aborted) close();
+    this.ended.addEventListener("abort", close);
+    this.#body = body;
+  }
+
+  /** Notes in `progress` why the carrier's `work` failed, if it does. */
+  async #classified<T>(work: T | Promise<T>, progress: Progress): Promise<T> {
+    try {
+      return await work;
+    } catch (error) {
+      if (this.carrier.classify) progress.fault = this.carrier.classify(error, progress.fault);
+      throw error;
+    }
   }
 }
 
-/** An `HttpReply` has no content type, so the request's stands in. The chunks' tags still decide. */
-async function whole(
-  transport: Transport,
-  request: HttpRequest,
-  readLimit: number,
-): Promise<StreamingReply> {
-  const { status, body } = await transport({ ...request, readLimit });
-  const contentType = request.headers.find(([name]) => /^content-type$/i.test(name))?.[1];
-  return { status, contentType, body: [view(body, readLimit) ?? body] };
-}
-
-/** @internal */
-export function httpRequest(request: RequestFields, signal: AbortSignal): HttpRequest {
+function httpRequest(request: RequestFields, signal: AbortSignal): HttpRequest {
   return {
     method: request.method as HttpRequest["method"],
     url: request.url,

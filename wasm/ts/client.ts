@@ -1,16 +1,10 @@
 /** A whole call, from a URL to an outcome. */
 
 import { type Carrier, carrierOver } from "./carrier.js";
-import { CANCEL_OPTIONS, type CancelOptions, drive, type Host } from "./driver.js";
+import { complete, type Host, type Planned } from "./driver.js";
 import { bridged, startingCall } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
-import type {
-  AppRequestFields,
-  Caller,
-  CallFields,
-  CallGoal,
-  StartedCall,
-} from "./generated/base.js";
+import type { AppRequestFields, Caller, CallKind, StartedCall } from "./generated/base.js";
 import { givenHeaders, type HeadersLike } from "./headers.js";
 import { type Identity, identityParts } from "./identity.js";
 import { callback, checkOptions, invalid, millisOrDefault, optional, text } from "./input.js";
@@ -20,7 +14,6 @@ import { native } from "./native.js";
 import { Accepted, type LegacyReply, NotSent } from "./outcome.js";
 import { platform } from "./platform/current.js";
 import { SealedAccepted } from "./sealed/accepted.js";
-import { driveSealed, type SealedCall } from "./sealed/driver.js";
 import {
   FETCH_OPTIONS,
   type SealedFetch,
@@ -28,8 +21,14 @@ import {
   sealedFetch,
 } from "./sealed/fetch.js";
 import { SealedStream } from "./sealed/stream.js";
-import { type SealedOptions, sealedFields } from "./sealed/task.js";
-import { TASK_OPTIONS, type TaskOptions, taskFields } from "./task.js";
+import {
+  type CallOptions,
+  hostParts,
+  OPTION_NAMES,
+  type SealedOptions,
+  type SendOptions,
+  taskFields,
+} from "./task.js";
 import type { NetworkOptions, Transport } from "./transport.js";
 import { type Trust, trustParts } from "./trust.js";
 
@@ -42,21 +41,6 @@ export interface ClientOptions extends NetworkOptions {
   transport?: Transport | undefined;
   /** How long an appraisal is reused after `connect`: at most 300,000, and 30,000 by default. */
   peerMaxAgeMs?: number | undefined;
-}
-
-export interface CallOptions extends CancelOptions {
-  /** Bounds the whole call, handshake included: at most 300,000, and 30,000 by default. */
-  timeoutMs?: number | undefined;
-  /** For this call, in place of the client's of the same names. Anyone on the path can read them. */
-  headers?: HeadersLike | undefined;
-}
-
-export interface SendOptions extends TaskOptions, CallOptions {}
-
-const CALL_OPTIONS = ["timeoutMs", "headers"];
-
-function callFields(options: CallOptions): CallFields {
-  return { timeout: millisOrDefault(options.timeoutMs), headers: givenHeaders(options.headers) };
 }
 
 function standardUrl(url: string): string {
@@ -84,6 +68,7 @@ export class Client {
       url: text("the URL", url instanceof URL ? url.href : url, "invalid_url"),
       headers: givenHeaders(options.headers),
       peer_max_age: millisOrDefault(options.peerMaxAgeMs),
+      setting_names: { ca_roots: "caRoots", proxy: "the proxy option" },
     };
     this.#url = client.url;
     this.#newCaller = () => new native.Caller(client, caller.fields, trust.fields);
@@ -106,27 +91,29 @@ export class Client {
    * call ends in anything but `accepted`.
    */
   async connect(options: CallOptions = {}): Promise<Peer> {
-    startingCall(() => checkOptions(options, [...CALL_OPTIONS, ...CANCEL_OPTIONS]));
+    startingCall(() => checkOptions(options, OPTION_NAMES.connect));
     this.#keptCaller ??= this.#newCaller();
-    const start = () => this.#start({ kind: "Connect", options: callFields(options) });
-    return peerFrom((await drive<"Peer">(start, this.#host, options)).peer);
+    const connect = (caller: Caller) =>
+      caller.connect(millisOrDefault(options.timeoutMs), givenHeaders(options.headers));
+    return peerFrom((await complete<"Peer">(this.#plan(connect, options))).peer);
   }
 
   /**
    * Sends a task and authenticates the reply. Any other outcome is thrown as a `CallError`.
    * `Data` is the type that you expect of `body.readable_data`, and is not checked.
    */
-  sendTask<Data = JsonValue>(capability: string, options?: SendOptions): Promise<Accepted<Data>>;
-  // `ReturnType` reads the last signature, and would take `Data` as `unknown`.
-  sendTask(capability: string, options?: SendOptions): Promise<Accepted>;
-  async sendTask(capability: string, options: SendOptions = {}): Promise<Accepted> {
-    const { accepted } = await this.#send<"Accepted">("Send", capability, options);
+  async sendTask<Data = JsonValue>(
+    capability: string,
+    options: SendOptions = {},
+  ): Promise<Accepted<Data>> {
+    const { accepted } = await complete<"Accepted">(this.#task("base", capability, options));
     return new Accepted(INTERNAL, accepted);
   }
 
   /** Sends a task to the legacy endpoint, whose reply **anyone on the path can forge**. */
   async sendLegacyTask(capability: string, options: SendOptions = {}): Promise<LegacyReply> {
-    const { status, body } = await this.#send<"Legacy">("SendLegacy", capability, options);
+    const { reply } = await complete<"Legacy">(this.#task("legacy", capability, options));
+    const { unverified_status: status, unverified_body: body } = reply;
     return { unverifiedStatus: status, unverifiedBody: decode(body), unverifiedBodyBytes: body };
   }
 
@@ -135,17 +122,13 @@ export class Client {
    * None of it is released until the whole reply is authenticated.
    */
   async sendSealedTask(capability: string, options: SealedOptions = {}): Promise<SealedAccepted> {
-    const call = this.#sealed({ kind: "SendSealed" }, capability, options);
-    // A plain call yields nothing before its end.
-    const { value } = await driveSealed(call, new AbortController()).next();
-    return new SealedAccepted(INTERNAL, value);
+    const { reply } = await complete<"Sealed">(this.#task("sealed", capability, options));
+    return new SealedAccepted(INTERNAL, reply);
   }
 
   /** Like {@link sendSealedTask}, but the output comes item by item. Iterating starts the call. */
   streamSealedTask(capability: string, options: SealedOptions = {}): SealedStream {
-    return new SealedStream(INTERNAL, () =>
-      this.#sealed({ kind: "StreamSealed" }, capability, options),
-    );
+    return new SealedStream(INTERNAL, () => this.#task("stream", capability, options));
   }
 
   /**
@@ -157,43 +140,36 @@ export class Client {
     checkOptions(options, FETCH_OPTIONS);
     this.#keptCaller ??= this.#newCaller();
     return sealedFetch(this.#url, (request, given) =>
-      this.#sealed({ kind: "Request", request }, capability, { ...options, ...given }),
+      this.#task("stream", capability, { ...options, ...given }, request),
     );
   }
 
-  #sealed(
-    what: { kind: "SendSealed" | "StreamSealed" } | { kind: "Request"; request: AppRequestFields },
+  #task(
+    kind: CallKind,
     capability: string,
-    options: SealedOptions,
-  ): SealedCall {
-    if (what.kind !== "SendSealed" && !this.#host.carrier.canStream) {
+    options: SendOptions | SealedOptions,
+    http?: AppRequestFields,
+  ): Planned {
+    if (kind === "stream" && !this.#host.carrier.open) {
       throw new NotSent("invalid_input", "the transport has no `stream` method");
     }
-    const goal = { ...what, ...startingCall(() => sealedFields(capability, options)) };
-    const { attester, signal, onCancel } = options;
-    const host = { ...this.#host, attester };
-    return { start: () => this.#start(goal), host, cancel: { signal, onCancel } };
-  }
-
-  #send<Completion extends "Accepted" | "Legacy">(
-    kind: "Send" | "SendLegacy",
-    capability: string,
-    options: SendOptions,
-  ) {
-    const goal = startingCall(() => {
-      checkOptions(options, [...CALL_OPTIONS, ...TASK_OPTIONS]);
-      return { kind, task: taskFields(capability, options), options: callFields(options) };
+    const isSealed = kind === "sealed" || kind === "stream";
+    const task = startingCall(() => {
+      checkOptions(options, isSealed ? OPTION_NAMES.sealed : OPTION_NAMES.base);
+      return { ...taskFields(capability, options, isSealed), http };
     });
-    const host = { ...this.#host, attester: options.attester };
-    return drive<Completion>(() => this.#start(goal), host, options);
+    return this.#plan((caller) => caller.send(kind, task), options);
   }
 
-  #start(goal: CallGoal): StartedCall {
-    const caller = this.#keptCaller ?? this.#newCaller();
-    try {
-      return caller.start(goal);
-    } finally {
-      if (caller !== this.#keptCaller) caller.free();
-    }
+  #plan(begin: (caller: Caller) => StartedCall, options: SendOptions): Planned {
+    const start = (): StartedCall => {
+      const caller = this.#keptCaller ?? this.#newCaller();
+      try {
+        return begin(caller);
+      } finally {
+        if (caller !== this.#keptCaller) caller.free();
+      }
+    };
+    return { start, host: { ...this.#host, ...hostParts(options) } };
   }
 }

@@ -12,7 +12,7 @@ import {
   text,
 } from "./input.js";
 import { native } from "./native.js";
-import { FIXED_SECRETS, type SealedOptions } from "./sealed/task.js";
+import { FIXED_SECRETS, type SealedOptions } from "./task.js";
 
 /**
  * A peer with `hardware` assurance on your word alone, for an offer that you appraised by other

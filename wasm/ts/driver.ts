@@ -1,10 +1,17 @@
-/** Carries out the steps that every kind of call has. */
+/** The one loop that carries out a call's steps. */
 
-import { type Carrier, httpRequest, type Progress } from "./carrier.js";
+import { type Carrier, Connection, type Progress } from "./carrier.js";
 import { within } from "./deadline.js";
 import { bridged, startingCall } from "./errors.js";
-import type { Call, CallAnswer, CallCompletion, CallStep, StartedCall } from "./generated/base.js";
-import { invalid, view } from "./input.js";
+import type {
+  Bytes,
+  Call,
+  CallAnswer,
+  CallCompletion,
+  CallStep,
+  StartedCall,
+} from "./generated/base.js";
+import { invalid } from "./input.js";
 import { type Signer, signWith } from "./keys.js";
 import { type Attester, appraise, attest, type Verifier } from "./offer.js";
 import type { LostReply, NotSent } from "./outcome.js";
@@ -16,53 +23,77 @@ export interface CancelOptions {
   onCancel?: ((outcome: NotSent | LostReply) => void) | undefined;
 }
 
-export const CANCEL_OPTIONS = ["signal", "onCancel"];
-
-/** What answers the steps. @internal */
-export interface Host {
-  carrier?: Pick<Carrier, "exchange" | "classify">;
+/** What answers the steps. The core asks for nothing that a call was not set up with. @internal */
+export interface Host extends CancelOptions {
+  carrier?: Carrier;
   verifier?: Verifier | undefined;
   attester?: Attester | undefined;
   signer?: Signer;
 }
 
-/** The core asks for nothing that a call was not set up with, so a part that it needs is there. */
-type CompleteHost = { [Part in keyof Host]-?: NonNullable<Host[Part]> };
-
-type Question = Extract<CallStep, { kind: "Http" | "Appraise" | "Attest" | "Sign" }>;
-
-/** The steps that run the application's own functions. */
-const OWN_STEPS = ["Appraise", "Attest", "Sign"];
-
-/** What a sentence calls the options that may be at fault. @internal */
-export const SETTINGS = { ca_roots: "caRoots", proxy: "the proxy option" };
-
-/** Runs a call to its end, and frees it. `Kind` is how a call with that goal completes. @internal */
-export async function drive<Kind extends CallCompletion["kind"]>(
-  start: () => StartedCall,
-  host: Host,
-  { signal, onCancel }: CancelOptions,
-): Promise<Extract<CallCompletion, { kind: Kind }>> {
-  const cancel = { signal, onCancel };
-  let { call, step } = startCall(start, cancel);
-  try {
-    while (step.kind !== "Done") {
-      const question = step as Question;
-      step = await carryOut(call, question, cancel, signal, (progress, stop) =>
-        answer(question, host, progress, stop),
-      );
-    }
-    return step.completion as Extract<CallCompletion, { kind: Kind }>;
-  } finally {
-    call.free();
-  }
+/** A call that has not started. @internal */
+export interface Planned {
+  start: () => StartedCall;
+  host: Host;
 }
 
 /** @internal */
-export function startCall(
-  start: () => StartedCall,
-  { signal, onCancel }: CancelOptions,
-): StartedCall {
+export type ResponseStep = Extract<CallStep, { kind: "Response" }>;
+/** @internal */
+export type Completion<Kind> = Extract<CallCompletion, { kind: Kind }>;
+
+type Question = Exclude<CallStep, { kind: "Response" | "Items" | "Done" }>;
+
+const CANCELLED: Progress = { fault: "cancelled", maybe_sent: true };
+
+/** Runs a call that hands over nothing before its end. `Kind` is how it completes. @internal */
+export async function complete<Kind extends CallCompletion["kind"]>(
+  planned: Planned,
+): Promise<Completion<Kind>> {
+  return (await drive(planned, new AbortController()).next()).value as Completion<Kind>;
+}
+
+/**
+ * Runs a call, and yields an HTTP response's head and a stream's items on the way. However it ends,
+ * it frees the call and aborts `end`, which hangs up on a reply that has not ended. Aborting `end`
+ * from outside cancels the call.
+ * @internal
+ */
+export async function* drive(
+  { start, host }: Planned,
+  end: AbortController,
+): AsyncGenerator<ResponseStep | Bytes, CallCompletion> {
+  const connection = new Connection(host.carrier ?? {}, end.signal);
+  let { call, step } = startCall(start, host);
+  let isHandingOver = false;
+  try {
+    follow(host.signal, end);
+    while (step.kind !== "Done") {
+      if (step.kind !== "Response" && step.kind !== "Items") {
+        step = await carryOut(call, step, host, connection, end.signal);
+        continue;
+      }
+      isHandingOver = true;
+      for (const output of step.kind === "Items" ? step.items : [step]) {
+        if (!end.signal.aborted) yield output;
+      }
+      isHandingOver = false;
+      // The application sets the pace, so only a cancellation can fail this step.
+      step = end.signal.aborted
+        ? interrupt(call, CANCELLED, host)
+        : bridged(() => call.advance({ kind: "Taken" }));
+    }
+    return step.completion;
+  } finally {
+    // The loop's own body may have met the cancellation, and so left the loop.
+    const outcome = isHandingOver && host.signal?.aborted && cancelledOutcome(call);
+    call.free();
+    end.abort();
+    if (outcome) host.onCancel?.(outcome);
+  }
+}
+
+function startCall(start: () => StartedCall, { signal, onCancel }: Host): StartedCall {
   return startingCall(() => {
     if (signal && typeof signal.addEventListener !== "function") {
       throw invalid("the signal must be an AbortSignal");
@@ -72,90 +103,81 @@ export function startCall(
   });
 }
 
-/** Gives `work` the step's time, or until `cancelled` aborts, and returns the next step. @internal */
-export async function carryOut(
-  call: Call,
-  step: CallStep,
-  cancel: CancelOptions,
-  cancelled: AbortSignal | undefined,
-  work: (progress: Progress, stop: AbortSignal) => Promise<CallAnswer>,
-): Promise<CallStep> {
-  const progress: Progress = { fault: undefined, maybe_sent: false };
-  const result = await within(call.remaining(), cancelled, (stop) => work(progress, stop));
-  if ("value" in result) return bridged(() => call.advance(result.value));
-  if ("stopped" in result) return interrupt(call, { ...progress, fault: result.stopped }, cancel);
-  // A transport's error may quote the peer, so it never becomes a cause.
-  return interrupt(call, progress, cancel, OWN_STEPS.includes(step.kind) ? result : undefined);
+/** Apart from the generator, so that the application's signal does not keep a dropped one alive. */
+function follow(signal: AbortSignal | undefined, end: AbortController): void {
+  if (!signal) return;
+  const abort = (): void => end.abort();
+  signal.addEventListener("abort", abort);
+  end.signal.addEventListener("abort", () => signal.removeEventListener("abort", abort));
+  if (signal.aborted) abort();
 }
 
-/** Throws the outcome of a step that gave no answer, unless a sealed verdict stands. @internal */
-export function interrupt(
+/** Gives a step its time, or until `ended` aborts, and returns the next. */
+async function carryOut(
+  call: Call,
+  step: Question,
+  host: Host,
+  connection: Connection,
+  ended: AbortSignal,
+): Promise<CallStep> {
+  const progress: Progress = { fault: undefined, maybe_sent: false };
+  const result = await within(call.remaining(), ended, (stop) =>
+    answer(step, host, connection, progress, stop),
+  );
+  if ("value" in result) return bridged(() => call.advance(result.value));
+  if ("stopped" in result) return interrupt(call, { ...progress, fault: result.stopped }, host);
+  // A transport's error may quote the peer, so it never becomes a cause.
+  const isOwnError = step.kind !== "Http" && step.kind !== "Read";
+  return interrupt(call, progress, host, isOwnError ? result : undefined);
+}
+
+/** It is not given the call, which may have been freed by the time that a late answer comes. */
+async function answer(
+  step: Question,
+  host: Host,
+  connection: Connection,
+  progress: Progress,
+  stop: AbortSignal,
+): Promise<CallAnswer> {
+  switch (step.kind) {
+    case "Http":
+      return connection.send(step.request, progress, stop);
+    case "Read":
+      return connection.read(progress);
+    case "Appraise": {
+      const measurement = await appraise(host.verifier as Verifier, step.offer, stop);
+      return { kind: "Measurement", measurement };
+    }
+    case "Attest": {
+      const evidence = await attest(host.attester as Attester, step.binding, stop);
+      return { kind: "Evidence", evidence };
+    }
+    case "Sign":
+      return { kind: "Signature", signature: await signWith(host.signer as Signer, step.bytes) };
+  }
+}
+
+/** Throws the outcome of a step that gave no answer, unless a sealed verdict stands. */
+function interrupt(
   call: Call,
   interruption: Progress,
   { signal, onCancel }: CancelOptions,
   ownError?: { cause: unknown },
 ): CallStep {
   try {
-    return bridged(
-      () => call.advance({ kind: "Interrupted", interruption, settings: SETTINGS }),
-      ownError,
-    );
+    return bridged(() => call.advance({ kind: "Interrupted", interruption }), ownError);
   } catch (outcome) {
-    if (interruption.fault !== "Cancelled" || !signal?.aborted) throw outcome;
+    if (interruption.fault !== "cancelled" || !signal?.aborted) throw outcome;
     onCancel?.(outcome as NotSent | LostReply);
     throw signal.reason;
   }
 }
 
-/**
- * It is not given the call, which may have been freed by the time that a late answer comes.
- * @internal
- */
-export async function answer(
-  step: Question,
-  parts: Host,
-  progress: Progress,
-  signal: AbortSignal,
-): Promise<CallAnswer> {
-  const host = parts as CompleteHost;
-  switch (step.kind) {
-    case "Http": {
-      const { read_limit } = step.request;
-      const request = httpRequest(step.request, signal);
-      const reply = await classified(
-        host.carrier,
-        progress,
-        host.carrier.exchange(request, read_limit, progress, step.request),
-      );
-      return {
-        kind: "Reply",
-        status: reply?.status,
-        body: view(reply?.body, read_limit),
-        content_encoding: reply?.contentEncoding,
-      };
-    }
-    case "Appraise":
-      return {
-        kind: "Measurement",
-        measurement: await appraise(host.verifier, step.offer, signal),
-      };
-    case "Attest":
-      return { kind: "Evidence", evidence: await attest(host.attester, step.binding, signal) };
-    case "Sign":
-      return { kind: "Signature", signature: await signWith(host.signer, step.bytes) };
-  }
-}
-
-/** Notes in `progress` why the carrier's `work` failed, if it does. @internal */
-export async function classified<T>(
-  carrier: Pick<Carrier, "classify">,
-  progress: Progress,
-  work: T | Promise<T>,
-): Promise<T> {
+function cancelledOutcome(call: Call): LostReply | undefined {
   try {
-    return await work;
-  } catch (error) {
-    if (carrier.classify) progress.fault = carrier.classify(error, progress.fault);
-    throw error;
+    interrupt(call, CANCELLED, {});
+    return undefined;
+  } catch (outcome) {
+    return outcome as LostReply;
   }
 }

@@ -50,7 +50,7 @@ export class Peer {
   private constructor(token: symbol, fields: PeerFields) {
     internalOnly(token);
     this.publicKey = fields.public_key;
-    this.assurance = fields.assurance as Assurance;
+    this.assurance = fields.assurance;
     this.measurement = fields.measurement ?? null;
     this.#handle = fields.handle;
     Object.freeze(this);
@@ -110,10 +110,7 @@ export class PendingResponse {
   }
 
   /** Judges a whole reply, or throws a {@link CallError}. Even a failure uses this object up. */
-  verify<Data = JsonValue>(status: number, raw: BytesLike): Accepted<Data>;
-  // `ReturnType` reads the last signature, and would take `Data` as `unknown`.
-  verify(status: number, raw: BytesLike): Accepted;
-  verify(status: number, raw: BytesLike): Accepted {
+  verify<Data = JsonValue>(status: number, raw: BytesLike): Accepted<Data> {
     const { state } = this.#fields;
     const reply = view(raw);
     if (!reply) {

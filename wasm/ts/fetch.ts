@@ -1,8 +1,9 @@
 /** Requests over `fetch`, for browsers, Workers and service bindings. */
 
-import { messageReadLimit, readStream } from "./body.js";
+import { readStream } from "./body.js";
 import type { Carrier } from "./carrier.js";
 import { callback, invalid } from "./input.js";
+import { MAX_MESSAGE_BYTES } from "./json.js";
 import { platform } from "./platform/current.js";
 import type {
   HttpReply,
@@ -19,30 +20,26 @@ export function fetchTransport(send: Fetch): StreamingTransport {
   if (callback("the function to send with", send) === globalThis.fetch) {
     throw invalid("leave `transport` out to use the platform's own HTTP");
   }
-  return Object.assign(
-    (request: HttpRequest) => exchange(send, request, request.readLimit ?? messageReadLimit()),
-    { stream: (request: HttpRequest) => open(send, request) },
-  );
+  return Object.assign((request: HttpRequest) => exchange(send, request), {
+    stream: (request: HttpRequest) => open(send, request),
+  });
 }
 
 /** @internal */
 export function fetchCarrier({ caRoots, proxy }: NetworkOptions): Carrier {
   if (caRoots ?? proxy) throw invalid("caRoots and proxy work on Node only");
-  // `fetch` never says whether a failed request left.
   return {
-    exchange: (request, readLimit, progress) => {
-      progress.maybe_sent = true;
-      return exchange(fetch, request, readLimit);
-    },
-    open: (request, _, progress) => {
+    open: (request, progress) => {
+      // `fetch` never says whether a failed request left.
       progress.maybe_sent = true;
       return open(fetch, request);
     },
-    canStream: true,
   };
 }
 
-async function exchange(send: Fetch, request: HttpRequest, readLimit: number): Promise<HttpReply> {
+async function exchange(send: Fetch, request: HttpRequest): Promise<HttpReply> {
+  // The extra byte shows that a reply is too large.
+  const readLimit = request.readLimit ?? MAX_MESSAGE_BYTES + 1;
   const { status, body } = await start(send, request);
   return { status, body: await readStream(body, readLimit, request.signal) };
 }

@@ -1,6 +1,6 @@
 /** The handshake alone, for a transport of your own. */
 
-import { CANCEL_OPTIONS, type CancelOptions, drive } from "./driver.js";
+import { type CancelOptions, complete } from "./driver.js";
 import { startingCall } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
 import type { CallStep, StartedCall } from "./generated/base.js";
@@ -8,6 +8,7 @@ import { type BytesLike, bytes, checkOptions, millisOrDefault } from "./input.js
 import { native } from "./native.js";
 import type { Verifier } from "./offer.js";
 import { NotSent } from "./outcome.js";
+import { hostParts, OPTION_NAMES } from "./task.js";
 import { type Trust, trustParts } from "./trust.js";
 
 /** From a fresh nonce to an appraised {@link Peer}, once. */
@@ -30,11 +31,12 @@ export class Handshake {
   /** Appraises the reply to that GET. */
   async finish(status: number, raw: BytesLike, options: CancelOptions = {}): Promise<Peer> {
     const reply = startingCall(() => {
-      checkOptions(options, CANCEL_OPTIONS);
+      checkOptions(options, OPTION_NAMES.cancel);
       return { status, body: bytes("the reply", raw) };
     });
-    const host = { carrier: { exchange: async () => reply }, verifier: this.#verifier };
-    return peerFrom((await drive<"Peer">(() => this.#take(), host, options)).peer);
+    const carrier = { exchange: async () => reply };
+    const host = { carrier, verifier: this.#verifier, ...hostParts(options) };
+    return peerFrom((await complete<"Peer">({ start: () => this.#take(), host })).peer);
   }
 
   #take(): StartedCall {

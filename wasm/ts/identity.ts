@@ -1,14 +1,14 @@
 /** Who is calling. */
 
 import { Chain, type ChainLike } from "./chain.js";
-import { drive } from "./driver.js";
+import { complete } from "./driver.js";
 import { bridged, startingCall } from "./errors.js";
 import { type Peer, peerHandleOf } from "./exchange.js";
 import type { IdentityFields } from "./generated/base.js";
 import { checkOptions, invalid } from "./input.js";
 import { type Signer, secretKeyOf, signerKey } from "./keys.js";
 import { native } from "./native.js";
-import { TASK_OPTIONS, type TaskOptions, taskFields } from "./task.js";
+import { hostParts, OPTION_NAMES, type TaskOptions, taskFields } from "./task.js";
 
 interface IdentityParts {
   signer: Signer;
@@ -43,10 +43,10 @@ export class Identity {
     capability: string,
     options: TaskOptions = {},
   ): Promise<Uint8Array<ArrayBuffer>> {
-    startingCall(() => checkOptions(options, TASK_OPTIONS));
+    startingCall(() => checkOptions(options, OPTION_NAMES.message));
     const { signer, fields } = this.#parts;
     const start = () =>
       native.buildMessage(fields, peerHandleOf(peer), taskFields(capability, options));
-    return (await drive<"Message">(start, { signer, attester: options.attester }, options)).bytes;
+    return (await complete<"Message">({ start, host: { signer, ...hostParts(options) } })).message;
   }
 }

@@ -1,15 +1,13 @@
 /** How a call ends. */
 
+import { type Assurance, type Authentication, authenticationFrom } from "./authentication.js";
 import { CallError as BaseError, type Execution } from "./call-error.js";
 import type { AcceptedFields, Bytes, DeniedFields } from "./generated/base.js";
 import { internalOnly } from "./internal.js";
 import { decode, type JsonObject, type JsonValue } from "./json.js";
 import type { AcceptedBody, DeniedBody } from "./reply-body.js";
 
-export type { Execution };
-
-/** What the caller's own appraisal established about the key behind a reply. */
-export type Assurance = "none" | "pinned" | "hardware";
+export type { Assurance, Authentication, Execution };
 
 /** Where a delivery stopped, in the word of the callee that denied it. */
 export type Stage = "authentication" | "admission" | "duplicate" | "handler";
@@ -35,10 +33,8 @@ export type NotSentReason =
   | "timeout"
   | "cancelled"
   | "clock_fault"
-  | "no_randomness";
-
-/** What a sealed call's {@link NotSent} can say. Reasons may be added, so a `switch` needs a default. */
-export type SealedNotSentReason = NotSentReason | "profile_not_offered";
+  | "no_randomness"
+  | "profile_not_offered";
 
 export type LostReason =
   "timeout" | "connection_lost" | "cancelled" | "clock_fault" | "redirect_failed";
@@ -60,15 +56,9 @@ export type UnauthenticatedReason =
  * The appraised peer says that it accepted this request. Holding one is proof that the check ran.
  * `Data` is the type that you expect of `body.readable_data`, and is not checked.
  */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the constructor assigns those members.
 export class Accepted<Data = JsonValue> {
   readonly outcome = "accepted";
-  readonly assurance: Assurance;
-  /** The verified measurement, with `hardware` assurance. */
-  readonly measurement: string | null;
-  /** The key that the reply came from, in hex. */
-  readonly peerKey: string;
-  /** The digest of the request that the reply answers, in hex. */
-  readonly requestSha256: string;
   readonly #bodyBytes: Bytes;
   #body: JsonObject | undefined;
 
@@ -76,12 +66,8 @@ export class Accepted<Data = JsonValue> {
   constructor(token: symbol, fields: object);
   constructor(token: symbol, fields: AcceptedFields) {
     internalOnly(token);
-    const { authentication, body } = fields;
-    this.assurance = authentication.assurance as Assurance;
-    this.measurement = authentication.measurement ?? null;
-    this.peerKey = authentication.peer_key;
-    this.requestSha256 = authentication.request_sha256;
-    this.#bodyBytes = body;
+    Object.assign(this, authenticationFrom(fields.authentication));
+    this.#bodyBytes = fields.body;
     if (new.target === Accepted) Object.freeze(this);
   }
 
@@ -97,10 +83,12 @@ export class Accepted<Data = JsonValue> {
   }
 
   toJSON(): JsonObject {
-    const { outcome, assurance, measurement, peerKey, requestSha256, body } = this;
-    return { outcome, assurance, measurement, peerKey, requestSha256, body };
+    return { ...(this as object), body: this.body };
   }
 }
+
+// biome-ignore lint/correctness/noUnusedVariables: it must repeat the parameters of the class.
+export interface Accepted<Data = JsonValue> extends Authentication {}
 
 /** What came back from the legacy endpoint. **Anyone on the path could have written it.** */
 export interface LegacyReply {
@@ -114,21 +102,14 @@ export interface LegacyReply {
 export type CallError = Denied | UnauthenticatedReply | LostReply | NotSent;
 
 /** The class that all four extend. */
-export const CallError = BaseError as typeof BaseError & InstanceofGivesUnion & InferenceGivesUnion;
+export const CallError = BaseError as typeof BaseError & {
+  [Symbol.hasInstance](value: unknown): value is CallError;
+};
 
-// An application's own subclass inherits this, and keeps its own type.
-interface InstanceofGivesUnion {
-  [Symbol.hasInstance]<Instance>(
-    this: { prototype: Instance },
-    value: unknown,
-  ): value is BaseError extends Instance ? CallError : Instance;
-}
-
-// `InstanceType` and its like read the last signature. `extends` cannot take a union, and passes
-// over a signature that needs a type argument.
-type InferenceGivesUnion = abstract new <_Unused>(...args: never[]) => CallError;
+export interface Denied extends Authentication {}
 
 /** The appraised peer refused this request. The task may have run, unless `execution` says not. */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the constructor assigns those members.
 export class Denied extends BaseError {
   readonly outcome = "denied";
   readonly execution: Execution;
@@ -140,10 +121,6 @@ export class Denied extends BaseError {
   declare readonly message: string;
   readonly detail: JsonValue;
   readonly stage: Stage | null;
-  readonly assurance: Assurance;
-  readonly measurement: string | null;
-  readonly peerKey: string;
-  readonly requestSha256: string;
   readonly #sentence: string;
   readonly #bodyBytes: Bytes;
   #body: DeniedBody | undefined;
@@ -157,15 +134,12 @@ export class Denied extends BaseError {
     // Some engines write the stack on first read. It must show the sentence, not the peer's text.
     void this.stack;
     this.message = denial.message ?? "";
-    this.execution = denial.execution as Execution;
+    this.execution = denial.execution;
     this.status = denial.status;
     this.code = denial.code ?? null;
     this.detail = denial.detail ? decode<JsonValue>(denial.detail) : null;
-    this.stage = (denial.stage as Stage | undefined) ?? null;
-    this.assurance = denial.authentication.assurance as Assurance;
-    this.measurement = denial.authentication.measurement ?? null;
-    this.peerKey = denial.authentication.peer_key;
-    this.requestSha256 = denial.authentication.request_sha256;
+    this.stage = denial.stage ?? null;
+    Object.assign(this, authenticationFrom(denial.authentication));
     this.#sentence = sentence;
     this.#bodyBytes = denial.body;
   }
@@ -230,10 +204,9 @@ export class NotSent extends BaseError {
 
 /**
  * The agent does not offer sealed calls, so none was sent. Anyone on the path can make it look so.
- * Its `reason` is `profile_not_offered`, which only {@link SealedNotSentReason} lists.
  */
 export class ProfileNotOffered extends NotSent {
   constructor(message: string) {
-    super("profile_not_offered" satisfies SealedNotSentReason as NotSentReason, message);
+    super("profile_not_offered", message);
   }
 }

@@ -1,44 +1,53 @@
 //! What the language bridges share. It is not part of the public API and may change in any
 //! release.
 //!
-//! Options, steps, answers and outcomes are declared once, as [`shapes`], and converted to and
-//! from the core's types here. A bridge knows only how its language holds the few [`values`] that
-//! shapes are made of.
+//! Options, steps, answers and outcomes cross as [`shapes`]. A bridge knows only how its language
+//! holds the few [`values`] that shapes are made of.
 
 #![allow(missing_debug_implementations, reason = "most of these hold secrets")]
 
 pub mod call;
 #[cfg(feature = "callee")]
-pub mod cards;
-mod coding;
-#[cfg(feature = "callee")]
 pub mod delivery;
-mod fault;
 #[cfg(feature = "azure")]
 pub mod hardware;
-mod offer;
 mod once;
 mod outcome;
 pub mod plain;
+#[cfg(feature = "callee")]
+pub mod relay;
 #[cfg(feature = "revocation")]
 pub mod revocation;
-mod sealed;
+#[cfg(feature = "callee")]
+pub mod settings;
 pub mod shapes;
 #[cfg(test)]
 mod tests;
-pub mod values;
 
-pub use coding::content_coding;
-pub use fault::explain_fault;
 pub use once::{Once, Spent};
 
-use self::shapes::Constants;
+#[cfg(feature = "callee")]
+pub use crate::cards::{CardWatch, Sighting};
+pub use crate::peer::PeerHandle;
+pub use crate::shape::{Cross, values};
+
 use self::values::Timespan;
-use crate::caller::IDLE_CONNECTION_LIFETIME;
+use crate::caller::coding::{self, CodingName};
+use crate::caller::http::IDLE_CONNECTION_LIFETIME;
 use crate::clock::DEFAULT_TIMEOUT;
 use crate::failure::{InvalidInput, Reason};
+use crate::fault::{Fault, FaultName, SettingNames};
 use crate::json::MAX_MESSAGE_BYTES;
 use crate::trust::Trust;
+
+shape! { [output] struct Constants {
+    // For a call, a pending response and an appraisal.
+    default_timeout: Timespan,
+    max_message_bytes: u64,
+    // A host closes a connection that has been idle for so long, and any beyond so many.
+    idle_connection_lifetime: Timespan,
+    max_idle_connections: u64,
+}}
 
 pub fn constants() -> Constants {
     Constants {
@@ -58,6 +67,16 @@ pub fn trust(policy: &[u8], has_verifier: bool) -> Result<Trust, InvalidInput> {
         _ => return Ok(trust),
     };
     Err(InvalidInput::new(Reason::InvalidPolicy, sentence))
+}
+
+pub fn content_coding(header: &str) -> CodingName {
+    coding::content_coding(header).cross()
+}
+
+/// The cause of a failed connection that is no call's and has no proxy, for a log.
+pub fn explain_fault(fault: FaultName, ca_roots: String) -> String {
+    let proxy = String::new();
+    Fault::with_advice(fault.cross(), &SettingNames { ca_roots, proxy })
 }
 
 /// A base URL as requests spell it, with no slash at its end. A refusal calls it `name`.

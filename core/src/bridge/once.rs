@@ -2,7 +2,8 @@
 
 use std::sync::Mutex;
 
-use crate::failure::{Interruption, Reason, UnauthenticatedReply};
+use crate::failure::{Reason, UnauthenticatedReply};
+use crate::fault::Interruption;
 use crate::outcome::{Accepted, CallError};
 use crate::process::{Process, lock};
 use crate::response::{InvalidReply, PendingResponse, Reply, ReplyBody, Responder};

@@ -1,60 +1,50 @@
-//! Outcomes and errors as shapes.
+//! Errors as shapes.
 
 use std::fmt;
-use std::sync::Arc;
 
-use super::shapes::{AcceptedFields, AuthenticationFields, BridgeError, DeniedFields, PeerFields};
-use super::values::{CanonicalJson, PeerHandle};
 use crate::failure::{InvalidInput, NotSent};
 use crate::json::InvalidJson;
-use crate::outcome::{Accepted, Authentication, CallError, Denied};
-use crate::peer::Peer;
+use crate::outcome::{AuthenticationFields, CallError, Denied, ExecutionName, StageName};
 use crate::response::{InvalidReply, InvalidRequest};
+use crate::shape::Cross as _;
+use crate::shape::values::Bytes;
 
-impl From<Peer> for PeerFields {
-    fn from(peer: Peer) -> Self {
-        Self {
-            public_key: peer.key.to_string(),
-            assurance: peer.assurance.as_str().into(),
-            measurement: peer.measurement.clone(),
-            handle: Arc::new(PeerHandle(peer)),
-        }
-    }
-}
+shape! { [output] struct DeniedFields {
+    execution: ExecutionName,
+    status: u16,
+    code: Option<String>,
+    message: Option<String>,
+    detail: Option<Bytes>,
+    stage: Option<StageName>,
+    body: Bytes,
+    authentication: AuthenticationFields,
+}}
 
-impl From<Authentication> for AuthenticationFields {
-    fn from(authentication: Authentication) -> Self {
-        Self {
-            peer_key: authentication.peer_key.to_string(),
-            assurance: authentication.assurance.as_str().into(),
-            measurement: authentication.measurement,
-            request_sha256: hex::encode(authentication.request_sha256),
-        }
-    }
-}
+// Every error. `sentence` is the text for people; Kotlin reserves the name `message`.
+shape! { [output] enum BridgeError {
+    Denied { denial: DeniedFields, sentence: String },
+    UnauthenticatedReply { reason: String, unverified_status: Option<u16>, sentence: String },
+    LostReply { reason: String, sentence: String },
+    NotSent { reason: String, sentence: String },
+    InvalidInput { reason: String, sentence: String },
+    InvalidJson { reason: String, path: String, sentence: String },
+    InvalidRequest { reason: String, sentence: String },
+    InvalidReply { reason: String, sentence: String },
+    InvalidEvidence { check: String, sentence: String },
+    InvalidConfiguration { sentence: String },
+}}
 
-impl From<Accepted> for AcceptedFields {
-    fn from(accepted: Accepted) -> Self {
-        Self {
-            body: CanonicalJson(accepted.body),
-            authentication: accepted.authentication.into(),
-        }
-    }
-}
-
-impl From<Denied> for DeniedFields {
-    fn from(denied: Denied) -> Self {
-        Self {
-            execution: denied.execution().as_str().into(),
-            status: denied.status,
-            code: denied.code,
-            message: denied.message,
-            detail: denied.detail.map(String::into_bytes),
-            stage: denied.stage.map(|stage| stage.as_str().into()),
-            body: denied.body.into_bytes(),
-            authentication: denied.authentication.into(),
-        }
-    }
+crossings! {
+    Denied => DeniedFields: |denied| DeniedFields {
+        execution: denied.execution().cross(),
+        status: denied.status,
+        code: denied.code,
+        message: denied.message,
+        detail: denied.detail.cross(),
+        stage: denied.stage.cross(),
+        body: denied.body.cross(),
+        authentication: denied.authentication.cross(),
+    };
 }
 
 impl From<CallError> for BridgeError {
@@ -62,7 +52,7 @@ impl From<CallError> for BridgeError {
         let sentence = error.to_string();
         match error {
             CallError::Denied(denied) => Self::Denied {
-                denial: (*denied).into(),
+                denial: (*denied).cross(),
                 sentence,
             },
             CallError::UnauthenticatedReply(error) => Self::UnauthenticatedReply {

@@ -6,7 +6,6 @@ use std::fmt;
 use std::time::Duration;
 
 use super::bad_input;
-use super::shapes::declare;
 use crate::clock::{Clock, check_unix_seconds, clock_fault};
 use crate::credential::Chain;
 use crate::failure::{InvalidInput, Reason};
@@ -14,43 +13,34 @@ use crate::revocation::{
     ChainCheck, ChainRefused, InvalidRevocation, Snapshot, Statement, Time, UnsignedStatement,
 };
 
-/// What a language with revocation needs. Times are in Unix seconds, and spans in seconds.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! revocation_shapes {
-    ($shape:ident) => {
-        // An absent option keeps the core's default.
-        $shape! { [input] struct RevokeFields {
-            revoker: String,
-            hop: Option<u64>,
-            issued_at: Option<u64>,
-        }}
-        $shape! { [input] struct SnapshotFields {
-            // The `json` of each.
-            statements: Vec<String>,
-            as_of: Option<u64>,
-        }}
-        $shape! { [input] struct ChainCheckFields {
-            trusted_issuers: Vec<String>,
-            at: Option<u64>,
-            max_depth: Option<u64>,
-            max_revocation_staleness: Option<u64>,
-        }}
+// Times are in Unix seconds, and spans in seconds. An absent option keeps the core's default.
+shape! { [input] struct RevokeFields {
+    revoker: String,
+    hop: Option<u64>,
+    issued_at: Option<u64>,
+}}
+shape! { [input] struct SnapshotFields {
+    // The `json` of each.
+    statements: Vec<String>,
+    as_of: Option<u64>,
+}}
+shape! { [input] struct ChainCheckFields {
+    trusted_issuers: Vec<String>,
+    at: Option<u64>,
+    max_depth: Option<u64>,
+    max_revocation_staleness: Option<u64>,
+}}
 
-        $shape! { [output] struct StatementFields {
-            json: String,
-            revoked_digest: String,
-            revoker: String,
-            issued_at: u64,
-        }}
-        $shape! { [output] enum RevocationError {
-            InvalidRevocation { code: String, sentence: String },
-            ChainRefused { code: String, hop: Option<u64>, sentence: String },
-        }}
-    };
-}
-
-revocation_shapes!(declare);
+shape! { [output] struct StatementFields {
+    json: String,
+    revoked_digest: String,
+    revoker: String,
+    issued_at: u64,
+}}
+shape! { [output] enum RevocationError {
+    InvalidRevocation { code: String, sentence: String },
+    ChainRefused { code: String, hop: Option<u64>, sentence: String },
+}}
 
 fn or_now(time: Option<u64>, clock: &dyn Clock) -> Result<u64, InvalidInput> {
     let now = || clock.now().map(|now| now.unix.as_secs());

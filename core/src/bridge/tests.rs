@@ -1,7 +1,8 @@
 use serde_json::json;
 
-use super::shapes::{ContentCoding, FaultName, InterruptionFields};
-use super::{Once, content_coding, trust};
+use super::shapes::{FaultName, InterruptionFields};
+use super::{Cross, Once, trust};
+use crate::caller::coding::{ContentCoding, content_coding};
 use crate::url::target_below;
 use crate::*;
 
@@ -82,7 +83,8 @@ fn a_policy_has_a_verifier_exactly_when_it_would_ask_one() {
 
 #[test]
 fn a_host_that_names_no_fault_is_taken_at_its_word_on_whether_anything_left() {
-    let read = |fault, maybe_sent| Interruption::from(InterruptionFields { fault, maybe_sent });
+    let read =
+        |fault, maybe_sent| Cross::<Interruption>::cross(InterruptionFields { fault, maybe_sent });
     assert_eq!(
         read(None, false),
         Interruption::BeforeSending(Fault::Connect)
@@ -131,5 +133,47 @@ fn a_request_goes_only_to_a_url_at_or_below_the_agents() {
     }
     for url in ["https://a.test.evil", "https://a.test@evil"] {
         assert_eq!(target_below("https://a.test", url), None);
+    }
+}
+
+#[test]
+#[cfg(feature = "callee")]
+fn a_location_at_the_apps_own_origin_becomes_a_path() {
+    let relocated = |location| super::relay::own_location(location, "http://localhost", "/app");
+    for (location, expected) in [
+        ("http://localhost/a?b#c", "/app/a?b#c"),
+        ("HTTP://LOCALHOST:80/a", "/app/a"),
+        ("http://localhost", "/app/"),
+        ("http://localhost?a", "/app/?a"),
+    ] {
+        assert_eq!(relocated(location), expected);
+    }
+    for location in [
+        "/a",
+        "http://localhost:8080/a",
+        "http://localhost.example/",
+        "http://localhost@example/",
+        "http://localhost//example/",
+        "http://localhost/\\example/",
+        "https://localhost/",
+    ] {
+        assert_eq!(relocated(location), location);
+    }
+}
+
+#[test]
+#[cfg(all(feature = "callee", feature = "url"))]
+fn a_location_is_resolved_as_a_client_would_resolve_it() {
+    let below = |location| super::relay::location_below(location, "http://a.test/app", "/x/y?q");
+    for (location, expected) in [
+        (&b"z#part"[..], Some("/x/z#part")),
+        (b"http://A.test:80/app?q", Some("/?q")),
+        (b"/app/caf\xc3\xa9", Some("/caf%C3%A9")),
+        (b"/app//b.test", Some("/.//b.test")),
+        (b"/app/../other", None),
+        (b"/\\b.test/app", None),
+        (b"http://[", None),
+    ] {
+        assert_eq!(below(location).as_deref(), expected);
     }
 }

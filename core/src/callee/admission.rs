@@ -5,8 +5,8 @@ use zeroize::Zeroizing;
 
 use super::attestation::{self, Appraisal};
 use super::authenticated::Authenticated;
-use super::claim::Grant;
 use super::denial::{self, Denial};
+use super::store::Grant;
 use super::{Answer, CallerAttestation, Policy, Request, Settings, Step, Task};
 use crate::offer::Offer;
 use crate::outcome::Stage;
@@ -56,7 +56,7 @@ impl Admission {
 
     pub(super) fn advance(
         self,
-        answer: Answer<'_>,
+        answer: Answer,
         request: &Authenticated,
         settings: &Settings,
     ) -> Decision {
@@ -80,7 +80,7 @@ impl Admission {
 }
 
 /// The capabilities in the answer of a function of the host's, or else its refusal.
-fn named_capabilities(answer: Answer<'_>) -> Result<Vec<String>, Denial> {
+fn named_capabilities(answer: Answer) -> Result<Vec<String>, Denial> {
     match answer {
         Answer::Capabilities(names) => Ok(names),
         answer => {
@@ -138,7 +138,7 @@ impl Admitted {
     }
 
     /// Takes the host's answer to a `Screen` step.
-    pub(super) fn require_further(&self, answer: Answer<'_>) -> Result<(), Denial> {
+    pub(super) fn require_further(&self, answer: Answer) -> Result<(), Denial> {
         let what = "the further capability that this request needs, as it was sent or in another \
             spelling that a router takes for the same route";
         (named_capabilities(answer)?.iter()).try_for_each(|name| self.require(name, what))
@@ -167,7 +167,7 @@ impl Admitted {
     ) -> Task {
         Task {
             sealed: true,
-            http: http.map(Box::new),
+            http,
             ..self.into_task(payload, "{}".to_owned())
         }
     }

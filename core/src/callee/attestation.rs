@@ -1,36 +1,21 @@
 //! Appraising the caller's own workload.
 
-use std::str::FromStr;
 use std::time::Duration;
 
+use super::CalleeOptions;
 use super::denial::{self, Denial};
-use super::{CalleeOptions, InvalidConfiguration};
 use crate::offer::Offer;
 use crate::trust::{Verdict, host_measurement};
 
-/// What a caller must show about its workload. A broken offer fails at every level.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AttestationRequirement {
-    /// Nothing.
-    None,
-    /// An offer, even a software-only one.
-    Any,
-    /// Hardware evidence that passes the callee's policy for callers.
-    Hardware,
-}
-
-impl FromStr for AttestationRequirement {
-    type Err = InvalidConfiguration;
-
-    fn from_str(name: &str) -> Result<Self, InvalidConfiguration> {
-        match name {
-            "none" => Ok(Self::None),
-            "any" => Ok(Self::Any),
-            "hardware" => Ok(Self::Hardware),
-            _ => Err(InvalidConfiguration(
-                "caller attestation is none, any or hardware".into(),
-            )),
-        }
+shape! {
+    /// What a caller must show about its workload. A broken offer fails at every level.
+    pub names AttestationRequirement as RequirementName [input] {
+        /// Nothing.
+        None = "none",
+        /// An offer, even a software-only one.
+        Any = "any",
+        /// Hardware evidence that passes the callee's policy for callers.
+        Hardware = "hardware",
     }
 }
 
@@ -45,13 +30,26 @@ pub enum CallerAttestation {
     Hardware(String),
 }
 
+shape! {
+    /// A [`CallerAttestation`] without its measurement.
+    pub names AttestationKind as AttestationName [output] {
+        NotOffered = "not_offered",
+        SoftwareOnly = "software-only",
+        Hardware = "hardware",
+    }
+}
+
 impl CallerAttestation {
     /// The name on the wire.
     pub fn as_str(&self) -> &'static str {
+        self.kind().as_str()
+    }
+
+    pub(super) fn kind(&self) -> AttestationKind {
         match self {
-            Self::NotOffered => "not_offered",
-            Self::SoftwareOnly => "software-only",
-            Self::Hardware(_) => "hardware",
+            Self::NotOffered => AttestationKind::NotOffered,
+            Self::SoftwareOnly => AttestationKind::SoftwareOnly,
+            Self::Hardware(_) => AttestationKind::Hardware,
         }
     }
 

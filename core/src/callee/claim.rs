@@ -2,13 +2,14 @@
 
 use super::authenticated::Authenticated;
 use super::denial::{self, Denial};
+use super::store::Grant;
 use super::{Answer, Settings, Step, shares, store};
 use crate::outcome::Stage;
 use crate::response::Reply;
 
 /// The step that claims `request`. Copies with the same `fingerprint` can share one reply.
 pub(super) fn step(request: &Authenticated, fingerprint: String, settings: &Settings) -> Step {
-    Step::Store(vec![
+    Step::store(vec![
         "claim".to_owned(),
         hex::encode(request.id),
         settings.options.store_capacity.to_string(),
@@ -27,9 +28,6 @@ pub(super) enum ClaimResult {
     Refused(Denial, Option<Stage>),
 }
 
-/// Proof that this delivery is the first of its request, and that no other will be.
-pub(super) struct Grant(());
-
 /// What became of the copy that came first.
 pub(super) enum FirstCopy {
     /// It has the same fingerprint, and no reply yet.
@@ -41,11 +39,13 @@ pub(super) enum FirstCopy {
 }
 
 impl ClaimResult {
-    pub(super) fn read(answer: Answer<'_>, request: &Authenticated) -> Self {
+    pub(super) fn read(answer: Answer, request: &Authenticated) -> Self {
         let reply = answer.into_store_reply();
+        if let Some(grant) = store::read_grant(&reply) {
+            return Self::Granted(grant);
+        }
         let words: Vec<_> = reply.iter().map(String::as_str).collect();
         match words[..] {
-            ["granted"] => Self::Granted(Grant(())),
             ["running"] => Self::Copy(FirstCopy::Running),
             ["taken"] => Self::Copy(FirstCopy::NoReplyToShare),
             ["answered", kept] => Self::Copy(

@@ -2,151 +2,162 @@
 //! machine does the rest.
 
 use std::sync::Arc;
-use std::time::Duration;
 use std::{fmt, mem};
 
-use super::base::{Context, Exchange};
-use super::gate::Pause;
+use super::budget::Reservation;
 use super::handshake::Handshake;
 use super::health::Health;
-use super::http::{ResponseHeaders, Route};
+use super::http::{Profile, ResponseHeaders, Route};
 use super::journal::Journal;
+use super::queue::Place;
 use super::step::Next;
-use super::{Answer, DeliveryRecord, Notice, RequestHead, Settings, Step, denial};
-use crate::response::Reply;
-
-/// How often a waiting task looks for its turn, when its host has no way to wake it.
-const POLL_INTERVAL: Duration = Duration::from_millis(20);
+use super::{Answer, DeliveryRecord, Notice, RequestHead, Settings, Step, base, sealed};
+use crate::process::Process;
 
 /// One request on its way to a response. Dropping it midway is safe: its task is then never run
 /// again, and its copies are told so.
 pub struct Delivery {
-    settings: Arc<Settings>,
-    headers: ResponseHeaders,
-    journal: Journal,
-    is_task: bool,
+    context: Context,
     state: State,
+    is_task: bool,
+    process: Process,
+}
+
+/// What a delivery has in every state.
+pub(super) struct Context {
+    pub(super) settings: Arc<Settings>,
+    pub(super) journal: Journal,
+    pub(super) headers: ResponseHeaders,
+    pub(super) body: sealed::Body,
+    // A handler may outlive its caller, so only the handler's end, or dropping the delivery, gives
+    // these two back.
+    pub(super) room: Option<Reservation>,
+    pub(super) turn: Option<Place>,
 }
 
 enum State {
     Handshake(Handshake),
     Health(Health),
-    Task(Exchange),
-    Responded,
-}
-
-/// What a delivery needs of its host. Only a streaming host can carry out a pause.
-#[allow(clippy::large_enum_variant, reason = "nearly every one is a step")]
-pub(super) enum Need {
-    Step(Step),
-    Pause(Pause),
+    /// The host's latest revocations, before a task is read.
+    Revocations(Profile),
+    Base(base::State),
+    Sealed(sealed::State),
+    Over,
 }
 
 impl Delivery {
-    /// A handshake offers sealed calls if `max_sealed_payload` is given.
-    pub(super) fn start(
-        settings: Arc<Settings>,
-        head: &RequestHead<'_>,
-        max_sealed_payload: Option<u64>,
-    ) -> (Self, Need) {
+    pub(super) fn start(settings: Arc<Settings>, head: &RequestHead<'_>) -> (Self, Step) {
+        let mut context = Context {
+            journal: Journal::new(&settings),
+            headers: head.response_headers(&settings.options),
+            body: sealed::Body::default(),
+            room: None,
+            turn: None,
+            settings,
+        };
+        let settings = &context.settings;
+        let is_task = head.profile(&settings.options).is_some();
         let next = match head.route(&settings.options) {
             Ok(Route::Handshake { nonce }) => {
-                Handshake::start(nonce, max_sealed_payload, &settings).map(State::Handshake)
+                Handshake::start(nonce, settings).map(State::Handshake)
             }
-            Ok(Route::Health) => Health::start(&settings).map(State::Health),
-            Ok(Route::Task(route)) => Exchange::start(route, &settings).map(State::Task),
-            Ok(Route::Preflight) => Next::Respond(Reply {
-                status: 204,
-                bytes: Vec::new(),
-            }),
+            Ok(Route::Health) => Health::start(settings).map(State::Health),
+            Ok(Route::Task(profile)) if settings.options.ask_for_revocations => {
+                Next::Ask(State::Revocations(profile), Step::REFRESH_REVOCATIONS)
+            }
+            Ok(Route::Task(profile)) => context.start_task(profile),
+            Ok(Route::Public) => Next::Ask(State::Over, Step::Public),
+            Ok(Route::Fixed(reply)) => Next::Respond(reply),
             Err(denial) => Next::Refuse(denial),
         };
         let mut delivery = Self {
-            headers: head.response_headers(&settings.options),
-            journal: Journal::new(&settings),
-            is_task: head.task_route(&settings.options).is_some(),
-            settings,
-            state: State::Responded,
+            context,
+            state: State::Over,
+            is_task,
+            process: Process::current(),
         };
-        let need = delivery.need_for(next);
-        (delivery, need)
+        let step = delivery.follow(next);
+        (delivery, step)
     }
 
     /// Takes the result of the current step, and returns the next. An answer of the wrong kind
     /// counts as [`Answer::Failed`].
-    ///
-    /// A task that waits for its turn asks for [`Step::Sleep`]. Answer that with `Failed` if the
-    /// caller has left, and the task never starts.
-    pub fn advance(&mut self, answer: Answer<'_>) -> Step {
-        let need = self.take_answer(answer);
-        self.step_for(need)
+    pub fn advance(&mut self, answer: Answer) -> Step {
+        // A forked child would run the task again, or seal other bytes under its parent's nonces.
+        if !self.process.is_current() {
+            return Step::Abort;
+        }
+        let cx = &mut self.context;
+        let next = match mem::replace(&mut self.state, State::Over) {
+            State::Handshake(state) => state.advance(answer, &cx.settings).map(State::Handshake),
+            State::Health(state) => state.advance(answer, &cx.settings).map(State::Health),
+            // If this refresh failed, the one before the handler starts decides.
+            State::Revocations(profile) => cx.start_task(profile),
+            State::Base(state) => state.advance(answer, cx).map(State::Base),
+            State::Sealed(state) => state.advance(answer, cx).map(State::Sealed),
+            State::Over => return Step::Abort,
+        };
+        self.follow(next)
     }
 
     /// How this delivery has ended so far. `None` unless it is a task's.
     pub fn record(&self) -> Option<DeliveryRecord> {
-        self.is_task.then(|| self.journal.record(&self.settings))
+        (self.is_task).then(|| self.context.journal.record(&self.context.settings))
     }
 
     /// Ask for this after the last step, and log it.
     pub fn take_notice(&mut self) -> Option<Notice> {
-        self.journal.take_notice(&self.settings)
+        self.context.journal.take_notice(&self.context.settings)
     }
 
-    pub(super) fn step_for(&mut self, need: Need) -> Step {
-        match need {
-            Need::Step(step) => step,
-            Need::Pause(Pause::Wait(_, time)) if !time.is_zero() => {
-                Step::Sleep(time.min(POLL_INTERVAL))
-            }
-            Need::Pause(Pause::Wait(..)) => self.advance(Answer::Slept),
-            Need::Pause(Pause::RefreshRevocations) => self.advance(Answer::Failed),
+    /// How much of a request is held, to be parsed once it has ended.
+    pub(crate) fn unparsed_bytes(&self) -> usize {
+        match &self.state {
+            State::Base(state) => state.unparsed_bytes(),
+            _ => 0,
         }
     }
 
-    /// A pause that is over is answered with [`Answer::Slept`].
-    pub(super) fn take_answer(&mut self, answer: Answer<'_>) -> Need {
-        let (settings, journal) = (&*self.settings, &mut self.journal);
-        let next = match mem::replace(&mut self.state, State::Responded) {
-            State::Handshake(handshake) => {
-                handshake.advance(answer, settings).map(State::Handshake)
-            }
-            State::Health(health) => health.advance(answer, settings).map(State::Health),
-            State::Task(exchange) => {
-                (exchange.advance(answer, &mut Context { settings, journal })).map(State::Task)
-            }
-            State::Responded => {
-                let denial = denial::INTERNAL_ERROR.because("already answered");
-                return Need::Step(Step::Respond(self.headers.refuse(&denial)));
-            }
-        };
-        self.need_for(next)
+    /// Lets another task start while this one's handler goes on. It is for a host whose limit
+    /// stands for its threads, once the handler has given its thread back.
+    pub(crate) fn end_turn(&mut self) {
+        self.context.turn = None;
     }
 
-    pub(super) fn end_turn(&mut self) {
-        if let State::Task(exchange) = &mut self.state {
-            exchange.end_turn();
-        }
-    }
-
-    fn need_for(&mut self, next: Next<State>) -> Need {
-        Need::Step(match next {
+    fn follow(&mut self, next: Next<State>) -> Step {
+        let cx = &mut self.context;
+        match next {
             Next::Ask(state, step) => {
                 self.state = state;
-                match self.settings.run_in_memory(&step) {
-                    Some(answer) => return self.take_answer(answer),
-                    None => step,
+                match (step, &cx.settings.memory) {
+                    // The memory store does no I/O, so the host need not hear of it.
+                    (Step::Store(command, _), Some(memory)) => {
+                        let reply = memory.execute(&command);
+                        self.advance(Answer::Stored(reply))
+                    }
+                    (step, _) => step,
                 }
             }
-            Next::Pause(state, pause) => {
-                self.state = state;
-                return Need::Pause(pause);
-            }
-            Next::Respond(reply) => Step::Respond(self.headers.respond(reply)),
+            Next::Respond(reply) => Step::Respond(cx.headers.respond(reply)),
             Next::Refuse(denial) => {
-                self.journal.refuse(&denial);
-                Step::Respond(self.headers.refuse(&denial))
+                cx.journal.refuse(&denial);
+                Step::Respond(cx.headers.refuse(&denial))
             }
-        })
+        }
+    }
+}
+
+impl Context {
+    /// Gives back the task's turn, and its room in the budget.
+    pub(super) fn release(&mut self) {
+        (self.room, self.turn) = (None, None);
+    }
+
+    fn start_task(&mut self, profile: Profile) -> Next<State> {
+        match profile {
+            Profile::Base(route) => base::State::start(route, self).map(State::Base),
+            Profile::Sealed => sealed::State::start(self).map(State::Sealed),
+        }
     }
 }
 

@@ -101,11 +101,8 @@ pub(super) enum Cause {
 
 impl Denial {
     /// The host's own denial, if `answer` is one, or why it does not fit in a reply with this stage.
-    pub(super) fn from_host(
-        answer: Answer<'_>,
-        stage: Stage,
-    ) -> Option<Result<Self, InvalidReply>> {
-        let Answer::ReadableDenial {
+    pub(super) fn from_host(answer: Answer, stage: Stage) -> Option<Result<Self, InvalidReply>> {
+        let Answer::Denied {
             status,
             code,
             message,
@@ -118,7 +115,9 @@ impl Denial {
             if status == ACCEPTED_STATUS {
                 return Err(InvalidReply::BadStatus);
             }
-            let detail = detail.map(|json| Document::parse_at_depth(json, 3));
+            let detail = detail
+                .as_ref()
+                .map(|json| Document::parse_at_depth(json, 3));
             let denial = Self {
                 status,
                 code: code.into(),

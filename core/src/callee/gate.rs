@@ -6,20 +6,12 @@ use std::time::Duration;
 
 use super::authenticated::Authenticated;
 use super::denial::{self, Denial};
-use super::queue::{Place, Queue, Ticket};
-use super::{Settings, chain};
+use super::queue::{Place, Queue};
+use super::{Settings, Step, chain};
 use crate::clock::Deadline;
 
 /// A task that was held up for this long asks its host whether the caller is still there.
 const NOTICEABLE_DELAY: Duration = Duration::from_millis(10);
-
-/// What the gate asks of the host.
-#[derive(Clone, Copy)]
-pub(super) enum Pause {
-    /// Wait until this ticket is due, the time is over, or the caller leaves.
-    Wait(Ticket, Duration),
-    RefreshRevocations,
-}
 
 pub(super) struct Gate {
     /// Absent if the callee has no limit on its tasks.
@@ -36,8 +28,12 @@ enum Awaiting {
     WordOfCaller,
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "it is only returned, never stored"
+)]
 pub(super) enum Passage {
-    Paused(Gate, Pause),
+    Paused(Gate, Step),
     /// The handler may start now. The turn, if there is one, lasts until it is dropped.
     Open(Option<Place>),
     Refused(Denial),
@@ -85,7 +81,7 @@ impl Gate {
     fn seek_turn(mut self, request: &Authenticated, settings: &Settings) -> Passage {
         if !self.is_waiting() {
             if settings.options.ask_for_revocations {
-                return self.pause(Awaiting::Revocations, Pause::RefreshRevocations);
+                return self.pause(Awaiting::Revocations, Step::REFRESH_REVOCATIONS);
             }
             return self.check_caller(request, settings);
         }
@@ -119,10 +115,10 @@ impl Gate {
 
     fn wait(self, awaiting: Awaiting, time: Duration) -> Passage {
         let ticket = self.place.as_ref().map_or(0, |place| place.ticket);
-        self.pause(awaiting, Pause::Wait(ticket, time))
+        self.pause(awaiting, Step::Wait(ticket, time))
     }
 
-    fn pause(self, awaiting: Awaiting, pause: Pause) -> Passage {
-        Passage::Paused(Self { awaiting, ..self }, pause)
+    fn pause(self, awaiting: Awaiting, step: Step) -> Passage {
+        Passage::Paused(Self { awaiting, ..self }, step)
     }
 }

@@ -3,7 +3,7 @@
 use super::challenge::Challenge;
 use super::denial::{self, Denial};
 use super::step::Next;
-use super::{Answer, Settings, Step, store};
+use super::{Answer, SealedCalls, Settings, Step, store};
 use crate::json::{self, Field};
 use crate::message::{SEALED_OFFER, SEALED_OFFER_LIMIT};
 use crate::offer::{Binding, Evidence, Offer, Role};
@@ -11,8 +11,6 @@ use crate::response::Reply;
 
 pub(super) struct Handshake {
     binding: Binding,
-    /// Absent unless sealed calls are offered.
-    max_sealed_payload: Option<u64>,
     awaiting: Awaiting,
 }
 
@@ -22,41 +20,36 @@ enum Awaiting {
 }
 
 impl Handshake {
-    pub(super) fn start(
-        nonce: String,
-        max_sealed_payload: Option<u64>,
-        settings: &Settings,
-    ) -> Next<Self> {
+    pub(super) fn start(nonce: String, settings: &Settings) -> Next<Self> {
         let handshake = Self {
             binding: Binding {
                 role: Role::Callee,
                 public_key: settings.keyring.current(),
                 nonce,
             },
-            max_sealed_payload,
             awaiting: Awaiting::Epoch,
         };
         match store::epoch_command() {
-            Ok(command) => Next::Ask(handshake, Step::Store(command)),
+            Ok(command) => Next::Ask(handshake, Step::store(command)),
             Err(error) => Next::Refuse(denial::internal_error(&error)),
         }
     }
 
-    pub(super) fn advance(mut self, answer: Answer<'_>, settings: &Settings) -> Next<Self> {
+    pub(super) fn advance(mut self, answer: Answer, settings: &Settings) -> Next<Self> {
         match (&self.awaiting, answer) {
             (Awaiting::Epoch, answer) => {
                 match issue_challenge(&self.binding, &answer.into_store_reply(), settings) {
                     Ok(challenge) if settings.options.attest => {
-                        let step = Step::Attest(self.binding.clone());
+                        let step = Step::attest(self.binding.clone());
                         self.awaiting = Awaiting::Evidence { challenge };
                         Next::Ask(self, step)
                     }
-                    Ok(challenge) => self.offer(Evidence::software_only(), &challenge),
+                    Ok(challenge) => self.offer(Evidence::software_only(), &challenge, settings),
                     Err(denial) => Next::Refuse(denial),
                 }
             }
             (Awaiting::Evidence { challenge }, Answer::Evidence(evidence)) => {
-                self.offer(evidence, challenge)
+                self.offer(evidence, challenge, settings)
             }
             (Awaiting::Evidence { .. }, _) => {
                 Next::Refuse(denial::INTERNAL_ERROR.because("the agent could not attest its key"))
@@ -64,9 +57,13 @@ impl Handshake {
         }
     }
 
-    fn offer(&self, evidence: Evidence, challenge: &str) -> Next<Self> {
-        let sealed = (self.max_sealed_payload)
-            .map(|limit| json::object(&[(SEALED_OFFER_LIMIT, Field::Integer(limit))]));
+    fn offer(&self, evidence: Evidence, challenge: &str, settings: &Settings) -> Next<Self> {
+        let options = &settings.options.sealed;
+        let limit = (
+            SEALED_OFFER_LIMIT,
+            Field::Integer(options.max_payload_bytes),
+        );
+        let sealed = (options.calls != SealedCalls::Off).then(|| json::object(&[limit]));
         let binding = self.binding.clone();
         let offer = Offer { binding, evidence }.to_json(&[
             ("challenge", Some(Field::Text(challenge))),

@@ -1,7 +1,6 @@
 //! Answering a load balancer: an agent is healthy if it knows what has been revoked, and its store
 //! answers.
 
-use super::gate::Pause;
 use super::step::Next;
 use super::{Answer, Settings, Step, chain, denial, store};
 use crate::response::Reply;
@@ -15,14 +14,14 @@ pub(super) enum Health {
 impl Health {
     pub(super) fn start(settings: &Settings) -> Next<Self> {
         match settings.options.ask_for_revocations {
-            true => Next::Pause(Self::Revocations, Pause::RefreshRevocations),
+            true => Next::Ask(Self::Revocations, Step::REFRESH_REVOCATIONS),
             false => Self::ask_store(settings),
         }
     }
 
-    pub(super) fn advance(self, answer: Answer<'_>, settings: &Settings) -> Next<Self> {
+    pub(super) fn advance(self, answer: Answer, settings: &Settings) -> Next<Self> {
         match (self, answer) {
-            (Self::Revocations, Answer::Slept) => Self::ask_store(settings),
+            (Self::Revocations, Answer::Done) => Self::ask_store(settings),
             (Self::Revocations, _) => Next::Refuse(chain::revocations_unavailable()),
             (Self::Store, answer) => match store::read_epoch(&answer.into_store_reply()) {
                 Some(_) => Next::Respond(Reply {
@@ -38,7 +37,7 @@ impl Health {
         let command = chain::check_snapshot(settings)
             .and_then(|()| store::epoch_command().map_err(|error| denial::internal_error(&error)));
         match command {
-            Ok(command) => Next::Ask(Self::Store, Step::Store(command)),
+            Ok(command) => Next::Ask(Self::Store, Step::store(command)),
             Err(denial) => Next::Refuse(denial),
         }
     }

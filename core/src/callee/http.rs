@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use super::CalleeOptions;
 use super::denial::{self, Denial};
+use super::{CalleeOptions, SealedCalls};
 use crate::json::MAX_MESSAGE_BYTES;
 use crate::message::{HANDSHAKE_PATH, LEGACY_TASK_PATH, SEALED_PATH, TASK_PATH};
 use crate::response::Reply;
+use crate::shape::values::{Bytes, HeaderFields};
 
 const MAX_NONCE_CHARS: usize = 256;
 
@@ -32,16 +33,18 @@ impl fmt::Debug for RequestHead<'_> {
     }
 }
 
-/// What to send back.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct HttpResponse {
-    /// The status.
-    pub status: u16,
-    /// Every header but `Content-Length`, with lowercase names.
-    pub headers: Vec<(&'static str, String)>,
-    /// JSON, nothing with status 204, or the first bytes of a sealed reply.
-    pub body: Vec<u8>,
+shape! {
+    /// What to send back.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct HttpResponse as ResponseFields [output] {
+        /// The status.
+        pub status: u16,
+        /// Every header but `Content-Length`, with lowercase names.
+        pub headers: Vec<(&'static str, String)> as Vec<HeaderFields>,
+        /// JSON, nothing with status 204, or the first bytes of a sealed reply.
+        pub body: Bytes,
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -50,12 +53,28 @@ pub(super) enum TaskRoute {
     Legacy,
 }
 
-pub(super) enum Route {
-    Handshake { nonce: String },
-    Task(TaskRoute),
-    Health,
-    Preflight,
+#[derive(Clone, Copy)]
+pub(super) enum Profile {
+    Base(TaskRoute),
+    Sealed,
 }
+
+pub(super) enum Route {
+    Handshake {
+        nonce: String,
+    },
+    Task(Profile),
+    Health,
+    /// One of a gateway's public paths.
+    Public,
+    /// A preflight, or a gateway's card.
+    Fixed(Reply),
+}
+
+const PREFLIGHT: Route = Route::Fixed(Reply {
+    status: 204,
+    bytes: Vec::new(),
+});
 
 /// Whether `path` is one that a profile defines.
 pub(crate) fn is_protocol_path(path: &str) -> bool {
@@ -69,26 +88,30 @@ pub(super) fn is_free_path(path: &str) -> bool {
 
 impl RequestHead<'_> {
     pub(super) fn route(&self, options: &CalleeOptions) -> Result<Route, Denial> {
-        if let Some(route) = self.task_route(options) {
-            return self.task(route);
+        if let Some(profile) = self.profile(options) {
+            return self.task(profile);
+        }
+        if let Some(route) = options.gateway.as_ref().and_then(|app| app.route(self)) {
+            return Ok(route);
         }
         match (self.method, self.path) {
             ("GET", HANDSHAKE_PATH) => self.handshake(),
             ("GET" | "HEAD", path) if options.health_path.as_deref() == Some(path) => {
                 Ok(Route::Health)
             }
-            ("OPTIONS", HANDSHAKE_PATH | TASK_PATH | LEGACY_TASK_PATH) => Ok(Route::Preflight),
-            ("OPTIONS", SEALED_PATH) if options.sealed.calls != super::SealedCalls::Off => {
-                Ok(Route::Preflight)
-            }
+            ("OPTIONS", HANDSHAKE_PATH | TASK_PATH | LEGACY_TASK_PATH) => Ok(PREFLIGHT),
+            ("OPTIONS", SEALED_PATH) if options.sealed.calls != SealedCalls::Off => Ok(PREFLIGHT),
             _ => Err(denial::NOT_FOUND.because("this agent serves no such path")),
         }
     }
 
-    pub(super) fn task_route(&self, options: &CalleeOptions) -> Option<TaskRoute> {
+    pub(super) fn profile(&self, options: &CalleeOptions) -> Option<Profile> {
         match (self.method, self.path) {
-            ("POST", TASK_PATH) => Some(TaskRoute::Authenticated),
-            ("POST", LEGACY_TASK_PATH) if options.legacy => Some(TaskRoute::Legacy),
+            ("POST", TASK_PATH) => Some(Profile::Base(TaskRoute::Authenticated)),
+            ("POST", LEGACY_TASK_PATH) if options.legacy => Some(Profile::Base(TaskRoute::Legacy)),
+            ("POST", SEALED_PATH) if options.sealed.calls != SealedCalls::Off => {
+                Some(Profile::Sealed)
+            }
             _ => None,
         }
     }
@@ -106,10 +129,12 @@ impl RequestHead<'_> {
             })
     }
 
-    fn task(&self, route: TaskRoute) -> Result<Route, Denial> {
-        match self.content_length.map(str::parse) {
-            None | Some(Ok(1..=MAX_MESSAGE_BYTES)) => Ok(Route::Task(route)),
-            Some(_) => Err(denial::BAD_REQUEST.because("the body must have 1 to 1,048,576 bytes")),
+    fn task(&self, profile: Profile) -> Result<Route, Denial> {
+        match (profile, self.content_length.map(str::parse)) {
+            (Profile::Sealed, _) | (_, None | Some(Ok(1..=MAX_MESSAGE_BYTES))) => {
+                Ok(Route::Task(profile))
+            }
+            _ => Err(denial::BAD_REQUEST.because("the body must have 1 to 1,048,576 bytes")),
         }
     }
 

@@ -8,7 +8,8 @@ use super::authenticated::Authenticated;
 use super::denial::{Cause, Denial};
 use crate::clock::Timestamp;
 use crate::keys::VerifyingKey;
-use crate::outcome::Stage;
+use crate::outcome::{Stage, StageName};
+use crate::shape::values::Timespan;
 
 const FORKED: &str = "this callee was made before the process forked, so its memory store refuses \
     every call. Do not preload the app, and give several workers one channel key, one challenge \
@@ -17,53 +18,44 @@ const OTHER_WORKER: &str = "a task came for a handshake that this process did no
     harmless just after a restart. But the memory store serves exactly one worker: give several \
     workers one channel key, one challenge secret and a shared store";
 
-/// How a task's delivery ended, as far as the callee can tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DeliveryOutcome {
-    /// The reply was an acceptance.
-    Accepted,
-    /// The reply was a denial.
-    Denied,
-    /// The request gave no key for a reply, so its refusal proves nothing to the caller.
-    Unauthenticated,
-    /// No whole reply went out.
-    Lost,
-}
-
-impl DeliveryOutcome {
-    /// The name of the same outcome at the caller.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Accepted => "accepted",
-            Self::Denied => "denied",
-            Self::Unauthenticated => "unauthenticated",
-            Self::Lost => "lost",
-        }
+shape! {
+    /// How a task's delivery ended, as far as the callee can tell.
+    #[non_exhaustive]
+    pub names DeliveryOutcome as OutcomeName [output] {
+        /// The reply was an acceptance.
+        Accepted = "accepted",
+        /// The reply was a denial.
+        Denied = "denied",
+        /// The request gave no key for a reply, so its refusal proves nothing to the caller.
+        Unauthenticated = "unauthenticated",
+        /// No whole reply went out.
+        Lost = "lost",
     }
 }
 
-/// One delivery of a task, for a log or a metric. It holds no payload and no output, and nothing
-/// of a request whose holder proof did not verify but its digest.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DeliveryRecord {
-    /// How it ended.
-    pub outcome: DeliveryOutcome,
-    /// Where it stopped. A resend that got the first reply again has [`Stage::Duplicate`].
-    pub stage: Option<Stage>,
-    /// A denial's code.
-    pub code: Option<String>,
-    /// The leaf's subject.
-    pub subject: Option<VerifyingKey>,
-    /// The capability asked for. It is the caller's text, so escape it.
-    pub capability: Option<String>,
-    /// The caller's name for the provenance record. Escape that too.
-    pub record_id: Option<String>,
-    /// The digest that the caller's outcome has.
-    pub request_sha256: Option<[u8; 32]>,
-    /// From the request's headers until now.
-    pub duration: Duration,
+shape! {
+    /// One delivery of a task, for a log or a metric. It holds no payload and no output, and nothing
+    /// of a request whose holder proof did not verify but its digest.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct DeliveryRecord as RecordFields [output] {
+        /// How it ended.
+        pub outcome: DeliveryOutcome as OutcomeName,
+        /// Where it stopped. A resend that got the first reply again has [`Stage::Duplicate`].
+        pub stage: Option<Stage> as Option<StageName>,
+        /// A denial's code.
+        pub code: Option<String>,
+        /// The leaf's subject.
+        pub subject: Option<VerifyingKey> as Option<String>,
+        /// The capability asked for. It is the caller's text, so escape it.
+        pub capability: Option<String>,
+        /// The caller's name for the provenance record. Escape that too.
+        pub record_id: Option<String>,
+        /// The digest that the caller's outcome has.
+        pub request_sha256: Option<[u8; 32]> as Option<String>,
+        /// From the request's headers until now.
+        pub duration: Duration as Timespan,
+    }
 }
 
 /// Something for the agent's log, which its caller is never told.

@@ -1,12 +1,12 @@
 //! The callee's side: admit a task, run it at most once, and answer with an authenticated reply.
 //!
 //! The host passes each HTTP request to [`Callee::receive`] and carries out the [`Step`]s of the
-//! [`Delivery`] until one is [`Step::Respond`].
+//! [`Delivery`] until one says that it is over.
 
 // Every profile shares `handshake`, `claim`, `admission` and `gate`. Each profile's envelope, and
 // the order in which it uses them, are in `base` and `sealed`.
 mod admission;
-mod attestation;
+pub(crate) mod attestation;
 mod authenticated;
 mod base;
 mod budget;
@@ -19,18 +19,17 @@ mod gate;
 pub(crate) mod gateway;
 mod handshake;
 mod health;
-mod http;
-mod journal;
+pub(crate) mod http;
+pub(crate) mod journal;
 mod keyring;
 mod known_chains;
 mod options;
 mod queue;
-mod sealed;
+pub(crate) mod sealed;
 mod shares;
-mod step;
+pub(crate) mod step;
 mod store;
-mod streaming;
-mod task;
+pub(crate) mod task;
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
@@ -38,17 +37,17 @@ use std::sync::{Arc, Mutex};
 
 pub use attestation::{AttestationRequirement, CallerAttestation};
 pub use delivery::Delivery;
-pub use gateway::{A2A_BINDING, GatewayOptions, ScreenedRequest, Users, public_card};
-pub(crate) use http::is_protocol_path;
+pub use gateway::{GatewayOptions, ScreenedRequest, Users};
 pub use http::{HttpResponse, RequestHead};
 pub use journal::{DeliveryOutcome, DeliveryRecord, Notice};
 pub use options::{CalleeOptions, InvalidConfiguration, Policy, Store};
 pub use queue::Ticket;
 pub use sealed::{SealedCalls, SealedOptions};
-pub use step::{ATTESTER_TIMEOUT, Answer, Step};
-pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, STORE_TIMEOUT, redis_keys};
-pub use streaming::{StreamingAnswer, StreamingDelivery, StreamingStep};
+pub use step::{Answer, Step};
+pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, redis_keys};
 pub use task::{Request, Task};
+
+pub use crate::cards::{A2A_BINDING, public_card};
 
 use self::budget::Budget;
 use self::keyring::Keyring;
@@ -78,16 +77,6 @@ struct Settings {
     /// The process that made the callee.
     process: Process,
     has_advised: AtomicBool,
-}
-
-impl Settings {
-    /// The answer to a step for the memory store. That does no I/O, so the host need not hear of it.
-    fn run_in_memory(&self, step: &Step) -> Option<Answer<'static>> {
-        match (step, &self.memory) {
-            (Step::Store(command), Some(memory)) => Some(Answer::Stored(memory.execute(command))),
-            _ => None,
-        }
-    }
 }
 
 impl Callee {
@@ -168,17 +157,14 @@ impl Callee {
     }
 
     /// The waiting tasks that can go on. Look after each step and after dropping a delivery,
-    /// and end their `StreamingStep::Wait`.
+    /// and end their [`Step::Wait`].
     pub fn due_tickets(&self) -> Vec<Ticket> {
         self.0.queue.as_ref().map(Queue::due).unwrap_or_default()
     }
 
-    /// Starts on an HTTP request whose body has not been read. It neither offers nor serves
-    /// sealed calls, which need `receive_streaming`.
+    /// Starts on an HTTP request whose body has not been read.
     pub fn receive(&self, head: &RequestHead<'_>) -> (Delivery, Step) {
-        let (mut delivery, need) = Delivery::start(Arc::clone(&self.0), head, None);
-        let step = delivery.step_for(need);
-        (delivery, step)
+        Delivery::start(Arc::clone(&self.0), head)
     }
 }
 

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use super::http::is_free_path;
 use super::{AttestationRequirement, DEFAULT_STORE_CAPACITY, MemoryStore, budget, store};
-use crate::clock::{Clock, check_lifetime, check_long_lifetime};
+use crate::clock::{Clock, MAX_TIMEOUT, check_lifetime, check_long_lifetime};
 use crate::failure::InvalidInput;
 use crate::keys::{ChannelKey, VerifyingKey};
 use crate::revocation::Snapshot;
@@ -81,8 +81,8 @@ pub struct CalleeOptions {
     /// What has been revoked so far: nothing. See
     /// [`Callee::update_revocations`](super::Callee::update_revocations).
     pub revocations: Option<Snapshot>,
-    /// Whether each task asks its host for newer revocations, which only `receive_streaming` can
-    /// do: no. If so, no task starts until there is a snapshot.
+    /// Whether each task asks its host for newer revocations: no.
+    /// If so, no task starts until there is a snapshot.
     pub ask_for_revocations: bool,
     /// If set, tasks are denied unless there is a snapshot of revocations no older than this.
     pub max_revocation_staleness: Option<Duration>,
@@ -137,6 +137,12 @@ impl CalleeOptions {
     pub fn fit_small_host(&mut self) {
         self.payload_budget = 32 << 20;
         self.sealed.max_payload_bytes = 16 << 20;
+    }
+
+    /// Sets the limits for a host that runs each handler on one of so many threads. A burst then
+    /// waits for them for as long as any base call can.
+    pub(crate) fn fit_threads(&mut self, threads: u64) {
+        (self.max_concurrent_tasks, self.queue_timeout) = (Some(threads), MAX_TIMEOUT);
     }
 
     pub(super) fn caller_requirement(&self) -> AttestationRequirement {
@@ -248,7 +254,7 @@ impl fmt::Debug for CalleeOptions {
 /// Settings with which a callee cannot work.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct InvalidConfiguration(pub(super) Cow<'static, str>);
+pub struct InvalidConfiguration(pub(crate) Cow<'static, str>);
 
 impl From<InvalidInput> for InvalidConfiguration {
     fn from(error: InvalidInput) -> Self {

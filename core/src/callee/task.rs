@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use zeroize::Zeroizing;
-
+use super::attestation::AttestationName;
 use super::authenticated::Intent;
 use super::denial::{self, Denial};
 use super::{Answer, CallerAttestation};
@@ -12,6 +11,8 @@ use crate::crypto;
 use crate::json::{self, Document, Field};
 use crate::outcome::Stage;
 use crate::response::{ACCEPTED_STATUS, InvalidReply, ReplyBody};
+use crate::sealed::InnerRequest;
+use crate::shape::values::{Bytes, HeaderFields, SecretBytes};
 
 /// A request whose chain, holder proof and caller attestation have verified, and that is no copy.
 #[derive(Clone, Debug)]
@@ -28,6 +29,42 @@ pub struct Request {
     pub parent_record_hash: Option<String>,
     /// What is known of the caller's workload.
     pub caller_attestation: CallerAttestation,
+}
+
+shape! { [output] struct TaskRequestFields {
+    chain: Chain,
+    subject: String,
+    capability: String,
+    record_id: String,
+    parent_record_hash: Option<String>,
+    caller_attestation: AttestationName,
+    caller_measurement: Option<String>,
+}}
+
+shape! { [output] struct InnerRequestFields {
+    method: String,
+    target: String,
+    // Percent-decoded, without the query.
+    path: String,
+    headers: Vec<HeaderFields>,
+}}
+
+crossings! {
+    Request => TaskRequestFields: |request| TaskRequestFields {
+        subject: request.chain.leaf().subject.cross(),
+        chain: request.chain,
+        capability: request.capability,
+        record_id: request.record_id,
+        parent_record_hash: request.parent_record_hash,
+        caller_attestation: request.caller_attestation.kind().cross(),
+        caller_measurement: request.caller_attestation.measurement().map(Into::into),
+    };
+    InnerRequest => InnerRequestFields: |request| InnerRequestFields {
+        path: request.path(),
+        method: request.method,
+        target: request.target,
+        headers: request.headers.cross(),
+    };
 }
 
 impl Request {
@@ -68,26 +105,28 @@ impl Request {
     }
 }
 
-/// An admitted task. No other delivery of it reaches a handler.
-#[non_exhaustive]
-pub struct Task {
-    /// Who asks for what.
-    pub request: Request,
-    /// What both the leaf and the policy allow, sorted.
-    pub effective_scope: Vec<String>,
-    /// The hash of this hop's provenance record: the next hop's `parent_record_hash`.
-    pub record_hash: String,
-    /// The opened payload. If `ca2a-runtime` sealed it, nothing binds it to its sender, so another
-    /// delegate can submit it under its own proof. This library's callers bind theirs.
-    pub payload: Option<Zeroizing<Vec<u8>>>,
-    /// The whole A2A message as canonical JSON. The holder proof does not cover its `parts`, or
-    /// anything else that is not in the fields above.
-    pub unverified_message: String,
-    /// Whether it came as a sealed call. If so, the holder proof covers the whole chain and the
-    /// payload, there is no message but `{}`, and only the caller can read the reply.
-    pub sealed: bool,
-    /// The HTTP request, for a handler that takes those. Its body is the payload.
-    pub http: Option<Box<crate::sealed::InnerRequest>>,
+shape! {
+    /// An admitted task. No other delivery of it reaches a handler.
+    #[non_exhaustive]
+    pub struct Task as AdmittedTaskFields [output] {
+        /// Who asks for what.
+        pub request: Request as TaskRequestFields,
+        /// What both the leaf and the policy allow, sorted.
+        pub effective_scope: Vec<String>,
+        /// The hash of this hop's provenance record: the next hop's `parent_record_hash`.
+        pub record_hash: String,
+        /// The opened payload. If `ca2a-runtime` sealed it, nothing binds it to its sender, so another
+        /// delegate can submit it under its own proof. This library's callers bind theirs.
+        pub payload: Option<SecretBytes>,
+        /// The whole A2A message as canonical JSON. The holder proof does not cover its `parts`, or
+        /// anything else that is not in the fields above.
+        pub unverified_message: String as Bytes,
+        /// Whether it came as a sealed call. If so, the holder proof covers the whole chain and the
+        /// payload, there is no message but `{}`, and only the caller can read the reply.
+        pub sealed: bool,
+        /// The HTTP request, for a handler that takes those. Its body is the payload.
+        pub http: Option<InnerRequest> as Option<InnerRequestFields>,
+    }
 }
 
 impl Task {
@@ -124,14 +163,14 @@ pub(super) struct Acceptance {
 
 impl Acceptance {
     /// The accepting body for the handler's last answer, or else why the task is denied.
-    pub(super) fn reply_body(&self, answer: Answer<'_>) -> Result<ReplyBody<'static>, Denial> {
-        let Answer::Handled { readable_data } = answer else {
+    pub(super) fn reply_body(&self, answer: Answer) -> Result<ReplyBody<'static>, Denial> {
+        let Answer::Handled(readable_data) = answer else {
             return Err(match Denial::from_host(answer, Stage::Handler) {
                 Some(denial) => denial.unwrap_or_else(|flaw| self.unusable(flaw)),
                 None => denial::HANDLER_FAILED.because("the handler failed"),
             });
         };
-        self.body(readable_data)
+        self.body(readable_data.as_deref())
             .and_then(|body| ReplyBody::of_canonical(ACCEPTED_STATUS, body.into()))
             .map_err(|flaw| self.unusable(flaw))
     }

@@ -1,38 +1,49 @@
-//! One call of the base profile: a [`Preparation`], one POST, and the judgement of its reply.
+//! One call, in either profile: a [`Preparation`], one POST, and the judgement of its reply.
 
-use std::fmt;
-use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, mem};
 
-use super::message::{AddressedTask, Destination, MessageDraft};
-use super::preparation::{Preparation, Progress, Question, Signed};
+use super::base::{BaseTask, Destination};
+use super::codec::{Awaited, Dispatch};
+use super::coding::{blame_coding, unread_coding};
+use super::incoming::{Gathered, Incoming};
+use super::preparation::{Preparation, Progress};
+use super::repeats::Attempt;
 use super::reuse::ReuseGuard;
-use super::task::CheckedTask;
-use super::{Answer, Caller, Completion, Identity, LegacyReply, Step, Task};
-use crate::clock::{Clock, Deadline, MAX_TIMEOUT};
-use crate::failure::{Fault, Interruption, LostReply, NotSent, UnauthenticatedReply};
-use crate::message::{LEGACY_TASK_PATH, TASK_PATH};
+use super::sealed::{Receiving, Transition};
+use super::{Answer, Caller, Completion, Identity, Step, Task};
+use crate::clock::{Clock, Deadline, Lapse, MAX_TIMEOUT};
+use crate::failure::{LostReply, NotSent, Reason, UnauthenticatedReply};
+use crate::fault::{Fault, Interruption, SettingNames};
+use crate::json::Document;
 use crate::outcome::CallError;
 use crate::peer::Peer;
 use crate::process::Process;
-use crate::response::{Occurrence, PendingResponse};
 use crate::trust::Trust;
 
-const JSON: &str = "application/json";
-
 /// A call in progress. The host carries out each [`Step`] and passes the result to
-/// [`advance`](Self::advance), until the step is [`Step::Done`] or an error ends the call.
+/// [`advance`](Self::advance), until the step is [`Step::Done`] or an error ends the call. Either
+/// way, the host then closes a reply that has not ended.
 pub struct Call {
     state: State,
+    /// Present between the headers and the end of a reply that is judged whole.
+    incoming: Option<Incoming>,
+    /// Present while a reply that names a coding which is not read has given nothing that is sound.
+    unread_coding: Option<&'static str>,
     deadline: Deadline,
     process: Process,
+    /// Absent for a part of a call that runs alone.
+    caller: Option<Caller>,
+    /// Present for an HTTP request that is not safe to repeat.
+    pub(super) attempt: Option<Attempt>,
+    pub(super) redirected_from: Option<[u8; 32]>,
 }
 
 enum State {
-    Preparing(Box<Preparation<MessageDraft>>),
-    AwaitingReply(Box<PendingResponse>, ReuseGuard),
-    AwaitingLegacyReply,
+    Preparing(Box<Preparation>),
+    Posted(Awaited, ReuseGuard),
+    Receiving(Box<Receiving>, ReuseGuard),
     /// The call is over, and the host never had the task's bytes.
     EndedUnsent,
     /// The call is over, and the host had the task's bytes, so it may have sent them.
@@ -46,15 +57,15 @@ impl Call {
         trust: Trust,
         max_age: Duration,
         clock: Arc<dyn Clock>,
-    ) -> Result<(Self, Step), NotSent> {
+    ) -> Result<(Self, Step), CallError> {
         let progress = Preparation::handshake(trust, max_age, Arc::clone(&clock))?;
-        let mut call = Self::new(max_age, clock)?;
+        let mut call = Self::new(None, max_age, clock)?;
         let step;
         (call.state, step) = call.follow(progress)?;
         Ok((call, step))
     }
 
-    /// The building of a task alone. It ends in [`Completion::Message`].
+    /// The building of a base task alone. It ends in [`Completion::Message`].
     ///
     /// A callee may take two messages for copies if they have the same peer, capability, record
     /// ID and parent, and no payload. Make a new handshake to send such a task again.
@@ -63,115 +74,160 @@ impl Call {
         peer: &Peer,
         task: Task,
         clock: Arc<dyn Clock>,
-    ) -> Result<(Self, Step), NotSent> {
-        Self::start(MAX_TIMEOUT, clock, || {
-            let task = AddressedTask {
-                task: CheckedTask::new(task)?,
-                destination: Destination::Host,
-            };
-            peer.check_fresh()?;
-            Preparation::draft(identity.clone(), peer.clone(), task, ReuseGuard::default())
-        })
-    }
-
-    pub(super) fn connect(caller: &Caller, timeout: Duration) -> Result<(Self, Step), NotSent> {
-        let reuse = caller.0.appraisals.guard_latest();
-        Self::start(timeout, Arc::clone(&caller.0.clock), || {
-            Preparation::connect(caller, reuse)
-        })
-    }
-
-    pub(super) fn send(
-        caller: &Caller,
-        task: Task,
-        destination: Destination,
-        timeout: Duration,
-    ) -> Result<(Self, Step), NotSent> {
-        let reuse = caller.0.appraisals.guard_latest();
-        Self::start(timeout, Arc::clone(&caller.0.clock), || {
-            let task = CheckedTask::new(task)?;
-            Preparation::send(caller, AddressedTask { task, destination }, reuse)
-        })
+    ) -> Result<(Self, Step), CallError> {
+        let call = Self::new(None, MAX_TIMEOUT, clock)?;
+        let task = Box::new(BaseTask::new(task, Destination::Host)?);
+        peer.check_fresh()?;
+        let (identity, peer) = (identity.clone(), peer.clone());
+        call.begin(Preparation::draft(
+            identity,
+            peer,
+            task,
+            ReuseGuard::default(),
+        ))
     }
 
     /// The time that the host has for the current step.
     pub fn remaining(&mut self) -> Duration {
-        self.deadline.check().unwrap_or_default()
+        let for_the_call = self.deadline.check().unwrap_or_default();
+        let for_the_read = match &mut self.state {
+            State::Receiving(receiving, _) => receiving.remaining(),
+            _ => None,
+        };
+        for_the_read.map_or(for_the_call, |time| time.min(for_the_call))
     }
 
     /// Takes the result of the current step, and returns the next.
-    pub fn advance(&mut self, answer: Answer<'_>) -> Result<Step, CallError> {
-        match (self.take_state()?, answer) {
+    pub fn advance(&mut self, answer: Answer) -> Result<Step, CallError> {
+        let step = match self.process.is_current() {
+            true => self.gather(answer),
+            false => Err(UnauthenticatedReply::wrong_process().into()),
+        };
+        self.observe(step)
+    }
+
+    /// Ends the call because the host leaves it, and says what is known. Unlike
+    /// [`Answer::Interrupted`], this always gives an error.
+    pub fn abandon(&mut self, interruption: Interruption) -> CallError {
+        let outcome = self.advance(Answer::Interrupted(interruption)).err();
+        self.take_state();
+        outcome.unwrap_or_else(|| interruption.fault().lost().into())
+    }
+
+    /// Starts the one deadline.
+    pub(super) fn new(
+        caller: Option<Caller>,
+        timeout: Duration,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Self, NotSent> {
+        Ok(Self {
+            state: State::EndedUnsent,
+            incoming: None,
+            unread_coding: None,
+            deadline: Deadline::from_now(timeout, clock)?,
+            process: Process::current(),
+            caller,
+            attempt: None,
+            redirected_from: None,
+        })
+    }
+
+    pub(super) fn begin(
+        mut self,
+        start: Result<Progress, NotSent>,
+    ) -> Result<(Self, Step), CallError> {
+        let step = start.and_then(|progress| self.prepare(progress));
+        let step = self.observe(step.map_err(Into::into))?;
+        Ok((self, step))
+    }
+
+    /// Turns the pieces of a reply that is judged whole into one answer.
+    fn gather(&mut self, answer: Answer) -> Result<Step, CallError> {
+        let is_awaited_whole = match &self.state {
+            State::Preparing(preparation) => preparation.awaits_offer(),
+            state => matches!(state, State::Posted(Awaited::Whole(_), _)),
+        };
+        if let Answer::Head {
+            content_encoding, ..
+        } = &answer
+        {
+            self.unread_coding = content_encoding.as_deref().and_then(unread_coding);
+        }
+        let gathered = match (self.incoming.take(), answer) {
+            (None, Answer::Head { status, .. }) if is_awaited_whole => {
+                Gathered::Part(Incoming::new(status))
+            }
+            (None, answer) => Gathered::Whole(answer),
+            (Some(incoming), answer) => incoming.take(answer),
+        };
+        let answer = match gathered {
+            Gathered::Part(incoming) if self.deadline.check().is_ok() => {
+                self.incoming = Some(incoming);
+                return Ok(Step::Read);
+            }
+            Gathered::Part(_) => Answer::Interrupted(Interruption::MaybeSent(Fault::Timeout)),
+            Gathered::Whole(answer) => answer,
+        };
+        // Once a reply has given JSON or output, its coding is not what is wrong with it.
+        self.unread_coding.take_if(|_| match &answer {
+            Answer::Reply { body, .. } => Document::parse(body).is_ok(),
+            Answer::Interrupted(_) => is_awaited_whole,
+            answer => matches!(answer, Answer::Taken),
+        });
+        self.transition(answer)
+    }
+
+    fn transition(&mut self, answer: Answer) -> Result<Step, CallError> {
+        match (self.take_state(), answer) {
+            (State::Preparing(preparation), Answer::Interrupted(interruption)) => {
+                Err((preparation.abandon(interruption.fault(), &self.names())).into())
+            }
             (State::Preparing(preparation), answer) => {
                 self.deadline.check().map_err(NotSent::from)?;
-                Ok(self.next_step(preparation.advance(answer)?)?)
+                Ok(self.prepare(preparation.advance(answer)?)?)
             }
-            (State::AwaitingReply(pending, reuse), Answer::Reply { status, body }) => {
-                let accepted = pending.verify(status, body)?;
-                reuse.disarm();
-                Ok(Step::Done(Completion::Accepted(accepted)))
+            (State::Posted(..), Answer::Interrupted(interruption)) => {
+                Err(CallError::interrupted(interruption, &self.names()))
             }
-            (State::AwaitingLegacyReply, Answer::Reply { status, body }) => {
-                self.deadline.check().map_err(LostReply::from)?;
-                let reply = LegacyReply::read(status, body).map_err(|e| e.with_status(status))?;
-                Ok(Step::Done(Completion::Legacy(reply)))
+            (State::Posted(Awaited::Whole(reply), reuse), Answer::Reply { status, body }) => {
+                let completion = reply.judge(status, &body, &mut self.deadline)?;
+                // A legacy reply shows nothing of who sent it.
+                if matches!(completion, Completion::Accepted(_)) {
+                    reuse.disarm();
+                }
+                Ok(Step::Done(completion))
             }
-            (State::AwaitingReply(..) | State::AwaitingLegacyReply, _) => {
-                Err(Fault::Other.lost().into())
+            (State::Posted(Awaited::Sealed(expectation), reuse), answer) => {
+                let transition = Receiving::start(answer, *expectation, &mut self.deadline);
+                self.receive(transition, reuse)
+            }
+            (State::Posted(..), _) => Err(Fault::Other.lost().into()),
+            (State::Receiving(receiving, reuse), answer) => {
+                let transition = receiving.advance(answer, &mut self.deadline);
+                self.receive(transition, reuse)
+            }
+            // A host may be interrupted before it has used the last step's result.
+            (State::EndedMaybeSent, Answer::Interrupted(late)) => Err(late.fault().lost().into()),
+            (State::EndedUnsent, Answer::Interrupted(late)) => {
+                Err(late.fault().not_sent(&self.names()).into())
             }
             (State::EndedMaybeSent, _) => Err(UnauthenticatedReply::already_used().into()),
             (State::EndedUnsent, _) => Err(NotSent::already_ended().into()),
         }
     }
 
-    /// Ends the call because the current step gave no answer, and says what is known. A host that
-    /// is interrupted before it has used the last step's result may report that too.
-    pub fn abandon(&mut self, interruption: Interruption) -> CallError {
-        let fault = interruption.fault();
-        let error = match self.take_state() {
-            Err(wrong_process) => wrong_process.into(),
-            Ok(State::Preparing(preparation)) => preparation.abandon(fault).into(),
-            Ok(State::AwaitingReply(..) | State::AwaitingLegacyReply) => interruption.into(),
-            Ok(State::EndedMaybeSent) => fault.lost().into(),
-            Ok(State::EndedUnsent) => fault.not_sent().into(),
-        };
-        self.deadline.blame_clock(error)
-    }
-
-    /// Starts the deadline, and then the preparation.
-    fn start(
-        timeout: Duration,
-        clock: Arc<dyn Clock>,
-        prepare: impl FnOnce() -> Result<Progress<MessageDraft>, NotSent>,
-    ) -> Result<(Self, Step), NotSent> {
-        let mut call = Self::new(timeout, clock)?;
-        let step = call.next_step(prepare()?)?;
-        Ok((call, step))
-    }
-
-    fn new(timeout: Duration, clock: Arc<dyn Clock>) -> Result<Self, NotSent> {
-        Ok(Self {
-            state: State::EndedUnsent,
-            deadline: Deadline::start("the timeout", timeout, clock)?,
-            process: Process::current(),
-        })
-    }
-
     /// Leaves the call ended until a transition succeeds, so that no error can be retried.
-    fn take_state(&mut self) -> Result<State, UnauthenticatedReply> {
-        if !self.process.is_current() {
-            return Err(UnauthenticatedReply::wrong_process());
-        }
+    fn take_state(&mut self) -> State {
         let ended = match self.state {
             State::Preparing(_) | State::EndedUnsent => State::EndedUnsent,
-            State::AwaitingReply(..) | State::AwaitingLegacyReply | State::EndedMaybeSent => {
+            State::Posted(..) | State::Receiving(..) | State::EndedMaybeSent => {
                 State::EndedMaybeSent
             }
         };
-        Ok(mem::replace(&mut self.state, ended))
+        mem::replace(&mut self.state, ended)
     }
 
-    fn next_step(&mut self, progress: Progress<MessageDraft>) -> Result<Step, NotSent> {
+    fn prepare(&mut self, progress: Progress) -> Result<Step, NotSent> {
         let (state, step) = self.follow(progress)?;
         // Past the deadline the host is given no more work, so a late task never leaves.
         if !matches!(step, Step::Done(_)) {
@@ -181,59 +237,66 @@ impl Call {
         Ok(step)
     }
 
-    fn follow(&self, progress: Progress<MessageDraft>) -> Result<(State, Step), NotSent> {
+    fn follow(&self, progress: Progress) -> Result<(State, Step), NotSent> {
         Ok(match progress {
-            Progress::Ask(preparation, question) => {
-                (State::Preparing(preparation), question.into())
-            }
+            Progress::Ask(preparation, step) => (State::Preparing(preparation), step),
             Progress::Appraised(peer) => (State::EndedUnsent, Step::Done(Completion::Peer(peer))),
-            Progress::Signed(signed) => self.dispatch(signed)?,
+            Progress::Signed(signed) => {
+                match (signed.draft).finish(&signed.parties, &signed.signature, &self.deadline)? {
+                    Dispatch::Message(text) => {
+                        (State::EndedMaybeSent, Step::Done(Completion::Message(text)))
+                    }
+                    Dispatch::Post(request, awaited) => {
+                        (State::Posted(awaited, signed.reuse), Step::Http(request))
+                    }
+                }
+            }
         })
     }
 
-    /// Puts a signed message on its way to its destination.
-    fn dispatch(&self, signed: Signed<MessageDraft>) -> Result<(State, Step), NotSent> {
-        let message = signed.draft.to_json(&signed.parties, &signed.signature)?;
-        Ok(match signed.draft.destination {
-            Destination::Host => (
-                State::EndedMaybeSent,
-                Step::Done(Completion::Message(message)),
-            ),
-            Destination::Legacy(caller) => (
-                State::AwaitingLegacyReply,
-                Step::Http(
-                    caller
-                        .0
-                        .requests
-                        .post(LEGACY_TASK_PATH, JSON, message.into()),
-                ),
-            ),
-            Destination::Authenticated(caller) => {
-                let (peer, deadline) = (&signed.parties.peer, self.deadline.clone());
-                let (envelope, pending) =
-                    PendingResponse::wrap(peer, &message, &Occurrence::fresh()?, deadline)?;
-                (
-                    State::AwaitingReply(Box::new(pending), signed.reuse),
-                    Step::Http(caller.0.requests.post(TASK_PATH, JSON, envelope)),
-                )
-            }
+    fn receive(&mut self, transition: Transition, reuse: ReuseGuard) -> Result<Step, CallError> {
+        let (receiving, step) = transition?;
+        match receiving {
+            Some(receiving) => self.state = State::Receiving(Box::new(receiving), reuse),
+            None => reuse.disarm(),
+        }
+        Ok(step)
+    }
+
+    /// Every step and every failure passes here on its way to the host.
+    fn observe(&mut self, step: Result<Step, CallError>) -> Result<Step, CallError> {
+        let step = step.map_err(|error| self.name_cause(error));
+        if let Some(attempt) = &mut self.attempt {
+            attempt.follow(step.as_ref());
+        }
+        step.map_err(|error| match &self.caller {
+            Some(caller) => caller.after_redirect(self.redirected_from, error),
+            None => error,
         })
+    }
+
+    fn name_cause(&mut self, error: CallError) -> CallError {
+        // A host has no time left once the clock has failed, and so reports a timeout.
+        let is_timeout = error.reason() == Some(Reason::Timeout);
+        if is_timeout && self.deadline.check() == Err(Lapse::ClockFault) {
+            return match error {
+                CallError::NotSent(_) => NotSent::from(Lapse::ClockFault).into(),
+                _ => LostReply::from(Lapse::ClockFault).into(),
+            };
+        }
+        match self.unread_coding.take() {
+            Some(sentence) => blame_coding(error, sentence),
+            None => error,
+        }
+    }
+
+    fn names(&self) -> Arc<SettingNames> {
+        (self.caller.as_ref()).map_or_else(Arc::default, |caller| Arc::clone(&caller.0.names))
     }
 }
 
 impl fmt::Debug for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Call").finish_non_exhaustive()
-    }
-}
-
-impl From<Question> for Step {
-    fn from(question: Question) -> Self {
-        match question {
-            Question::Offer(request) => Self::Http(request),
-            Question::Measurement(offer) => Self::Appraise(offer),
-            Question::Evidence(binding) => Self::Attest(binding),
-            Question::Signature(bytes) => Self::Sign(bytes),
-        }
     }
 }

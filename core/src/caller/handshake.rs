@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::cause::unverified_status;
 use crate::clock::{Clock, Deadline};
-use crate::failure::{NotSent, Reason};
+use crate::failure::{NotSent, Reason, unverified_status};
 use crate::json::{Document, Value};
 use crate::keys::ChannelPublicKey;
 use crate::offer::{Offer, ReceivedOffer, Role};

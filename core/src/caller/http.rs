@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use crate::encoding::is_http_token;
 use crate::failure::{InvalidInput, Reason};
-use crate::url::base_url;
+use crate::json::MAX_MESSAGE_BYTES;
+use crate::shape::values::{Bytes, HeaderFields, Timespan};
+use crate::url::{base_url, target_below};
 
 /// Headers that frame a request or its reply, and so are the transport's to set.
 const RESERVED_HEADERS: [&str; 8] = [
@@ -27,38 +29,31 @@ pub(crate) const IDLE_CONNECTION_LIFETIME: Duration = Duration::from_secs(30);
 /// idle timeout that servers commonly have, which leaves the rest for the round trip.
 const MAX_IDLE_BEFORE_A_TASK: Duration = Duration::from_millis(500);
 
-/// One HTTP request for the host to make.
-///
-/// The host sends it at most once, unless it [is repeatable](Self::is_repeatable). It sends a
-/// `Content-Length`, follows no redirect, and stops reading one byte past
-/// [`MAX_MESSAGE_BYTES`](crate::MAX_MESSAGE_BYTES) of decompressed reply.
-#[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct HttpRequest {
-    /// `GET` or `POST`.
-    pub method: &'static str,
-    /// The whole URL, or only the path and query from [`Call::handshake`](super::Call::handshake).
-    pub url: String,
-    /// The headers to send.
-    pub headers: Vec<(String, String)>,
-    /// The body of a POST.
-    pub body: Option<Vec<u8>>,
-}
+/// One byte more than a message may have shows that a reply is too large.
+pub(super) const MESSAGE_READ_LIMIT: usize = MAX_MESSAGE_BYTES + 1;
 
-impl HttpRequest {
-    /// Whether the host may send this again on a new connection, if a kept one breaks before the
-    /// reply's headers. True of a handshake, and never of a task.
-    pub fn is_repeatable(&self) -> bool {
-        self.method == "GET"
-    }
-
-    /// A kept connection may carry this request only if its last reply ended within this time.
-    pub fn max_connection_idle(&self) -> Duration {
-        if self.is_repeatable() {
-            IDLE_CONNECTION_LIFETIME
-        } else {
-            MAX_IDLE_BEFORE_A_TASK
-        }
+shape! {
+    /// One HTTP request for the host to make. It sends a `Content-Length`, and follows no redirect.
+    #[derive(Clone, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct HttpRequest as RequestFields [output] {
+        /// `GET` or `POST`.
+        pub method: &'static str as String,
+        /// The whole URL, or only the path and query from `Call::handshake`.
+        pub url: String,
+        /// The headers to send.
+        pub headers: Vec<(String, String)> as Vec<HeaderFields>,
+        /// The body of a POST.
+        pub body: Option<Bytes>,
+        /// Whether the host may send this again on a new connection, if a kept one breaks before
+        /// the reply's headers. True of a handshake, and never of a task.
+        pub is_repeatable: bool,
+        /// A kept connection may carry this request only if its last reply ended within this time.
+        pub max_connection_idle: Duration as Timespan,
+        /// Whether the reply is judged piece by piece, as a sealed one is.
+        pub is_streamed: bool,
+        /// A host that answers with the whole reply may stop reading at this many decoded bytes.
+        pub read_limit: u64,
     }
 }
 
@@ -73,6 +68,8 @@ impl fmt::Debug for HttpRequest {
 #[derive(Clone, Default)]
 pub(super) struct RequestBuilder {
     base: String,
+    /// Without the feature `url`, an app's URLs can only be compared with this spelling.
+    base_as_given: String,
     headers: Vec<(String, String)>,
 }
 
@@ -80,6 +77,7 @@ impl RequestBuilder {
     pub(super) fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, InvalidInput> {
         let mut builder = Self {
             base: base_url("the URL", url)?,
+            base_as_given: url.into(),
             headers: Vec::new(),
         };
         builder.set_headers(headers)?;
@@ -99,6 +97,11 @@ impl RequestBuilder {
         Ok(())
     }
 
+    /// The path and query for the agent's app, if `url` is such a path or is below the agent's.
+    pub(super) fn target_of(&self, url: &str) -> Option<String> {
+        target_below(&self.base_as_given, url)
+    }
+
     pub(super) fn get(&self, path: &str) -> HttpRequest {
         let url = format!("{}{path}", self.base);
         HttpRequest {
@@ -106,6 +109,10 @@ impl RequestBuilder {
             url,
             headers: self.headers.clone(),
             body: None,
+            is_repeatable: true,
+            max_connection_idle: IDLE_CONNECTION_LIFETIME,
+            is_streamed: false,
+            read_limit: MESSAGE_READ_LIMIT as u64,
         }
     }
 
@@ -113,6 +120,8 @@ impl RequestBuilder {
         let mut request = HttpRequest {
             method: "POST",
             body: Some(body),
+            is_repeatable: false,
+            max_connection_idle: MAX_IDLE_BEFORE_A_TASK,
             ..self.get(path)
         };
         request

@@ -1,38 +1,45 @@
 //! The caller's side, from a URL to an outcome.
 //!
-//! Every profile shares `preparation`, which takes a task from the handshake to its signature.
-//! The base profile adds `message`, its request format, and `call`, which sends that and judges
-//! the reply. The sealed profile's counterparts are in `sealed`.
+//! A `call` is the same in both profiles. Its `preparation` takes a task from the handshake to its
+//! signature. Each profile is a `codec`, in `base` or `sealed`, which writes the request and reads
+//! the reply.
 
+pub(crate) mod base;
 mod call;
-mod draft;
+mod codec;
+pub(crate) mod coding;
 mod handshake;
-mod http;
+pub(crate) mod http;
 mod identity;
-mod legacy;
-mod message;
+mod incoming;
 mod preparation;
+mod repeats;
 mod reuse;
-pub(crate) mod sealed;
-mod step;
-mod task;
+mod sealed;
+pub(crate) mod step;
+pub(crate) mod task;
 
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, mem};
 
+pub use base::legacy::LegacyReply;
 pub use call::Call;
 pub use http::HttpRequest;
-pub(crate) use http::IDLE_CONNECTION_LIFETIME;
 pub use identity::Identity;
-pub use legacy::LegacyReply;
-pub use step::{Answer, Completion, Step};
+pub use step::{Answer, Completion, SealedAccepted, Step};
 pub use task::Task;
 
+use self::base::{BaseTask, Destination};
 use self::http::RequestBuilder;
-use self::message::Destination;
+use self::preparation::Preparation;
+use self::repeats::{Attempt, Repeats};
 use self::reuse::AppraisalCache;
+use self::sealed::{Release, SealedTask};
 use crate::clock::{Clock, DEFAULT_TIMEOUT, check_lifetime};
-use crate::failure::{InvalidInput, NotSent};
+use crate::failure::{InvalidInput, NotSent, Reason};
+use crate::fault::SettingNames;
+use crate::outcome::CallError;
 use crate::trust::Trust;
 
 /// A caller's settings.
@@ -45,6 +52,7 @@ pub struct CallerOptions {
     pub headers: Vec<(String, String)>,
     /// How long an appraisal is reused after [`Caller::connect`].
     pub peer_max_age: Duration,
+    pub(crate) names: Arc<SettingNames>,
 }
 
 impl CallerOptions {
@@ -54,13 +62,14 @@ impl CallerOptions {
             clock,
             headers: Vec::new(),
             peer_max_age: DEFAULT_TIMEOUT,
+            names: Arc::default(),
         }
     }
 }
 
-impl std::fmt::Debug for CallerOptions {
+impl fmt::Debug for CallerOptions {
     // Headers hold credentials.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CallerOptions")
             .field("peer_max_age", &self.peer_max_age)
             .finish_non_exhaustive()
@@ -70,21 +79,25 @@ impl std::fmt::Debug for CallerOptions {
 /// One identity calling one agent under one trust policy. Clones share their appraised peer, and
 /// what they remember of failed HTTP requests.
 ///
-/// Each method starts a [`Call`] and returns its first [`Step`]. One `timeout`, of at most 300
-/// seconds, bounds all of that call's steps.
-#[derive(Clone, Debug)]
+/// Each method starts a [`Call`] and returns its first [`Step`]. One timeout bounds all of that
+/// call's steps.
+#[derive(Clone)]
 pub struct Caller(Arc<Settings>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Settings {
     requests: RequestBuilder,
     identity: Identity,
     trust: Trust,
     clock: Arc<dyn Clock>,
     peer_max_age: Duration,
+    names: Arc<SettingNames>,
     appraisals: Arc<AppraisalCache>,
-    repeats: Arc<sealed::Repeats>,
+    repeats: Arc<Repeats>,
 }
+
+/// A call, and its first step.
+type Started = Result<(Call, Step), CallError>;
 
 impl Caller {
     /// `url` is the agent's base URL, HTTP or HTTPS.
@@ -98,16 +111,57 @@ impl Caller {
             requests: RequestBuilder::new(url, options.headers)?,
             identity,
             trust,
-            repeats: Arc::new(sealed::Repeats::new(Arc::clone(&options.clock))),
+            repeats: Arc::new(Repeats::new(Arc::clone(&options.clock))),
             clock: options.clock,
             peer_max_age: check_lifetime(handshake::MAX_AGE_NAME, options.peer_max_age)?,
+            names: options.names,
             appraisals: Arc::default(),
         })))
     }
 
-    /// A clone that also sends these headers, such as one call's `traceparent`. They replace this
-    /// caller's headers of the same names.
-    pub fn with_headers(&self, headers: Vec<(String, String)>) -> Result<Self, InvalidInput> {
+    /// Appraises the agent now, and from now on reuses an appraisal until it expires or a call
+    /// ends in anything but `accepted`. Ends in [`Completion::Peer`].
+    pub fn connect(&self, timeout: Duration) -> Started {
+        self.0.appraisals.enable();
+        let reuse = self.0.appraisals.guard_latest();
+        let timeout = check_lifetime("the timeout", timeout).map_err(NotSent::from)?;
+        self.new_call(timeout)?
+            .begin(Preparation::connect(self, reuse))
+    }
+
+    /// Sends a task and authenticates the reply. Ends in [`Completion::Accepted`].
+    pub fn send_task(&self, task: Task) -> Started {
+        self.send_base(task, Destination::Authenticated)
+    }
+
+    /// Sends a task to the legacy endpoint, whose reply **anyone on the path can forge**. Ends in
+    /// [`Completion::Legacy`].
+    pub fn send_legacy_task(&self, task: Task) -> Started {
+        self.send_base(task, Destination::Legacy)
+    }
+
+    /// Sends a task in the [sealed](crate::sealed) profile. No output is released until the whole
+    /// reply has been authenticated: it is all in [`Completion::Sealed`].
+    pub fn send_sealed_task(&self, task: Task) -> Started {
+        self.send_sealed(task, Release::AtTheEnd)
+    }
+
+    /// Sends a task in the [sealed](crate::sealed) profile, and hands its output over as it comes,
+    /// in [`Step::Items`]. **The output is whole only if the call reaches [`Completion::Sealed`].**
+    pub fn stream_sealed_task(&self, task: Task) -> Started {
+        self.send_sealed(task, Release::AsItComes)
+    }
+
+    /// The target for [`Task::http`] that `url` names: a path, or a whole URL at or below the
+    /// agent's. A fragment is dropped.
+    pub fn target_of(&self, url: &str) -> Result<String, NotSent> {
+        // The URL is not quoted, since a card or a redirect may have chosen it.
+        let sentence = "the request's URL is not at or below the agent's, so it cannot be sealed";
+        (self.0.requests.target_of(url)).ok_or(NotSent::new(Reason::InvalidUrl, sentence))
+    }
+
+    /// A clone that also sends these headers, in place of its own of the same names.
+    pub(crate) fn with_headers(&self, headers: Vec<(String, String)>) -> Result<Self, NotSent> {
         if headers.is_empty() {
             return Ok(self.clone());
         }
@@ -116,26 +170,49 @@ impl Caller {
         Ok(Self(Arc::new(settings)))
     }
 
-    /// Appraises the agent now, and from now on reuses an appraisal until it expires or a call
-    /// ends in anything but `accepted`. Ends in [`Completion::Peer`].
-    pub fn connect(&self, timeout: Duration) -> Result<(Call, Step), NotSent> {
-        self.0.appraisals.enable();
-        Call::connect(self, timeout)
+    fn send_base(&self, mut task: Task, destination: fn(RequestBuilder) -> Destination) -> Started {
+        let caller = self.with_headers(mem::take(&mut task.headers))?;
+        let reuse = self.0.appraisals.guard_latest();
+        let timeout = task.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let call = self.new_call(check_lifetime("the timeout", timeout).map_err(NotSent::from)?)?;
+        let task = BaseTask::new(task, destination(caller.0.requests.clone()))?;
+        call.begin(Preparation::send(&caller, Box::new(task), reuse))
     }
 
-    /// Sends a task and authenticates the reply. Ends in [`Completion::Accepted`].
-    pub fn send_task(&self, task: Task, timeout: Duration) -> Result<(Call, Step), NotSent> {
-        Call::send(
-            self,
-            task,
-            Destination::Authenticated(self.clone()),
-            timeout,
-        )
+    fn send_sealed(&self, mut task: Task, release: Release) -> Started {
+        // An HTTP client makes many small requests, and has no place to call `connect`.
+        if task.http.is_some() {
+            self.0.appraisals.enable();
+        }
+        let (reuse, redirected_from) = (self.0.appraisals.guard_latest(), task.redirected_from);
+        let check = || -> Result<_, CallError> {
+            let caller = self.with_headers(mem::take(&mut task.headers))?;
+            let mut call = self.new_call(SealedTask::timeout(&task, release)?)?;
+            let mut task = SealedTask::new(task, release, caller.0.requests.clone())?;
+            call.attempt = Attempt::start(&self.0.repeats, &mut task)?;
+            call.redirected_from = redirected_from;
+            Ok((caller, task, call))
+        };
+        let (caller, task, call) =
+            check().map_err(|error| self.after_redirect(redirected_from, error))?;
+        call.begin(Preparation::send(&caller, Box::new(task), reuse))
     }
 
-    /// Sends a task to the legacy endpoint, whose reply **anyone on the path can forge**. Ends in
-    /// [`Completion::Legacy`].
-    pub fn send_legacy_task(&self, task: Task, timeout: Duration) -> Result<(Call, Step), NotSent> {
-        Call::send(self, task, Destination::Legacy(self.clone()), timeout)
+    fn new_call(&self, timeout: Duration) -> Result<Call, NotSent> {
+        Call::new(Some(self.clone()), timeout, Arc::clone(&self.0.clock))
+    }
+
+    /// What `error` means for a request that may follow a redirect.
+    pub(crate) fn after_redirect(&self, first: Option<[u8; 32]>, error: CallError) -> CallError {
+        match first {
+            Some(first) => self.0.repeats.after_redirect(first, error),
+            None => error,
+        }
+    }
+}
+
+impl fmt::Debug for Caller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Caller").field(&self.0.requests).finish()
     }
 }

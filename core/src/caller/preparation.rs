@@ -4,89 +4,82 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::draft::{Draft, Parties};
+use super::codec::{Codec, Draft, Parties};
 use super::handshake::{Candidate, Handshake};
 use super::http::RequestBuilder;
 use super::reuse::ReuseGuard;
-use super::{Answer, Caller, HttpRequest, Identity};
+use super::{Answer, Caller, Identity, Step};
 use crate::clock::Clock;
-use crate::failure::{Fault, NotSent, Reason};
+use crate::failure::{NotSent, Reason};
+use crate::fault::{Fault, SettingNames};
 use crate::offer::{Binding, Offer};
 use crate::peer::{Assurance, Peer};
 use crate::trust::{Trust, Verdict, host_measurement};
 
 /// What a handshake is for.
-enum Goal<Task> {
+enum Goal {
     /// A peer, for a host that does the rest itself.
     Peer,
     /// A peer that this caller's later calls may reuse.
     Connect(Caller),
     /// This caller's task, signed for the peer.
-    Send(Caller, Task),
+    Send(Caller, Box<dyn Codec>),
 }
 
 /// A preparation that is waiting for the host's answer to a step.
-pub(super) struct Preparation<D: Draft> {
-    awaiting: Awaiting<D>,
+pub(super) struct Preparation {
+    awaiting: Awaiting,
     reuse: ReuseGuard,
 }
 
-enum Awaiting<D: Draft> {
-    Offer(Handshake, Goal<D::Task>),
-    Measurement(Candidate, Goal<D::Task>),
-    Evidence(D, Parties, Binding),
-    Signature(D, Parties),
+enum Awaiting {
+    Offer(Handshake, Goal),
+    Measurement(Candidate, Goal),
+    Evidence(Box<dyn Draft>, Parties, Binding),
+    Signature(Box<dyn Draft>, Parties),
 }
 
 /// Where a preparation stands after a transition.
-pub(super) enum Progress<D: Draft> {
-    Ask(Box<Preparation<D>>, Question),
+pub(super) enum Progress {
+    Ask(Box<Preparation>, Step),
     /// The goal was a peer, and here it is.
     Appraised(Peer),
     /// The task is ready for its profile's envelope.
-    Signed(Signed<D>),
+    Signed(Signed),
 }
 
-/// What the host is asked for. Each profile has a step for each of these.
-pub(super) enum Question {
-    Offer(HttpRequest),
-    Measurement(Offer),
-    Evidence(Binding),
-    Signature(Vec<u8>),
-}
-
-pub(super) struct Signed<D> {
-    pub(super) draft: D,
+pub(super) struct Signed {
+    pub(super) draft: Box<dyn Draft>,
     pub(super) parties: Parties,
     pub(super) signature: [u8; 64],
     pub(super) reuse: ReuseGuard,
 }
 
-impl<D: Draft> Preparation<D> {
+impl Preparation {
     /// Starts a handshake whose request has a path and no base URL.
     pub(super) fn handshake(
         trust: Trust,
         max_age: Duration,
         clock: Arc<dyn Clock>,
-    ) -> Result<Progress<D>, NotSent> {
+    ) -> Result<Progress, NotSent> {
         let handshake = Handshake::new(trust, max_age, clock)?;
-        let question = Question::Offer(RequestBuilder::default().get(&handshake.path()));
+        let step = Step::Http(RequestBuilder::default().get(&handshake.path()));
         let awaiting = Awaiting::Offer(handshake, Goal::Peer);
-        Ok(Self::ask(awaiting, ReuseGuard::default(), question))
+        Ok(Self::ask(awaiting, ReuseGuard::default(), step))
     }
 
     /// Starts a handshake whose peer `caller` will cache.
-    pub(super) fn connect(caller: &Caller, reuse: ReuseGuard) -> Result<Progress<D>, NotSent> {
+    pub(super) fn connect(caller: &Caller, reuse: ReuseGuard) -> Result<Progress, NotSent> {
         Self::ask_for_offer(caller, Goal::Connect(caller.clone()), reuse)
     }
 
     /// Starts on a task, with a handshake unless the cached appraisal serves.
     pub(super) fn send(
         caller: &Caller,
-        task: D::Task,
+        task: Box<dyn Codec>,
         reuse: ReuseGuard,
-    ) -> Result<Progress<D>, NotSent> {
-        match reuse.reuse_for(D::proof_fingerprint(&task)) {
+    ) -> Result<Progress, NotSent> {
+        match reuse.reuse_for(task.proof_fingerprint()) {
             Some(peer) => Self::draft(caller.0.identity.clone(), peer, task, reuse),
             None => Self::ask_for_offer(caller, Goal::Send(caller.clone(), task), reuse),
         }
@@ -96,25 +89,29 @@ impl<D: Draft> Preparation<D> {
     pub(super) fn draft(
         identity: Identity,
         peer: Peer,
-        task: D::Task,
+        task: Box<dyn Codec>,
         reuse: ReuseGuard,
-    ) -> Result<Progress<D>, NotSent> {
+    ) -> Result<Progress, NotSent> {
         let parties = Parties::new(identity, peer)?;
-        let draft = D::new(task, &parties)?;
+        let draft = task.draft(&parties)?;
         let Some(key) = draft.key_to_attest() else {
             return Ok(Self::sign(draft, parties, reuse));
         };
         let binding = parties.caller_binding(key);
-        let question = Question::Evidence(binding.clone());
+        let step = Step::Attest(binding.clone());
         let awaiting = Awaiting::Evidence(draft, parties, binding);
-        Ok(Self::ask(awaiting, reuse, question))
+        Ok(Self::ask(awaiting, reuse, step))
     }
 
-    pub(super) fn advance(self, answer: Answer<'_>) -> Result<Progress<D>, NotSent> {
+    pub(super) fn awaits_offer(&self) -> bool {
+        matches!(self.awaiting, Awaiting::Offer(..))
+    }
+
+    pub(super) fn advance(self, answer: Answer) -> Result<Progress, NotSent> {
         let Self { awaiting, reuse } = self;
         match (awaiting, answer) {
             (Awaiting::Offer(handshake, goal), Answer::Reply { status, body }) => {
-                let (candidate, offer, verdict) = handshake.appraise_reply(status, body)?;
+                let (candidate, offer, verdict) = handshake.appraise_reply(status, &body)?;
                 match verdict {
                     Verdict::Trusted {
                         assurance,
@@ -122,7 +119,7 @@ impl<D: Draft> Preparation<D> {
                     } => Self::pursue(goal, candidate.into_peer(assurance, measurement)),
                     Verdict::AskHost => {
                         let awaiting = Awaiting::Measurement(candidate, goal);
-                        Ok(Self::ask(awaiting, reuse, Question::Measurement(offer)))
+                        Ok(Self::ask(awaiting, reuse, Step::Appraise(offer)))
                     }
                 }
             }
@@ -140,7 +137,7 @@ impl<D: Draft> Preparation<D> {
                 let holder = parties.identity.chain().leaf().subject;
                 let signed_bytes = draft.signing_bytes(&parties);
                 Ok(Progress::Signed(Signed {
-                    signature: holder.check_host_signature(&signed_bytes, signature)?,
+                    signature: holder.check_host_signature(&signed_bytes, &signature)?,
                     draft,
                     parties,
                     reuse,
@@ -151,9 +148,11 @@ impl<D: Draft> Preparation<D> {
     }
 
     /// The outcome when the current step gave no answer.
-    pub(super) fn abandon(self, fault: Fault) -> NotSent {
+    pub(super) fn abandon(self, fault: Fault, names: &SettingNames) -> NotSent {
         match (self.awaiting, fault) {
-            (Awaiting::Offer(..), _) | (_, Fault::Timeout | Fault::Cancelled) => fault.not_sent(),
+            (Awaiting::Offer(..), _) | (_, Fault::Timeout | Fault::Cancelled) => {
+                fault.not_sent(names)
+            }
             (Awaiting::Measurement(..), _) => NotSent::new(
                 Reason::AppraisalFailed,
                 "the verifier refused the peer's evidence",
@@ -167,20 +166,16 @@ impl<D: Draft> Preparation<D> {
         }
     }
 
-    fn ask_for_offer(
-        caller: &Caller,
-        goal: Goal<D::Task>,
-        reuse: ReuseGuard,
-    ) -> Result<Progress<D>, NotSent> {
+    fn ask_for_offer(caller: &Caller, goal: Goal, reuse: ReuseGuard) -> Result<Progress, NotSent> {
         let settings = &caller.0;
         let clock = Arc::clone(&settings.clock);
         let handshake = Handshake::new(settings.trust.clone(), settings.peer_max_age, clock)?;
-        let question = Question::Offer(settings.requests.get(&handshake.path()));
-        Ok(Self::ask(Awaiting::Offer(handshake, goal), reuse, question))
+        let step = Step::Http(settings.requests.get(&handshake.path()));
+        Ok(Self::ask(Awaiting::Offer(handshake, goal), reuse, step))
     }
 
     /// Goes on to the goal, now that the peer has passed the trust policy.
-    fn pursue(goal: Goal<D::Task>, peer: Peer) -> Result<Progress<D>, NotSent> {
+    fn pursue(goal: Goal, peer: Peer) -> Result<Progress, NotSent> {
         peer.check_fresh()?;
         match goal {
             Goal::Peer => Ok(Progress::Appraised(peer)),
@@ -189,7 +184,7 @@ impl<D: Draft> Preparation<D> {
                 Ok(Progress::Appraised(peer))
             }
             Goal::Send(caller, task) => {
-                let proof = D::proof_fingerprint(&task);
+                let proof = task.proof_fingerprint();
                 let reuse = caller.0.appraisals.insert(&peer, proof);
                 Self::draft(caller.0.identity.clone(), peer, task, reuse)
             }
@@ -197,7 +192,7 @@ impl<D: Draft> Preparation<D> {
     }
 
     /// Signs with the identity's own key, or asks the host to.
-    fn sign(draft: D, parties: Parties, reuse: ReuseGuard) -> Progress<D> {
+    fn sign(draft: Box<dyn Draft>, parties: Parties, reuse: ReuseGuard) -> Progress {
         let bytes = draft.signing_bytes(&parties);
         match parties.identity.key() {
             Some(key) => Progress::Signed(Signed {
@@ -208,17 +203,17 @@ impl<D: Draft> Preparation<D> {
             }),
             None => {
                 let awaiting = Awaiting::Signature(draft, parties);
-                Self::ask(awaiting, reuse, Question::Signature(bytes))
+                Self::ask(awaiting, reuse, Step::Sign(bytes))
             }
         }
     }
 
-    fn ask(awaiting: Awaiting<D>, reuse: ReuseGuard, question: Question) -> Progress<D> {
-        Progress::Ask(Box::new(Self { awaiting, reuse }), question)
+    fn ask(awaiting: Awaiting, reuse: ReuseGuard, step: Step) -> Progress {
+        Progress::Ask(Box::new(Self { awaiting, reuse }), step)
     }
 }
 
-pub(super) fn wrong_answer() -> NotSent {
+fn wrong_answer() -> NotSent {
     let sentence = "the answer is for another kind of step";
     NotSent::new(Reason::InvalidInput, sentence)
 }

@@ -52,6 +52,8 @@ macro_rules! public_key {
             }
         }
 
+        crossings! { $name => String: |key| key.to_string(); }
+
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(&hex::encode(self.0))

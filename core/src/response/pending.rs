@@ -6,9 +6,8 @@ use std::time::Duration;
 use super::{Judgement, PROFILE, ResponseKey, check_status, judge_body};
 use crate::clock::{Clock, Deadline};
 use crate::crypto;
-use crate::failure::{
-    Interruption, InvalidInput, LostReply, NotSent, Reason, UnauthenticatedReply,
-};
+use crate::failure::{InvalidInput, LostReply, NotSent, Reason, UnauthenticatedReply};
+use crate::fault::{Interruption, SettingNames};
 use crate::json::{self, Document, Field, Value};
 use crate::keys::ChannelKey;
 use crate::outcome::{Accepted, Authentication, CallError};
@@ -125,7 +124,7 @@ impl PendingResponse {
         if !self.process.is_current() {
             return UnauthenticatedReply::wrong_process().into();
         }
-        interruption.into()
+        CallError::interrupted(interruption, &SettingNames::default())
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 
 use crate::encoding::is_http_token;
 use crate::json::{self, Field, Value};
+use crate::shape::values::{HeaderFields, Status};
 
 /// What is wrong, as the end of a sentence that starts with the request or the response.
 pub(crate) type Flaw = &'static str;
@@ -23,26 +24,31 @@ const CONNECTION_HEADERS: [&str; 10] = [
     "upgrade",
 ];
 
-/// The line and the headers of an HTTP request. Its body is the task's payload.
-#[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct InnerRequest {
-    /// The method.
-    pub method: String,
-    /// The path and the query, in visible ASCII, from one `/`.
-    pub target: String,
-    /// Names and values. Each character of a value stands for one byte, as in Latin-1.
-    pub headers: Vec<(String, String)>,
+shape! {
+    /// The line and the headers of an HTTP request. Its body is the task's payload.
+    #[derive(Clone, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct InnerRequest as AppRequestFields [input] {
+        /// The method.
+        pub method: String,
+        /// The path and the query, in visible ASCII, from one `/`. A caller can make one of a
+        /// URL with [`Caller::target_of`](crate::Caller::target_of).
+        pub target: String,
+        /// Names and values. Each character of a value stands for one byte, as in Latin-1.
+        pub headers: Vec<(String, String)> as Vec<HeaderFields>,
+    }
 }
 
-/// The status and the headers of an HTTP response. Its body is the items of output.
-#[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct InnerResponse {
-    /// From 200 to 599.
-    pub status: u16,
-    /// Names and values. Each character of a value stands for one byte, as in Latin-1.
-    pub headers: Vec<(String, String)>,
+shape! {
+    /// The status and the headers of an HTTP response. Its body is the items of output.
+    #[derive(Clone, PartialEq, Eq)]
+    #[non_exhaustive]
+    pub struct InnerResponse as InnerResponseFields [input output] {
+        /// From 200 to 599.
+        pub status: u16 as Status,
+        /// Names and values. Each character of a value stands for one byte, as in Latin-1.
+        pub headers: Vec<(String, String)> as Vec<HeaderFields>,
+    }
 }
 
 impl InnerRequest {

@@ -5,8 +5,8 @@
 //! profile is this project's own, not cA2A's: both ends opt in, and neither falls back.
 //!
 //! A caller starts with [`Caller::send_sealed_task`](crate::Caller::send_sealed_task) or
-//! [`Caller::stream_sealed_task`](crate::Caller::stream_sealed_task), and carries out the [`Step`]s
-//! of the [`Call`]. A callee sets its `sealed` option, and uses `Callee::receive_streaming`.
+//! [`Caller::stream_sealed_task`](crate::Caller::stream_sealed_task). A callee serves both
+//! unless its `sealed` option says otherwise.
 
 // The wire, from the outside in: keys, chunks, records, and the JSON in three kinds of record.
 pub(crate) mod chunks;
@@ -18,8 +18,6 @@ pub(crate) mod http;
 pub(crate) mod verdict;
 
 pub use http::{InnerRequest, InnerResponse, is_identity_header};
-
-pub use crate::caller::sealed::{Answer, Call, Options, SealedAccepted, Step, Task};
 
 /// The name of the profile.
 pub const PROFILE: &str = "ca2a-response-sealed-v1";

@@ -29,15 +29,19 @@ pub(crate) fn target_below(base: &str, url: &str) -> Option<String> {
     if url.starts_with('/') {
         return Some(url.into());
     }
-    let as_target = |rest: &str| match rest.as_bytes() {
-        [b'/', ..] => Some(rest.into()),
-        [] | [b'?', ..] => Some(["/", rest].concat()),
-        _ => None,
-    };
     let target = (url.strip_prefix(base.trim_end_matches('/'))).and_then(as_target);
     #[cfg(feature = "url")]
     let target = target.or_else(|| as_target(strip_respelled(base, url)?));
     target
+}
+
+/// What follows a base URL as a path from its slash, unless it goes on with the base's last part.
+pub(crate) fn as_target(rest: &str) -> Option<String> {
+    match rest.as_bytes() {
+        [b'/', ..] => Some(rest.into()),
+        [] | [b'?' | b'#', ..] => Some(["/", rest].concat()),
+        _ => None,
+    }
 }
 
 /// The path of any HTTP URL, or nothing.

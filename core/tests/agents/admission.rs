@@ -6,18 +6,18 @@ use ca2a_response::*;
 use crate::host::*;
 
 /// The caller's outcome when the callee's host gives `answer` to the first step after the body.
-fn answered(world: &World, answer: callee::Answer<'_>) -> Result<Accepted, CallError> {
+fn answered(world: &World, answer: callee::Answer) -> Result<Accepted, CallError> {
     let (mut call, post) = world.prepare(&world.caller(), named("r"));
     let step = world.deliver(&post).0.advance(answer);
     outcome(&mut call, &response_of(step))
 }
 
-fn denial(status: u16, detail: Option<&[u8]>) -> callee::Answer<'_> {
-    callee::Answer::ReadableDenial {
+fn denial(status: u16, detail: Option<&[u8]>) -> callee::Answer {
+    callee::Answer::Denied {
         status,
         code: "OWN".into(),
         message: "no".into(),
-        detail,
+        detail: detail.map(Into::into),
     }
 }
 
@@ -29,7 +29,7 @@ fn the_handler_gets_the_payload_and_the_reply_does_not() {
     task.message_fields = Some(br#"{"parts": [1], "metadata": {"\n": 2}}"#.to_vec());
     let (mut call, post) = world.prepare(&world.caller(), task);
 
-    let (mut delivery, callee::Step::Handle(task)) = world.deliver(&post) else {
+    let (mut delivery, callee::Step::Start(task, _)) = world.deliver(&post) else {
         panic!()
     };
     assert_eq!(task.payload.as_deref().unwrap(), b"confidential");
@@ -39,9 +39,7 @@ fn the_handler_gets_the_payload_and_the_reply_does_not() {
     );
     assert!(task.unverified_message.ends_with(r#","parts":[1]}"#));
 
-    let step = delivery.advance(callee::Answer::Handled {
-        readable_data: Some(b"[ 7 ]"),
-    });
+    let step = delivery.advance(callee::Answer::Handled(Some(b"[ 7 ]".into())));
     let body = outcome(&mut call, &response_of(step)).unwrap().into_body();
     assert!(body.contains(r#""readable_data":[7]"#) && body.contains(&task.record_hash));
     assert!(!body.contains("confidential") && !format!("{task:?}").contains("payload"));
@@ -52,12 +50,10 @@ fn whatever_goes_wrong_in_a_handler_is_a_handler_denial() {
     let world = World::new();
     let huge = format!("\"{}\"", "a".repeat(MAX_MESSAGE_BYTES - 100));
     let deep = "[".repeat(64) + &"]".repeat(64);
-    let data = |json| callee::Answer::Handled {
-        readable_data: Some(json),
-    };
+    let data = |json: &[u8]| callee::Answer::Handled(Some(json.into()));
     for answer in [
         callee::Answer::Failed,
-        callee::Answer::Slept,
+        callee::Answer::Done,
         data(b"1.5"),
         data(huge.as_bytes()),
         data(deep.as_bytes()),
@@ -99,7 +95,7 @@ fn the_hosts_policy_can_only_narrow_or_refuse() {
         .0
         .advance(callee::Answer::Capabilities(allowed));
     assert!(
-        matches!(step, callee::Step::Handle(task) if task.effective_scope == ["read", "write"])
+        matches!(step, callee::Step::Start(task, _) if task.effective_scope == ["read", "write"])
     );
 }
 
@@ -112,7 +108,7 @@ fn a_callers_hardware_goes_to_the_hosts_verifier() {
     let offering = |evidence| {
         let mut task = named("r");
         task.attest_caller = true;
-        let started = world.caller().send_task(task, DEFAULT_TIMEOUT).unwrap();
+        let started = world.caller().send_task(task).unwrap();
         let (mut call, _) = world.handshake(started).unwrap();
         let step = call.advance(Answer::Evidence(evidence)).unwrap();
         post_of((call, step))
@@ -123,7 +119,7 @@ fn a_callers_hardware_goes_to_the_hosts_verifier() {
     };
     assert_eq!(offer.binding.role, Role::Caller);
     let step = delivery.advance(callee::Answer::Measurement("verified".into()));
-    let callee::Step::Handle(task) = step else {
+    let callee::Step::Start(task, _) = step else {
         panic!()
     };
     assert_eq!(

@@ -39,7 +39,7 @@ fn only_the_verifiers_measurement_reaches_the_outcome() {
     let caller = world.caller_as(identity(&[1]), Trust::verifier());
     let start = || {
         world
-            .handshake(caller.send_task(named("r"), DEFAULT_TIMEOUT).unwrap())
+            .handshake(caller.send_task(named("r")).unwrap())
             .unwrap()
     };
 
@@ -75,11 +75,11 @@ fn a_host_signer_is_asked_and_checked() {
     let held = Identity::with_host_signer(identity(&[1]).chain().clone(), key(1).public_key());
     let caller = world.caller_as(held.unwrap(), Trust::unattested());
     let sign_with = |signer: SigningKey| {
-        let started = caller.send_task(named("r"), DEFAULT_TIMEOUT).unwrap();
+        let started = caller.send_task(named("r")).unwrap();
         let (mut call, Step::Sign(body)) = world.handshake(started).unwrap() else {
             panic!()
         };
-        call.advance(Answer::Signature(&signer.sign(&body)))
+        call.advance(Answer::Signature(signer.sign(&body).to_vec()))
             .map(|step| post_of((call, step)))
     };
     let (mut call, post) = sign_with(key(1)).unwrap();
@@ -153,15 +153,17 @@ fn a_wait_that_the_clock_cut_short_is_a_clock_fault_even_if_it_recovers() {
 
 #[test]
 fn a_cause_changes_only_the_sentence_of_a_failed_connection() {
-    let explained = |interruption| CallError::from(interruption).with_cause(Cause::NotTls);
+    let world = World::new();
+    let explained =
+        |interruption| (world.prepare(&world.caller(), named("r")).0).abandon(interruption);
     for (interruption, outcome, reason) in [
         (
-            Interruption::BeforeSending(Fault::Tls),
+            Interruption::BeforeSending(Fault::NotTls),
             "not_sent",
             Reason::ConnectionFailed,
         ),
         (
-            Interruption::MaybeSent(Fault::Tls),
+            Interruption::MaybeSent(Fault::NotTls),
             "lost",
             Reason::ConnectionLost,
         ),
@@ -180,10 +182,7 @@ fn a_cause_changes_only_the_sentence_of_a_failed_connection() {
 #[test]
 fn time_spent_on_the_handshake_counts_against_the_calls_deadline() {
     let world = World::new();
-    let started = world
-        .caller()
-        .send_task(named("r"), DEFAULT_TIMEOUT)
-        .unwrap();
+    let started = world.caller().send_task(named("r")).unwrap();
     world.clock.set(29, 29);
     let (mut call, _) = world.handshake(started).unwrap();
     assert_eq!(call.remaining(), Duration::from_secs(1));
@@ -194,11 +193,7 @@ fn only_a_post_that_may_have_left_is_lost() {
     let world = World::new();
     let caller = world.caller();
     let reset = Interruption::MaybeSent(Fault::Other);
-    let during_handshake = caller
-        .send_task(named("r"), DEFAULT_TIMEOUT)
-        .unwrap()
-        .0
-        .abandon(reset);
+    let during_handshake = caller.send_task(named("r")).unwrap().0.abandon(reset);
     assert_fails(during_handshake, "not_sent", Reason::ConnectionFailed);
 
     let refused = Interruption::BeforeSending(Fault::Connect);
@@ -211,16 +206,87 @@ fn only_a_post_that_may_have_left_is_lost() {
     assert_fails(late, "unauthenticated", Reason::AlreadyUsed);
 }
 
+fn head(status: u16) -> Answer {
+    Answer::Head {
+        status,
+        content_type: None,
+        content_encoding: None,
+    }
+}
+
+#[test]
+fn a_base_reply_reads_the_same_in_pieces() {
+    let world = World::new();
+    let (mut call, post) = world.prepare(&world.caller(), named("r"));
+    let reply = world.serve(&post);
+    let mut step = call.advance(head(reply.status));
+    for byte in reply.body {
+        assert!(matches!(step, Ok(Step::Read)));
+        step = call.advance(Answer::Bytes(vec![byte]));
+    }
+    let end = call.advance(Answer::End);
+    assert!(matches!(end, Ok(Step::Done(Completion::Accepted(_)))));
+}
+
+#[test]
+fn a_base_reply_in_pieces_has_its_limits_and_its_task_has_left() {
+    let world = World::new();
+    let begun = || {
+        let (mut call, _) = world.prepare(&world.caller(), named("r"));
+        call.advance(head(200)).unwrap();
+        call
+    };
+    let mut long = begun();
+    let at_the_limit = long.advance(Answer::Bytes(vec![b' '; MAX_MESSAGE_BYTES]));
+    assert!(matches!(at_the_limit, Ok(Step::Read)));
+    let over = long.advance(Answer::Bytes(vec![b' '])).unwrap_err();
+    assert_fails(over, "unauthenticated", Reason::TooLarge);
+
+    let unsent = Interruption::BeforeSending(Fault::Connect);
+    assert_fails(begun().abandon(unsent), "lost", Reason::ConnectionLost);
+
+    let mut dripping = begun();
+    world.clock.set(30, 30);
+    let late = dripping.advance(Answer::Bytes(vec![b' '])).unwrap_err();
+    assert_fails(late, "lost", Reason::Timeout);
+}
+
+#[test]
+fn a_base_request_that_is_handed_over_late_counts_only_if_it_is_whole() {
+    for is_whole in [true, false] {
+        let world = World::new();
+        let (_call, post) = world.prepare(&world.caller(), named("r"));
+        let (mut delivery, _) = world.callee.receive(&callee::RequestHead {
+            method: "POST",
+            path: &post.url[post.url.find("/ca2a").unwrap()..],
+            ..Default::default()
+        });
+        world.clock.set(20, 20);
+        let late = delivery.advance(callee::Answer::Bytes(post.body.unwrap()));
+        assert!(matches!(late, callee::Step::Read(time) if time.as_secs() == 0));
+        if is_whole {
+            let mut step = delivery.advance(callee::Answer::End);
+            if let callee::Step::Wait(..) = step {
+                step = delivery.advance(callee::Answer::Done);
+            }
+            assert!(matches!(step, callee::Step::Start(..)));
+        } else {
+            let step = delivery.advance(callee::Answer::Bytes(vec![b' ']));
+            assert!(matches!(step, callee::Step::Respond(refusal) if refusal.status == 400));
+        }
+    }
+}
+
 #[test]
 fn an_ended_call_still_knows_whether_its_task_left() {
     let world = World::new();
     let caller = world.caller();
     let cancelled = Interruption::BeforeSending(Fault::Cancelled);
 
-    let (mut unsent, _) = caller.send_task(named("r"), DEFAULT_TIMEOUT).unwrap();
+    let (mut unsent, _) = caller.send_task(named("r")).unwrap();
     unsent.abandon(cancelled);
     assert_fails(unsent.abandon(cancelled), "not_sent", Reason::Cancelled);
-    let late = unsent.advance(Answer::Signature(&[])).unwrap_err();
+    let late = unsent.advance(Answer::Signature(Vec::new())).unwrap_err();
     assert_fails(late, "not_sent", Reason::AlreadyUsed);
 
     let (mut sent, post) = world.prepare(&caller, named("r"));
@@ -234,20 +300,28 @@ fn bad_tasks_are_refused_before_the_handshake() {
     let refusal = |edit: &dyn Fn(&mut Task)| {
         let mut task = named("r");
         edit(&mut task);
-        caller.send_task(task, DEFAULT_TIMEOUT).unwrap_err()
+        caller.send_task(task).unwrap_err()
     };
     let fields = |json: &str| refusal(&|task| task.message_fields = Some(json.into()));
 
     assert_eq!(
         refusal(&|task| task.capability.clear()).reason(),
-        Reason::InvalidInput
+        Some(Reason::InvalidInput)
     );
     assert_eq!(
         refusal(&|task| task.payload = Some(vec![0; 790_000])).reason(),
-        Reason::TooLarge
+        Some(Reason::TooLarge)
     );
+    let sealed_only: [&dyn Fn(&mut Task); 3] = [
+        &|task| task.http = Some(sealed::InnerRequest::new("GET", "/")),
+        &|task| task.idle_timeout = Some(DEFAULT_TIMEOUT),
+        &|task| task.max_output_bytes = Some(1),
+    ];
+    for edit in sealed_only {
+        assert_eq!(refusal(edit).reason(), Some(Reason::InvalidInput));
+    }
     let float = fields(r#"{"parts": [{"a b": 1.5}]}"#);
-    assert_eq!(float.reason(), Reason::InvalidJson);
+    assert_eq!(float.reason(), Some(Reason::InvalidJson));
     assert!(
         float.to_string().contains(r#"$.parts[0]["a b"]"#),
         "{float}"
@@ -255,12 +329,12 @@ fn bad_tasks_are_refused_before_the_handshake() {
     let reserved =
         r#"{"metadata": {"https://agentrust-io.com/extensions/ca2a/v0.1/record_id": 1}}"#;
     for json in ["[]", r#"{"params": {}}"#, r#"{"metadata": 1}"#, reserved] {
-        assert_eq!(fields(json).reason(), Reason::InvalidInput, "{json}");
+        assert_eq!(fields(json).reason(), Some(Reason::InvalidInput), "{json}");
     }
     for timeout in [Duration::ZERO, MAX_TIMEOUT + Duration::from_nanos(1)] {
         assert_eq!(
             caller.connect(timeout).unwrap_err().reason(),
-            Reason::InvalidInput
+            Some(Reason::InvalidInput)
         );
     }
 }

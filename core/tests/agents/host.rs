@@ -63,6 +63,12 @@ pub fn named(record_id: &str) -> Task {
     task
 }
 
+/// The same task, with as much time as a base call can have.
+pub fn patient(mut task: Task) -> Task {
+    task.timeout = Some(MAX_TIMEOUT);
+    task
+}
+
 /// One callee and its clock, with counts of the handshakes and the tasks that it has served.
 pub struct World {
     pub clock: Arc<TestClock>,
@@ -116,8 +122,9 @@ impl World {
         let (mut delivery, mut step) = self.callee.receive(&head);
         match &request.body {
             None => self.handshakes.set(self.handshakes.get() + 1),
-            Some(body) if matches!(step, callee::Step::ReadBody(_)) => {
-                step = delivery.advance(callee::Answer::Body(body));
+            Some(body) if matches!(step, callee::Step::Read(_)) => {
+                delivery.advance(callee::Answer::Bytes(body.clone()));
+                step = delivery.advance(callee::Answer::End);
             }
             Some(_) => {}
         }
@@ -129,15 +136,13 @@ impl World {
         loop {
             step = delivery.advance(match step {
                 callee::Step::Respond(response) => return response,
-                callee::Step::Sleep(_) => callee::Answer::Slept,
-                callee::Step::Attest(_) => {
+                callee::Step::Sleep(_) => callee::Answer::Done,
+                callee::Step::Attest(..) => {
                     callee::Answer::Evidence(Evidence::new("tpm", "claimed"))
                 }
-                callee::Step::Handle(_) => {
+                callee::Step::Start(..) => {
                     self.runs.set(self.runs.get() + 1);
-                    callee::Answer::Handled {
-                        readable_data: None,
-                    }
+                    callee::Answer::Handled(None)
                 }
                 _ => callee::Answer::Failed,
             });
@@ -154,10 +159,7 @@ impl World {
 
     /// A call whose task is ready to leave.
     pub fn prepare(&self, caller: &Caller, task: Task) -> (Call, HttpRequest) {
-        post_of(
-            self.handshake(caller.send_task(task, DEFAULT_TIMEOUT).unwrap())
-                .unwrap(),
-        )
+        post_of(self.handshake(caller.send_task(task).unwrap()).unwrap())
     }
 
     pub fn call(&self, caller: &Caller, task: Task) -> Result<Accepted, CallError> {
@@ -198,7 +200,7 @@ pub fn response_of(step: callee::Step) -> HttpResponse {
 pub fn answer(call: &mut Call, response: &HttpResponse) -> Result<Step, CallError> {
     call.advance(Answer::Reply {
         status: response.status,
-        body: &response.body,
+        body: response.body.clone(),
     })
 }
 

@@ -67,10 +67,8 @@ fn a_resend_waits_for_the_first_reply_but_not_for_ever() {
     let impatient = outcome(&mut call, &world.serve(&post));
     assert_denied(impatient, "REQUEST_REPLAYED", Some(Stage::Duplicate));
 
-    let reply = response_of(first.advance(callee::Answer::Handled {
-        readable_data: None,
-    }));
-    assert_eq!(response_of(resend.advance(callee::Answer::Slept)), reply);
+    let reply = response_of(first.advance(callee::Answer::Handled(None)));
+    assert_eq!(response_of(resend.advance(callee::Answer::Done)), reply);
     // The test itself answered the first delivery, so any run here would be a copy's.
     assert_eq!(world.runs.get(), 0);
 }
@@ -107,7 +105,7 @@ fn neither_a_subject_nor_its_delegates_can_fill_the_store() {
         let caller = world.caller_as(identity(chain), Trust::unattested());
         let is_admitted = |_: &u64| {
             let (_, post) = world.prepare(&caller, Task::new("read"));
-            matches!(world.deliver(&post).1, callee::Step::Handle(_))
+            matches!(world.deliver(&post).1, callee::Step::Start(..))
         };
         (0..FIRST_HOP_SHARE + 1).filter(is_admitted).count() as u64
     };

@@ -80,7 +80,7 @@ fn an_expired_peer_is_refused_without_a_caller_too() {
     let wrap = || PendingResponse::new(&peer, b"{}", DEFAULT_TIMEOUT, clock());
     assert!(build().is_ok() && wrap().is_ok());
     world.clock.set(30, 30);
-    assert_eq!(build().unwrap_err().reason(), Reason::PeerExpired);
+    assert_eq!(build().unwrap_err().reason(), Some(Reason::PeerExpired));
     assert_eq!(wrap().unwrap_err().reason(), Reason::PeerExpired);
 }
 
@@ -89,7 +89,7 @@ fn an_appraisal_that_expires_during_a_call_sends_nothing() {
     let world = World::new();
     let held = Identity::with_host_signer(identity(&[1]).chain().clone(), key(1).public_key());
     let caller = world.caller_as(held.unwrap(), Trust::unattested());
-    let start = || caller.send_task(named("r"), MAX_TIMEOUT).unwrap();
+    let start = || caller.send_task(patient(named("r"))).unwrap();
     let slow_handshake = start();
     let (mut slow_signer, Step::Sign(body)) = world.handshake(start()).unwrap() else {
         panic!()
@@ -101,6 +101,6 @@ fn an_appraisal_that_expires_during_a_call_sends_nothing() {
         "not_sent",
         Reason::PeerExpired,
     );
-    let signed = slow_signer.advance(Answer::Signature(&key(1).sign(&body)));
+    let signed = slow_signer.advance(Answer::Signature(key(1).sign(&body).to_vec()));
     assert_fails(signed.unwrap_err(), "not_sent", Reason::PeerExpired);
 }

@@ -91,10 +91,7 @@ fn debug_output_has_no_secret() {
         Trust::unattested(),
         options.clone(),
     );
-    let started = caller
-        .as_ref()
-        .unwrap()
-        .send_task(task.clone(), DEFAULT_TIMEOUT);
+    let started = caller.as_ref().unwrap().send_task(task.clone());
     let channel = ChannelKey::from_bytes(&[0xab; 32]);
 
     let printed = format!("{options:?} {task:?} {caller:?} {started:?} {channel:?}");

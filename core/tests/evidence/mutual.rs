@@ -29,20 +29,21 @@ fn serve(callee: &Callee, platform: &str, request: &HttpRequest) -> HttpResponse
         query,
         ..RequestHead::default()
     };
+    let mut body = request.body.clone();
     let (mut delivery, mut step) = callee.receive(&head);
     loop {
         step = delivery.advance(match step {
             callee::Step::Respond(response) => return response,
-            callee::Step::ReadBody(_) => callee::Answer::Body(request.body.as_ref().unwrap()),
-            callee::Step::Attest(binding) => {
+            callee::Step::Read(_) => body
+                .take()
+                .map_or(callee::Answer::End, callee::Answer::Bytes),
+            callee::Step::Attest(binding, _) => {
                 callee::Answer::Evidence(attest(platform, &json!({}), &binding))
             }
-            callee::Step::Handle(task) => {
+            callee::Step::Start(task, _) => {
                 let measurement = task.request.caller_attestation.measurement();
                 assert_eq!(measurement, Some(digest("5a").as_str()));
-                callee::Answer::Handled {
-                    readable_data: None,
-                }
+                callee::Answer::Handled(None)
             }
             step => panic!("{step:?}"),
         });
@@ -71,8 +72,8 @@ fn call(platform: &str, caller_options: &Value) -> Result<Accepted, CallError> {
         CallerOptions::new(SystemClock::shared()),
     );
     let mut task = Task::new("read");
-    task.attest_caller = true;
-    let (mut call, mut step) = caller.unwrap().send_task(task, MAX_TIMEOUT).unwrap();
+    (task.attest_caller, task.timeout) = (true, Some(MAX_TIMEOUT));
+    let (mut call, mut step) = caller.unwrap().send_task(task).unwrap();
     loop {
         step = match step {
             Step::Done(Completion::Accepted(accepted)) => return Ok(accepted),
@@ -81,10 +82,7 @@ fn call(platform: &str, caller_options: &Value) -> Result<Accepted, CallError> {
             }
             Step::Http(request) => {
                 let HttpResponse { status, body, .. } = serve(&callee, platform, &request);
-                call.advance(Answer::Reply {
-                    status,
-                    body: &body,
-                })?
+                call.advance(Answer::Reply { status, body })?
             }
             step => panic!("{step:?}"),
         };

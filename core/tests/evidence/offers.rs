@@ -45,7 +45,7 @@ fn handshake(policy: &Value, at: u64, respond: impl Fn(&str) -> Value) -> Result
     let body = respond(request.url.split_once("nonce=").unwrap().1).to_string();
     match call.advance(Answer::Reply {
         status: 200,
-        body: body.as_bytes(),
+        body: body.into(),
     })? {
         Step::Done(Completion::Peer(peer)) => Ok(peer),
         step => panic!("{step:?}"),

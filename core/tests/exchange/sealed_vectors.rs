@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::panic;
 
-use ca2a_response::sealed::{
-    Answer, InnerRequest, InnerResponse, Options, SealedAccepted, Step, Task,
-};
+use ca2a_response::sealed::{InnerRequest, InnerResponse};
 use ca2a_response::{
-    CallError, Caller, CallerOptions, Chain, Evidence, Identity, SigningKey, SystemClock, Trust,
-    danger,
+    Answer, CallError, Caller, CallerOptions, Chain, Completion, Evidence, HttpRequest, Identity,
+    SealedAccepted, SigningKey, Step, SystemClock, Task, Trust, danger,
 };
 use serde_json::{Value, json};
 
@@ -73,40 +71,44 @@ fn call(
     is_stream: bool,
     released: &mut Released,
 ) -> Result<SealedAccepted, CallError> {
-    let mut options = Options::default();
-    options.timeout = Some(milliseconds(&case["timeout_ms"]));
-    options.max_output_bytes =
-        (case["max_output_bytes"].as_u64()).unwrap_or(options.max_output_bytes);
+    let mut task = task(file, request);
+    task.timeout = Some(milliseconds(&case["timeout_ms"]));
+    task.max_output_bytes = case["max_output_bytes"].as_u64();
     let (mut call, mut step) = if is_stream {
-        caller(file).stream_sealed_task(task(file, request), options)?
+        caller(file).stream_sealed_task(task)?
     } else {
-        caller(file).send_sealed_task(task(file, request), options)?
+        caller(file).send_sealed_task(task)?
     };
     let (reply, mut has_read) = (&case["reply"], false);
     loop {
         step = match step {
-            Step::Http(get) => {
+            Step::Http(get) if get.body.is_none() => {
                 let (_, nonce) = get.url.split_once("?nonce=").unwrap();
                 let offer = &file["handshakes"][case["handshake"].as_u64().unwrap() as usize];
                 let body = text(offer).replace("$NONCE", nonce);
-                let body = body.as_bytes();
+                let body = body.into_bytes();
                 call.advance(Answer::Reply { status: 200, body })
             }
             Step::Attest(_) => call.advance(Answer::Evidence(Evidence::software_only())),
-            Step::Post(post) => {
+            Step::Http(
+                post @ HttpRequest {
+                    is_streamed: true, ..
+                },
+            ) => {
                 assert!(
                     post.body == Some(bytes(&request["request_bytes"])),
                     "another request"
                 );
-                call.advance(Answer::Headers {
+                call.advance(Answer::Head {
+                    content_encoding: None,
                     status: status(&reply["status"]),
-                    content_type: reply["content_type"].as_str(),
+                    content_type: reply["content_type"].as_str().map(Into::into),
                 })
             }
             Step::Read if has_read => call.advance(Answer::End),
             Step::Read => {
                 has_read = true;
-                call.advance(Answer::Bytes(&bytes(&reply["raw"])))
+                call.advance(Answer::Bytes(bytes(&reply["raw"])))
             }
             Step::Response(response, _) => {
                 released.response = Some(response);
@@ -116,7 +118,7 @@ fn call(
                 released.items.extend(items);
                 call.advance(Answer::Taken)
             }
-            Step::Done(reply) => return Ok(reply),
+            Step::Done(Completion::Sealed(reply)) => return Ok(reply),
             step => panic!("{step:?}"),
         }?;
     }

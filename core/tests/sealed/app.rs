@@ -1,8 +1,8 @@
 //! A gateway, and HTTP requests for the app behind it.
 
-use ca2a_response::CallError;
-use ca2a_response::callee::{GatewayOptions, Policy, SealedCalls, StreamingAnswer, Users};
-use ca2a_response::sealed::{InnerRequest, InnerResponse, SealedAccepted, Task};
+use ca2a_response::callee::{self, GatewayOptions, Policy, SealedCalls, Users};
+use ca2a_response::sealed::{InnerRequest, InnerResponse};
+use ca2a_response::{CallError, SealedAccepted, Task};
 
 use crate::base;
 use crate::host::{Agent, Yield, judge};
@@ -38,7 +38,7 @@ pub fn request(method: &str, target: &str, headers: Headers<'_>, body: impl AsRe
 pub fn response(status: u16, headers: Headers<'_>) -> Yield {
     let mut response = InnerResponse::new(status);
     response.headers = owned(headers);
-    StreamingAnswer::Response(response)
+    callee::Answer::Response(response)
 }
 
 impl Agent {
@@ -58,6 +58,6 @@ impl Agent {
         let started = self.started.borrow();
         let task = started.last().unwrap();
         let body = String::from_utf8_lossy(task.payload.as_deref().unwrap());
-        (*task.http.clone().unwrap(), body.into())
+        (task.http.clone().unwrap(), body.into())
     }
 }

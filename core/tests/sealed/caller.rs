@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use ca2a_response::callee::{SealedCalls, StreamingAnswer};
-use ca2a_response::sealed::{Answer, Call, Options, Step, Task};
-use ca2a_response::{Assurance, Fault, Interruption, Reason, danger};
+use ca2a_response::callee::{self, SealedCalls};
+use ca2a_response::{
+    Answer, Assurance, Call, Completion, Fault, HttpRequest, Interruption, Reason, Step, Task,
+    danger,
+};
 
 use crate::base::assert_fails;
 use crate::host::{Agent, CALLEE_SECRET, item, judge, read, start_reading, with_payload};
@@ -14,7 +16,7 @@ const BROKEN: Interruption = Interruption::MaybeSent(Fault::Other);
 
 /// A stream that is waiting for its first bytes, and the chunks of its reply. The nonce is in the
 /// first of them.
-fn stream(agent: &Agent, yields: Vec<StreamingAnswer<'static>>) -> (Call, Vec<Vec<u8>>) {
+fn stream(agent: &Agent, yields: Vec<callee::Answer>) -> (Call, Vec<Vec<u8>>) {
     let (mut call, request) = agent.prepare_stream(Task::new("read"));
     let reply = agent.serve(&request, yields).body;
     let (nonce, chunks) = reply.split_at(NONCE_BYTES);
@@ -39,11 +41,9 @@ fn a_call_has_thirty_seconds_and_a_stream_ten_minutes() {
 #[test]
 fn a_timeout_may_be_a_day_and_no_more() {
     let start = |timeout, idle_timeout| {
-        let mut options = Options::default();
-        (options.timeout, options.idle_timeout) = (Some(timeout), idle_timeout);
-        Agent::new()
-            .caller()
-            .send_sealed_task(Task::new("read"), options)
+        let mut task = Task::new("read");
+        (task.timeout, task.idle_timeout) = (Some(timeout), Some(idle_timeout));
+        Agent::new().caller().send_sealed_task(task)
     };
     let day = Duration::from_hours(24);
     assert!(start(day, day).is_ok());
@@ -66,20 +66,21 @@ fn bytes_that_complete_no_chunk_do_not_extend_the_wait() {
     let agent = Agent::new();
     let (mut call, chunks) = stream(&agent, vec![item("a")]);
     agent.clock.set(59, 59);
-    call.advance(Answer::Bytes(&chunks[0][..40])).unwrap();
+    call.advance(Answer::Bytes(chunks[0][..40].to_vec()))
+        .unwrap();
     assert_eq!(call.remaining(), Duration::from_secs(1));
     agent.clock.set(60, 60);
-    let late = call.advance(Answer::Bytes(&chunks[0][40..]));
+    let late = call.advance(Answer::Bytes(chunks[0][40..].to_vec()));
     assert_fails(late.unwrap_err(), "lost", Reason::Timeout);
 }
 
 #[test]
 fn padding_renews_the_wait() {
     let agent = Agent::new();
-    let (mut call, chunks) = stream(&agent, vec![StreamingAnswer::Quiet]);
+    let (mut call, chunks) = stream(&agent, vec![callee::Answer::Quiet]);
     agent.clock.set(59, 59);
     assert!(matches!(
-        call.advance(Answer::Bytes(&chunks[0])),
+        call.advance(Answer::Bytes(chunks[0].to_vec())),
         Ok(Step::Read)
     ));
     assert_eq!(call.remaining(), Duration::from_secs(60));
@@ -89,12 +90,12 @@ fn padding_renews_the_wait() {
 fn a_slow_application_uses_up_the_calls_time_and_not_the_wait_for_a_chunk() {
     let agent = Agent::new();
     let (mut call, chunks) = stream(&agent, vec![item("a"), item("b")]);
-    call.advance(Answer::Bytes(&chunks[0])).unwrap();
+    call.advance(Answer::Bytes(chunks[0].to_vec())).unwrap();
     agent.clock.set(500, 500);
     assert!(matches!(call.advance(Answer::Taken), Ok(Step::Read)));
     assert_eq!(call.remaining(), Duration::from_secs(60));
 
-    call.advance(Answer::Bytes(&chunks[1])).unwrap();
+    call.advance(Answer::Bytes(chunks[1].to_vec())).unwrap();
     agent.clock.set(600, 600);
     assert_fails(
         call.advance(Answer::Taken).unwrap_err(),
@@ -116,7 +117,7 @@ fn late_headers_and_a_failed_clock_are_lost() {
 
     let (mut call, chunks) = stream(&agent, Vec::new());
     agent.clock.fail();
-    let outcome = call.advance(Answer::Bytes(&chunks.concat()));
+    let outcome = call.advance(Answer::Bytes(chunks.concat().to_vec()));
     assert_fails(outcome.unwrap_err(), "lost", Reason::ClockFault);
 }
 
@@ -126,7 +127,7 @@ fn a_read_that_the_clock_cut_short_is_a_clock_fault() {
     let (mut call, _) = stream(&agent, Vec::new());
     agent.clock.fail();
     assert!(call.remaining().is_zero());
-    let outcome = call.abandon(Interruption::MaybeSent(Fault::Timeout));
+    let outcome = call.advance(Answer::Interrupted(Interruption::MaybeSent(Fault::Timeout)));
     assert_fails(outcome.unwrap_err(), "lost", Reason::ClockFault);
 }
 
@@ -136,15 +137,20 @@ fn a_verdict_stands_once_the_final_chunk_has_opened() {
     let whole = || {
         let (mut call, chunks) = stream(&agent, Vec::new());
         assert!(matches!(
-            call.advance(Answer::Bytes(&chunks.concat())),
+            call.advance(Answer::Bytes(chunks.concat().to_vec())),
             Ok(Step::Read)
         ));
         call
     };
-    assert!(matches!(whole().abandon(BROKEN), Ok(Step::Done(_))));
-    let cancelled = whole().abandon(Interruption::MaybeSent(Fault::Cancelled));
+    assert!(matches!(
+        whole().advance(Answer::Interrupted(BROKEN)),
+        Ok(Step::Done(_))
+    ));
+    let cancelled = whole().advance(Answer::Interrupted(Interruption::MaybeSent(
+        Fault::Cancelled,
+    )));
     assert_fails(cancelled.unwrap_err(), "lost", Reason::Cancelled);
-    let trailing = whole().advance(Answer::Bytes(&[0]));
+    let trailing = whole().advance(Answer::Bytes([0].to_vec()));
     assert_fails(
         trailing.unwrap_err(),
         "unauthenticated",
@@ -161,11 +167,11 @@ fn output_that_the_application_did_not_take_is_never_called_whole() {
     let agent = Agent::new();
     let (mut call, chunks) = stream(&agent, vec![item("a")]);
     assert!(matches!(
-        call.advance(Answer::Bytes(&chunks.concat())),
+        call.advance(Answer::Bytes(chunks.concat().to_vec())),
         Ok(Step::Items(_))
     ));
     assert_fails(
-        call.abandon(BROKEN).unwrap_err(),
+        call.advance(Answer::Interrupted(BROKEN)).unwrap_err(),
         "lost",
         Reason::ConnectionLost,
     );
@@ -177,23 +183,54 @@ fn once_headers_have_arrived_no_host_can_say_that_nothing_was_sent() {
     let unsent = Interruption::BeforeSending(Fault::Connect);
     let (mut call, _) = agent.prepare(Task::new("read"));
     assert_fails(
-        call.abandon(unsent).unwrap_err(),
+        call.advance(Answer::Interrupted(unsent)).unwrap_err(),
         "not_sent",
         Reason::ConnectionFailed,
     );
     let (mut call, _) = stream(&agent, Vec::new());
     assert_fails(
-        call.abandon(unsent).unwrap_err(),
+        call.advance(Answer::Interrupted(unsent)).unwrap_err(),
         "lost",
         Reason::ConnectionLost,
     );
 }
 
 #[test]
+fn a_host_that_cannot_stream_gives_the_whole_reply_at_once() {
+    let agent = Agent::new();
+    let outcome = |change: fn(&mut Vec<u8>)| {
+        let (mut call, request) = agent.prepare(Task::new("read"));
+        let mut body = agent.serve(&request, vec![item("a")]).body;
+        change(&mut body);
+        call.advance(Answer::Reply { status: 200, body })
+    };
+    assert!(
+        matches!(outcome(|_| ()), Ok(Step::Done(Completion::Sealed(reply))) if reply.items == [b"a"])
+    );
+    let cut = outcome(|body| body.truncate(body.len() - 1));
+    assert_fails(cut.unwrap_err(), "lost", Reason::ConnectionLost);
+    let longer = outcome(|body| body.push(0));
+    assert_fails(
+        longer.unwrap_err(),
+        "unauthenticated",
+        Reason::MalformedReply,
+    );
+}
+
+#[test]
+fn a_sealed_task_with_message_fields_is_refused_and_not_sent_without_them() {
+    let mut task = Task::new("read");
+    task.message_fields = Some(b"{}".into());
+    let refusal = Agent::new().caller().send_sealed_task(task).unwrap_err();
+    assert_fails(refusal, "not_sent", Reason::InvalidInput);
+}
+
+#[test]
 fn a_reply_is_accepted_once() {
     let agent = Agent::new();
     let (mut call, chunks) = stream(&agent, Vec::new());
-    call.advance(Answer::Bytes(&chunks.concat())).unwrap();
+    call.advance(Answer::Bytes(chunks.concat().to_vec()))
+        .unwrap();
     assert!(matches!(call.advance(Answer::End), Ok(Step::Done(_))));
     let again = start_reading(&mut call, 200);
     assert_fails(again.unwrap_err(), "unauthenticated", Reason::AlreadyUsed);
@@ -205,9 +242,15 @@ fn an_appraisal_is_reused_until_a_call_is_not_accepted() {
     let caller = agent.caller();
     drop(caller.connect(Duration::from_secs(1)).unwrap());
     let reuses = || {
-        let started = caller.send_sealed_task(Task::new("read"), Options::default());
+        let started = caller.send_sealed_task(Task::new("read"));
         // Dropping this call retires the appraisal.
-        matches!(started.unwrap().1, Step::Post(_))
+        matches!(
+            started.unwrap().1,
+            Step::Http(HttpRequest {
+                is_streamed: true,
+                ..
+            })
+        )
     };
     let (call, request) = agent.prepare_as(&caller, Task::new("read"));
     judge(call, &agent.serve(&request, Vec::new())).unwrap();
@@ -218,9 +261,7 @@ fn an_appraisal_is_reused_until_a_call_is_not_accepted() {
 #[test]
 fn nothing_is_posted_to_a_callee_that_does_not_offer_to_take_it() {
     let refusal = |agent: Agent| {
-        let started = agent
-            .caller()
-            .send_sealed_task(with_payload("12345"), Options::default());
+        let started = agent.caller().send_sealed_task(with_payload("12345"));
         agent.try_prepare(started.unwrap()).unwrap_err()
     };
     let off = Agent::with(|options| options.sealed.calls = SealedCalls::Off);

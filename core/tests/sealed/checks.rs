@@ -1,8 +1,7 @@
 //! One test for each check that the profile rests on. tests/causal/ takes the checks out, one at
 //! a time, and looks for the forgery to get through here.
 
-use ca2a_response::sealed::Task;
-use ca2a_response::{Reason, danger};
+use ca2a_response::{Reason, Task, danger};
 
 use crate::host::{Agent, CALLEE_SECRET, Seen, item, read};
 use crate::wire::{self, NONCE_BYTES, OpenedRequest};

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use ca2a_response::callee::{self, DeliveryOutcome, StreamingAnswer, StreamingStep};
+use ca2a_response::callee::{self, DeliveryOutcome};
 use ca2a_response::revocation::{Snapshot, Statement};
-use ca2a_response::sealed::{Call, Task};
-use ca2a_response::{Chain, Identity, Stage};
+use ca2a_response::{Call, Chain, Identity, Stage, Task};
 
 use crate::base::{self, START, World, identity, key};
 use crate::host::{Agent, Delivering, Served, assert_denied, failed, judge};
@@ -21,10 +20,10 @@ impl Held {
     fn new(agent: &Agent, identity: Identity) -> Self {
         let (call, request) = agent.prepare_as(&agent.caller_as(identity), Task::new("read"));
         let (mut delivery, _) = agent.upload(&[&request]);
-        let StreamingStep::Begin(response, _) = delivery.advance(StreamingAnswer::End) else {
+        let callee::Step::Begin(response, _) = delivery.advance(callee::Answer::End) else {
             panic!("the headers did not go out at once")
         };
-        let step = delivery.advance(StreamingAnswer::Done);
+        let step = delivery.advance(callee::Answer::Done);
         Self {
             call,
             delivering: (delivery, step),
@@ -32,18 +31,18 @@ impl Held {
         }
     }
 
-    fn answer(&mut self, answer: StreamingAnswer<'_>) -> &StreamingStep {
+    fn answer(&mut self, answer: callee::Answer) -> &callee::Step {
         self.delivering.1 = self.delivering.0.advance(answer);
         &self.delivering.1
     }
 
     fn is_due(&self, agent: &Agent) -> bool {
-        matches!(self.delivering.1, StreamingStep::Wait(ticket, _)
+        matches!(self.delivering.1, callee::Step::Wait(ticket, _)
             if agent.callee.due_tickets() == [ticket])
     }
 
     fn has_started(&self) -> bool {
-        matches!(self.delivering.1, StreamingStep::Start(_))
+        matches!(self.delivering.1, callee::Step::Start(..))
     }
 
     #[track_caller]
@@ -74,7 +73,7 @@ fn order_of_starts(agent: &Agent, running: Held, waiting: &[&[u8]]) -> Vec<usize
     let mut order = Vec::new();
     while let Some(index) = tasks.iter().position(is_due) {
         let mut task = tasks[index].take().unwrap();
-        task.answer(StreamingAnswer::Done);
+        task.answer(callee::Answer::Done);
         assert!(task.has_started());
         order.push(index);
     }
@@ -112,14 +111,14 @@ fn a_task_that_waits_sends_padding_and_is_refused_in_time() {
     let [_running, mut task] = [(); 2].map(|()| Held::new(&agent, identity(&[1])));
     for (seconds, now) in [(15, 15), (10, 25)] {
         let expected = Duration::from_secs(seconds);
-        assert!(matches!(task.delivering.1, StreamingStep::Wait(_, time) if time == expected));
+        assert!(matches!(task.delivering.1, callee::Step::Wait(_, time) if time == expected));
         agent.clock.set(now, now);
-        let StreamingStep::Write(padding, _) = task.answer(StreamingAnswer::Done) else {
+        let callee::Step::Write(padding, _) = task.answer(callee::Answer::Done) else {
             panic!("no padding")
         };
         let padding = padding.clone();
         task.sent.extend(padding);
-        task.answer(StreamingAnswer::Done);
+        task.answer(callee::Answer::Done);
     }
     task.assert_never_starts(&agent, "CALLEE_BUSY");
 }
@@ -130,7 +129,7 @@ fn a_task_whose_caller_left_passes_its_turn_on() {
     let [running, mut left, next] = [(); 3].map(|()| Held::new(&agent, identity(&[1])));
     drop(running);
     assert!(left.is_due(&agent));
-    left.answer(StreamingAnswer::CallerLeft);
+    left.answer(callee::Answer::CallerLeft);
     assert!(next.is_due(&agent));
     let record = left.delivering.0.record().unwrap();
     assert_eq!(record.outcome, DeliveryOutcome::Denied);
@@ -142,10 +141,10 @@ fn a_task_that_was_held_up_asks_after_its_caller_with_no_limit_set() {
     let agent = Agent::new();
     let (mut delivery, _) = agent.upload(&[&agent.prepare(Task::new("read")).1]);
     agent.clock.set(1, 1);
-    delivery.advance(StreamingAnswer::End);
-    let step = delivery.advance(StreamingAnswer::Done);
-    assert!(matches!(step, StreamingStep::Wait(_, Duration::ZERO)));
-    let step = delivery.advance(StreamingAnswer::CallerLeft);
+    delivery.advance(callee::Answer::End);
+    let step = delivery.advance(callee::Answer::Done);
+    assert!(matches!(step, callee::Step::Wait(_, Duration::ZERO)));
+    let step = delivery.advance(callee::Answer::CallerLeft);
     agent.finish((delivery, step), Vec::new());
     assert_eq!(agent.runs(), 0);
 }
@@ -159,7 +158,7 @@ fn a_credential_that_expires_in_the_queue_starts_nothing() {
     let (running, mut task) = (Held::new(&agent, identity(&[2])), Held::new(&agent, brief));
     agent.clock.set(6, 6);
     drop(running);
-    task.answer(StreamingAnswer::Done);
+    task.answer(callee::Answer::Done);
     task.assert_never_starts(&agent, "CREDENTIAL_EXPIRED");
 }
 
@@ -177,7 +176,7 @@ fn a_revocation_stops_a_waiting_task_and_is_never_undone() {
     let update = |json: &[u8]| agent.callee.update_revocations(json);
     update(&snapshot(START, &[&revoked])).unwrap();
     drop(running);
-    task.answer(StreamingAnswer::Done);
+    task.answer(callee::Answer::Done);
     task.assert_never_starts(&agent, "CREDENTIAL_REVOKED");
 
     update(&snapshot(START, &[])).unwrap();
@@ -209,14 +208,14 @@ fn a_host_is_asked_for_revocations_first_and_last_and_its_failure_starts_nothing
     (agent.callee.update_revocations(&snapshot(START, &[]))).unwrap();
     let (call, request) = agent.prepare(Task::new("read"));
     let (mut delivery, step) = agent.upload(&[]);
-    assert!(matches!(step, StreamingStep::RefreshRevocations(_)));
-    delivery.advance(StreamingAnswer::Done);
-    delivery.advance(StreamingAnswer::Bytes(&request));
-    let StreamingStep::Begin(response, _) = delivery.advance(StreamingAnswer::End) else {
+    assert!(matches!(step, callee::Step::RefreshRevocations(_)));
+    delivery.advance(callee::Answer::Done);
+    delivery.advance(callee::Answer::Bytes(request.to_vec()));
+    let callee::Step::Begin(response, _) = delivery.advance(callee::Answer::End) else {
         panic!("the headers did not go out")
     };
-    let step = delivery.advance(StreamingAnswer::Done);
-    assert!(matches!(step, StreamingStep::RefreshRevocations(_)));
+    let step = delivery.advance(callee::Answer::Done);
+    assert!(matches!(step, callee::Step::RefreshRevocations(_)));
     let step = delivery.advance(failed());
     let task = Held {
         call,
@@ -227,11 +226,11 @@ fn a_host_is_asked_for_revocations_first_and_last_and_its_failure_starts_nothing
 }
 
 #[test]
-fn a_host_without_wakers_sleeps_until_its_turn() {
+fn a_base_task_waits_for_its_turn_too() {
     let world = World::with(|options| options.max_concurrent_tasks = Some(1));
     let prepare = |name| world.prepare(&world.caller(), base::named(name));
     let (running, step) = world.deliver(&prepare("running").1);
-    assert!(matches!(step, callee::Step::Handle(_)));
+    assert!(matches!(step, callee::Step::Start(..)));
 
     let (mut call, post) = prepare("left");
     let step = world.deliver(&post).0.advance(callee::Answer::Failed);
@@ -239,18 +238,20 @@ fn a_host_without_wakers_sleeps_until_its_turn() {
     base::assert_denied(outcome, "CALLEE_BUSY", Some(Stage::Admission));
 
     let (mut waiting, _) = world.deliver(&prepare("waiting").1);
-    let step = waiting.advance(callee::Answer::Slept);
-    assert!(matches!(step, callee::Step::Sleep(_)));
+    let callee::Step::Wait(ticket, _) = waiting.advance(callee::Answer::Done) else {
+        panic!("it did not wait")
+    };
     drop(running);
-    let step = waiting.advance(callee::Answer::Slept);
-    assert!(matches!(step, callee::Step::Handle(_)));
+    assert_eq!(world.callee.due_tickets(), [ticket]);
+    let step = waiting.advance(callee::Answer::Done);
+    assert!(matches!(step, callee::Step::Start(..)));
 }
 
 #[test]
 fn base_tasks_share_the_budget_and_leave_room_for_other_subjects() {
     let world = World::with(|options| options.payload_budget = 4 << 20);
     let large = || {
-        let mut task = ca2a_response::Task::new("read");
+        let mut task = Task::new("read");
         task.payload = Some(vec![0; 700_000]);
         task
     };

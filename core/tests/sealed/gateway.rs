@@ -1,11 +1,10 @@
 //! What a gateway lets through to its app.
 
 use ca2a_response::callee::{
-    self, A2A_BINDING, Callee, GatewayOptions, SealedCalls, StreamingAnswer, StreamingStep, Users,
-    public_card,
+    self, A2A_BINDING, Callee, GatewayOptions, SealedCalls, Users, public_card,
 };
-use ca2a_response::sealed::{InnerRequest, SealedAccepted, Task};
-use ca2a_response::{CallError, Stage};
+use ca2a_response::sealed::InnerRequest;
+use ca2a_response::{CallError, SealedAccepted, Stage, Task};
 use serde_json::{Value, json};
 
 use crate::app::{gateway, request, response};
@@ -24,8 +23,8 @@ fn screened(
 ) -> Result<SealedAccepted, CallError> {
     let (call, body) = agent.prepare(task);
     let (mut delivery, _) = agent.upload(&[&body]);
-    let mut step = delivery.advance(StreamingAnswer::End);
-    while let StreamingStep::Screen(request) = step {
+    let mut step = delivery.advance(callee::Answer::End);
+    while let callee::Step::Screen(request) = step {
         step = delivery.advance(screen(&request.http, &request.body));
     }
     let served = agent.finish((delivery, step), vec![response(200, &[])]);
@@ -33,7 +32,7 @@ fn screened(
 }
 
 fn needs(capability: Option<&str>) -> Yield {
-    callee::Answer::Capabilities(Vec::from_iter(capability.map(String::from))).into()
+    callee::Answer::Capabilities(Vec::from_iter(capability.map(String::from)))
 }
 
 #[test]
@@ -165,7 +164,7 @@ fn only_the_listed_paths_are_public() {
     let agent = gateway(|gateway| gateway.public_paths = vec!["/health".into()]);
     assert!(matches!(
         agent.receive("GET", "/health?a").1,
-        StreamingStep::Public
+        callee::Step::Public
     ));
     for path in [
         "/",

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use ca2a_response::callee::{self, SealedCalls, StreamingAnswer, StreamingStep};
-use ca2a_response::sealed::Task;
-use ca2a_response::{DEFAULT_TIMEOUT, Stage};
+use ca2a_response::callee::{self, SealedCalls};
+use ca2a_response::{Stage, Task};
 
 use crate::base::{self, World};
 use crate::host::{Agent, Delivering, assert_denied, failed, item, read, with_payload};
@@ -15,15 +14,13 @@ fn running(agent: &Agent) -> Delivering {
     let (_, request) = agent.prepare(Task::new("read"));
     let (mut delivery, _) = agent.upload(&[&request]);
     assert!(matches!(
-        delivery.advance(StreamingAnswer::End),
-        StreamingStep::Begin(..)
+        delivery.advance(callee::Answer::End),
+        callee::Step::Begin(..)
     ));
-    assert!(matches!(
-        delivery.advance(StreamingAnswer::Done),
-        StreamingStep::Start(_)
-    ));
-    let step = delivery.advance(StreamingAnswer::Done);
-    (delivery, step)
+    let callee::Step::Start(_, Some(time)) = delivery.advance(callee::Answer::Done) else {
+        panic!("the handler did not start")
+    };
+    (delivery, callee::Step::Poll(time))
 }
 
 #[test]
@@ -63,14 +60,14 @@ fn a_handler_that_fails_midway_is_denied_after_its_items() {
 #[test]
 fn a_handlers_own_denial_is_private_and_has_its_stage() {
     let agent = Agent::new();
-    let denial = callee::Answer::ReadableDenial {
+    let denial = callee::Answer::Denied {
         status: 402,
         code: "NO_CREDIT".into(),
         message: "no credit".into(),
         detail: None,
     };
     let (call, request) = agent.prepare(Task::new("read"));
-    let reply = agent.serve(&request, vec![denial.into()]);
+    let reply = agent.serve(&request, vec![denial]);
     assert_eq!(reply.status, 200);
     assert!(!reply.body.windows(9).any(|text| text == b"NO_CREDIT"));
     assert_denied(
@@ -85,7 +82,7 @@ fn short_items_and_padding_look_alike() {
     let agent = Agent::new();
     let (_, request) = agent.prepare(Task::new("read"));
     let mut yields = vec![item(""), item("a"), item([1; 251])];
-    yields.extend((0..15).map(|_| StreamingAnswer::Quiet));
+    yields.extend((0..15).map(|_| callee::Answer::Quiet));
     yields.push(item([1; 252]));
     let reply = agent.serve(&request, yields).body;
     let chunks = wire::split_chunks(&reply[NONCE_BYTES..]);
@@ -101,22 +98,22 @@ fn short_items_and_padding_look_alike() {
 fn silence_lasts_fifteen_seconds_and_a_write_sixty() {
     let (mut delivery, mut step) = running(&Agent::new());
     let mut silence = Duration::ZERO;
-    while let StreamingStep::Poll(time) = step {
+    while let callee::Step::Poll(time) = step {
         silence += time;
-        step = delivery.advance(StreamingAnswer::Quiet);
+        step = delivery.advance(callee::Answer::Quiet);
     }
     assert_eq!(silence, Duration::from_secs(15));
-    assert!(matches!(step, StreamingStep::Write(_, time) if time == Duration::from_secs(60)));
+    assert!(matches!(step, callee::Step::Write(_, time) if time == Duration::from_secs(60)));
 }
 
 #[test]
 fn a_long_item_leaves_in_bounded_writes() {
     let (mut delivery, _) = running(&Agent::new());
     let (mut step, mut writes) = (delivery.advance(item(vec![1; 1 << 20])), 0);
-    while let StreamingStep::Write(bytes, _) = step {
+    while let callee::Step::Write(bytes, _) = step {
         assert!(bytes.len() < 300_000);
         writes += 1;
-        step = delivery.advance(StreamingAnswer::Done);
+        step = delivery.advance(callee::Answer::Done);
     }
     assert_eq!(writes, 4);
 }
@@ -126,13 +123,13 @@ fn a_caller_that_leaves_or_stops_reading_aborts_the_delivery() {
     let agent = Agent::new();
     let (mut delivery, _) = running(&agent);
     assert!(matches!(
-        delivery.advance(StreamingAnswer::CallerLeft),
-        StreamingStep::Abort
+        delivery.advance(callee::Answer::CallerLeft),
+        callee::Step::Abort
     ));
 
     let (mut delivery, _) = running(&agent);
     delivery.advance(item("a"));
-    assert!(matches!(delivery.advance(failed()), StreamingStep::Abort));
+    assert!(matches!(delivery.advance(failed()), callee::Step::Abort));
 }
 
 #[test]
@@ -143,18 +140,12 @@ fn sealed_output_for_a_base_task_is_never_released() {
         callee: agent.callee.clone(),
         ..World::new()
     };
-    let started = agent
-        .caller()
-        .send_task(ca2a_response::Task::new("read"), DEFAULT_TIMEOUT);
+    let started = agent.caller().send_task(Task::new("read"));
     let (mut call, post) = base::post_of(world.handshake(started.unwrap()).unwrap());
-    let (mut delivery, _) = agent.receive("POST", &post.url);
-    let step = delivery.advance(callee::Answer::Body(&post.body.unwrap()).into());
-    assert!(matches!(step, StreamingStep::Common(callee::Step::Handle(task)) if !task.sealed));
+    let (mut delivery, step) = world.deliver(&post);
+    assert!(matches!(step, callee::Step::Start(task, None) if !task.sealed));
 
-    let StreamingStep::Common(step) = delivery.advance(item("secret")) else {
-        panic!("a base reply is whole")
-    };
-    let response = base::response_of(step);
+    let response = base::response_of(delivery.advance(item("secret")));
     assert!(!response.body.windows(6).any(|text| text == b"secret"));
     let outcome = base::outcome(&mut call, &response);
     base::assert_denied(outcome, "HANDLER_FAILED", Some(Stage::Handler));
@@ -163,7 +154,7 @@ fn sealed_output_for_a_base_task_is_never_released() {
 #[test]
 fn a_callee_that_requires_sealed_calls_starts_no_other() {
     let world = World::with(|options| options.sealed.calls = SealedCalls::Require);
-    let outcome = world.call(&world.caller(), ca2a_response::Task::new("read"));
+    let outcome = world.call(&world.caller(), Task::new("read"));
     base::assert_denied(outcome, "SEALED_CALL_REQUIRED", Some(Stage::Admission));
     assert_eq!(world.runs.get(), 0);
 }

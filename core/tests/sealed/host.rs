@@ -4,32 +4,30 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ca2a_response::callee::{
-    self, Callee, CalleeOptions, MemoryStore, RequestHead, Store, StreamingAnswer,
-    StreamingDelivery, StreamingStep,
+use ca2a_response::callee::{self, Callee, CalleeOptions, MemoryStore, RequestHead, Store};
+use ca2a_response::sealed;
+use ca2a_response::{
+    Answer, Call, CallError, Caller, CallerOptions, ChannelKey, Completion, HttpRequest, Identity,
+    SealedAccepted, Stage, Step, Task, Trust,
 };
-use ca2a_response::sealed::{self, Answer, Call, Options, SealedAccepted, Step, Task};
-use ca2a_response::{CallError, Caller, CallerOptions, ChannelKey, Identity, Stage, Trust};
 
 use crate::base::{self, TestClock};
 
 pub const CALLEE_SECRET: [u8; 32] = [9; 32];
 
 /// One result of a handler.
-pub type Yield = StreamingAnswer<'static>;
+pub type Yield = callee::Answer;
 
 pub fn item(bytes: impl Into<Vec<u8>>) -> Yield {
-    StreamingAnswer::Item(bytes.into())
+    callee::Answer::Item(bytes.into())
 }
 
 pub fn finished() -> Yield {
-    StreamingAnswer::Common(callee::Answer::Handled {
-        readable_data: None,
-    })
+    callee::Answer::Handled(None)
 }
 
 pub fn failed() -> Yield {
-    callee::Answer::Failed.into()
+    callee::Answer::Failed
 }
 
 pub fn with_payload(payload: impl Into<Vec<u8>>) -> Task {
@@ -54,7 +52,7 @@ pub struct Served {
 }
 
 /// A delivery, and the step that it is at.
-pub type Delivering = (StreamingDelivery, StreamingStep);
+pub type Delivering = (callee::Delivery, callee::Step);
 
 impl Agent {
     pub fn new() -> Self {
@@ -91,7 +89,7 @@ impl Agent {
     pub fn receive(&self, method: &str, url: &str) -> Delivering {
         let target = url.trim_start_matches("http://agent");
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        self.callee.receive_streaming(&RequestHead {
+        self.callee.receive(&RequestHead {
             method,
             path,
             query,
@@ -103,8 +101,8 @@ impl Agent {
     pub fn upload(&self, pieces: &[&[u8]]) -> Delivering {
         let (mut delivery, mut step) = self.receive("POST", "/ca2a-response/sealed/v1");
         for piece in pieces {
-            if matches!(step, StreamingStep::Read(_)) {
-                step = delivery.advance(StreamingAnswer::Bytes(piece));
+            if matches!(step, callee::Step::Read(_)) {
+                step = delivery.advance(callee::Answer::Bytes(piece.to_vec()));
             }
         }
         (delivery, step)
@@ -115,23 +113,23 @@ impl Agent {
         let (mut served, mut yields) = (Served::default(), yields.into_iter());
         loop {
             let answer = match step {
-                StreamingStep::Read(_) => StreamingAnswer::End,
-                StreamingStep::Common(callee::Step::Respond(response)) => return response.into(),
-                StreamingStep::Begin(response, _) => {
+                callee::Step::Read(_) => callee::Answer::End,
+                callee::Step::Respond(response) => return response.into(),
+                callee::Step::Begin(response, _) => {
                     served = response.into();
-                    StreamingAnswer::Done
+                    callee::Answer::Done
                 }
-                StreamingStep::Start(task) => {
+                callee::Step::Start(task, _) => {
                     self.started.borrow_mut().push(task);
-                    StreamingAnswer::Done
+                    yields.next().unwrap_or_else(finished)
                 }
-                StreamingStep::Wait(_, Duration::ZERO) => StreamingAnswer::Done,
-                StreamingStep::Poll(_) => yields.next().unwrap_or_else(finished),
-                StreamingStep::Write(bytes, _) => {
+                callee::Step::Wait(_, Duration::ZERO) => callee::Answer::Done,
+                callee::Step::Poll(_) => yields.next().unwrap_or_else(finished),
+                callee::Step::Write(bytes, _) => {
                     served.body.extend(bytes);
-                    StreamingAnswer::Done
+                    callee::Answer::Done
                 }
-                StreamingStep::Finish => return served,
+                callee::Step::Finish => return served,
                 step => panic!("{step:?}"),
             };
             step = delivery.advance(answer);
@@ -149,10 +147,14 @@ impl Agent {
     ) -> Result<(Call, Vec<u8>), CallError> {
         loop {
             step = match step {
-                Step::Post(post) => return Ok((call, post.body.unwrap())),
+                Step::Http(
+                    post @ HttpRequest {
+                        is_streamed: true, ..
+                    },
+                ) => return Ok((call, post.body.unwrap())),
                 Step::Http(get) => {
                     let offer = self.finish(self.receive("GET", &get.url), Vec::new());
-                    let (status, body) = (offer.status, &offer.body[..]);
+                    let (status, body) = (offer.status, offer.body);
                     call.advance(Answer::Reply { status, body })?
                 }
                 Step::Attest(_) => {
@@ -168,12 +170,12 @@ impl Agent {
     }
 
     pub fn prepare_as(&self, caller: &Caller, task: Task) -> (Call, Vec<u8>) {
-        let started = caller.send_sealed_task(task, Options::default());
+        let started = caller.send_sealed_task(task);
         self.try_prepare(started.unwrap()).unwrap()
     }
 
     pub fn prepare_stream(&self, task: Task) -> (Call, Vec<u8>) {
-        let started = self.caller().stream_sealed_task(task, Options::default());
+        let started = self.caller().stream_sealed_task(task);
         self.try_prepare(started.unwrap()).unwrap()
     }
 
@@ -201,8 +203,9 @@ pub struct Seen {
 }
 
 pub fn start_reading(call: &mut Call, status: u16) -> Result<Step, CallError> {
-    let content_type = Some(sealed::CONTENT_TYPE);
-    call.advance(Answer::Headers {
+    let content_type = Some(sealed::CONTENT_TYPE.into());
+    call.advance(Answer::Head {
+        content_encoding: None,
         status,
         content_type,
     })
@@ -214,12 +217,16 @@ pub fn read(mut call: Call, status: u16, pieces: &[&[u8]]) -> Seen {
     let mut step = start_reading(&mut call, status);
     let end = loop {
         step = match step {
-            Ok(Step::Read) => call.advance(pieces.next().map_or(Answer::End, |p| Answer::Bytes(p))),
+            Ok(Step::Read) => call.advance(
+                pieces
+                    .next()
+                    .map_or(Answer::End, |p| Answer::Bytes(p.to_vec())),
+            ),
             Ok(Step::Items(items)) => {
                 streamed.extend(items);
                 call.advance(Answer::Taken)
             }
-            Ok(Step::Done(accepted)) => break Ok(accepted),
+            Ok(Step::Done(Completion::Sealed(accepted))) => break Ok(accepted),
             Ok(step) => panic!("{step:?}"),
             Err(error) => break Err(error),
         };

@@ -1,8 +1,8 @@
 //! HTTP requests inside sealed calls.
 
-use ca2a_response::Stage;
 use ca2a_response::callee::{Callee, GatewayOptions, SealedCalls, Users};
-use ca2a_response::sealed::{InnerRequest, InnerResponse, Task};
+use ca2a_response::sealed::{InnerRequest, InnerResponse};
+use ca2a_response::{Stage, Task};
 
 use crate::app::{Headers, gateway, owned, request, response};
 use crate::base::{self, TestClock};

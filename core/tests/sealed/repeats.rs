@@ -1,7 +1,8 @@
 //! A caller does not send a request again that may have run.
 
-use ca2a_response::sealed::{Answer, Options, Step, Task};
-use ca2a_response::{CallError, Caller, Execution, Fault, Interruption, Reason};
+use ca2a_response::{
+    Answer, CallError, Caller, Execution, Fault, Interruption, Reason, Step, Task,
+};
 
 use crate::app::{Headers, gateway, request, response};
 use crate::base::assert_fails;
@@ -26,7 +27,7 @@ impl Client {
     }
 
     fn send(&self, task: Task, yields: Vec<Yield>) -> Result<u16, CallError> {
-        let started = self.caller.send_sealed_task(task, Options::default())?;
+        let started = self.caller.send_sealed_task(task)?;
         let (call, body) = self.agent.try_prepare(started)?;
         let reply = judge(call, &self.agent.serve(&body, yields))?;
         Ok(reply.response.unwrap().status)
@@ -42,7 +43,7 @@ impl Client {
 
     fn interrupt(&self, task: Task, interruption: Interruption) {
         let (mut call, _) = self.agent.prepare_as(&self.caller, task);
-        assert!(call.abandon(interruption).is_err());
+        assert!(call.advance(Answer::Interrupted(interruption)).is_err());
     }
 }
 
@@ -121,9 +122,9 @@ fn a_redirect_that_cannot_be_followed_has_still_run() {
 
     let mut next = request("GET", "/done", &[], "");
     next.redirected_from = Some(reply.accepted.authentication().request_sha256);
-    let (mut call, step) = (client.caller.send_sealed_task(next, Options::default())).unwrap();
-    assert!(matches!(step, Step::Http(_) | Step::Post(_)));
-    let error = call.abandon(UNSENT).unwrap_err();
+    let (mut call, step) = (client.caller.send_sealed_task(next)).unwrap();
+    assert!(matches!(step, Step::Http(_)));
+    let error = call.advance(Answer::Interrupted(UNSENT)).unwrap_err();
     assert_eq!(error.execution(), Execution::Unknown);
     assert_fails(error, "lost", Reason::RedirectFailed);
     assert!(!client.runs(post(&[], "a")));
@@ -143,13 +144,13 @@ fn a_retry_is_not_sent_after_a_redirect_to_its_result() {
 #[test]
 fn leaving_a_good_response_stops_its_retries_alone() {
     let client = Client::new();
-    let started = (client.caller).stream_sealed_task(post(FIRST_TRY, "a"), Options::default());
+    let started = (client.caller).stream_sealed_task(post(FIRST_TRY, "a"));
     let (mut call, body) = client.agent.try_prepare(started.unwrap()).unwrap();
     let served = client
         .agent
         .serve(&body, vec![response(200, &[]), item("1")]);
     start_reading(&mut call, 200).unwrap();
-    let step = call.advance(Answer::Bytes(&served.body[..served.body.len() - 1]));
+    let step = call.advance(Answer::Bytes(served.body[..served.body.len() - 1].to_vec()));
     assert!(matches!(step, Ok(Step::Response(..))));
     drop(call);
 

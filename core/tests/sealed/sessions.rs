@@ -1,7 +1,6 @@
 //! A gateway keeps each MCP session to the user who opened it.
 
-use ca2a_response::Stage;
-use ca2a_response::sealed::Task;
+use ca2a_response::{Stage, Task};
 
 use crate::app::{gateway, request, response};
 use crate::host::{Agent, assert_denied, item};

@@ -1,7 +1,6 @@
 //! How a body is divided between reads changes nothing, at either end.
 
-use ca2a_response::sealed::Task;
-use ca2a_response::{CallError, Reason};
+use ca2a_response::{CallError, Reason, Task};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;

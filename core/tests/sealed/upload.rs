@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use ca2a_response::callee::{SealedCalls, StreamingAnswer, StreamingStep};
-use ca2a_response::sealed::Task;
-use ca2a_response::{Chain, ChannelKey, Identity, Stage, danger};
+use ca2a_response::callee::{self, SealedCalls};
+use ca2a_response::{Chain, ChannelKey, Identity, Stage, Task, danger};
 
 use crate::base::{self, START};
 use crate::host::{Agent, CALLEE_SECRET, assert_denied, failed, judge, with_payload};
@@ -16,7 +15,7 @@ fn long_task() -> Task {
 }
 
 /// A call, and its request sealed again under the same key with other records after the proof.
-fn with_tail(agent: &Agent, mut task: Task, tail: &[u8]) -> (ca2a_response::sealed::Call, Vec<u8>) {
+fn with_tail(agent: &Agent, mut task: Task, tail: &[u8]) -> (ca2a_response::Call, Vec<u8>) {
     danger::fix_sealed_secrets(&mut task, [5; 32], [6; 32]);
     let (call, request) = agent.prepare(task);
     let plaintext = OpenedRequest::new(&CALLEE_SECRET, &request).plaintext;
@@ -65,10 +64,10 @@ fn the_proof_must_open_within_512_kib_and_the_read_timeout() {
     let (_, request) = agent.prepare(Task::new("read"));
     let (mut delivery, _) = agent.upload(&[]);
     agent.clock.set(9, 9);
-    let step = delivery.advance(StreamingAnswer::Bytes(&request[..50]));
-    assert!(matches!(step, StreamingStep::Read(time) if time == Duration::from_secs(1)));
+    let step = delivery.advance(callee::Answer::Bytes(request[..50].to_vec()));
+    assert!(matches!(step, callee::Step::Read(time) if time == Duration::from_secs(1)));
     agent.clock.set(10, 10);
-    let step = delivery.advance(StreamingAnswer::Bytes(&request[50..]));
+    let step = delivery.advance(callee::Answer::Bytes(request[50..].to_vec()));
     assert_eq!(agent.finish((delivery, step), Vec::new()).status, 400);
 }
 
@@ -79,9 +78,9 @@ fn the_512_kib_count_across_reads_and_end_the_reading() {
     let request = wire::seal_request(key.as_bytes(), 1, |_| vec![0; 600 << 10]);
     let (within, over) = request.split_at(512 << 10);
     let (mut delivery, step) = agent.upload(&within.chunks(64 << 10).collect::<Vec<_>>());
-    assert!(matches!(step, StreamingStep::Read(_)));
-    let step = delivery.advance(StreamingAnswer::Bytes(&over[..1]));
-    assert!(!matches!(step, StreamingStep::Read(_)));
+    assert!(matches!(step, callee::Step::Read(_)));
+    let step = delivery.advance(callee::Answer::Bytes(over[..1].to_vec()));
+    assert!(!matches!(step, callee::Step::Read(_)));
     assert_eq!(agent.finish((delivery, step), Vec::new()).status, 400);
 }
 
@@ -206,8 +205,8 @@ fn each_chunk_has_the_read_timeout_and_the_body_the_upload_timeout() {
             agent
                 .clock
                 .set(number * seconds_a_chunk, number * seconds_a_chunk);
-            if matches!(step, StreamingStep::Read(_)) {
-                step = delivery.advance(StreamingAnswer::Bytes(chunk));
+            if matches!(step, callee::Step::Read(_)) {
+                step = delivery.advance(callee::Answer::Bytes(chunk.to_vec()));
             }
         }
         judge(call, &agent.finish((delivery, step), Vec::new()))
@@ -275,16 +274,12 @@ fn a_handler_that_outlives_its_caller_keeps_its_room() {
         (options.sealed.max_payload_bytes, options.payload_budget) = (1, 1);
     });
     let (mut delivery, _) = agent.upload(&[&agent.prepare(with_payload("a")).1]);
-    for answer in [
-        StreamingAnswer::End,
-        StreamingAnswer::Done,
-        StreamingAnswer::Done,
-    ] {
+    for answer in [callee::Answer::End, callee::Answer::Done] {
         delivery.advance(answer);
     }
     assert!(matches!(
-        delivery.advance(StreamingAnswer::CallerLeft),
-        StreamingStep::Abort
+        delivery.advance(callee::Answer::CallerLeft),
+        callee::Step::Abort
     ));
     assert_denied(
         agent.call(with_payload("b"), Vec::new()),
@@ -303,10 +298,10 @@ fn a_denial_waits_for_the_bodys_end_or_closes_the_connection() {
         task.capability = "write".into();
         let (call, request) = agent.prepare(task);
         let (delivery, step) = agent.upload(&[&request[..20_000]]);
-        assert!(matches!(step, StreamingStep::Read(_)));
+        assert!(matches!(step, callee::Step::Read(_)));
         (call, delivery)
     };
-    for (last_read, closes) in [(StreamingAnswer::End, false), (failed(), true)] {
+    for (last_read, closes) in [(callee::Answer::End, false), (failed(), true)] {
         let (call, mut delivery) = refused();
         let step = delivery.advance(last_read);
         let reply = agent.finish((delivery, step), Vec::new());

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use ca2a_response::callee::{StreamingAnswer, StreamingStep};
+use ca2a_response::callee;
 use ca2a_response::revocation::{Snapshot, Statement};
-use ca2a_response::sealed::{Options, Task};
-use ca2a_response::{Chain, Identity, Stage};
+use ca2a_response::{Chain, Identity, Stage, Task};
 
 use crate::base::{START, grant, key};
 use crate::host::{Agent, Seen, Yield, assert_denied, item, read};
@@ -14,20 +13,19 @@ use crate::host::{Agent, Seen, Yield, assert_denied, item, read};
 fn stream(chain: Chain, second: Yield, meanwhile: impl FnOnce(&Agent)) -> Seen {
     let agent = Agent::new();
     let caller = agent.caller_as(Identity::new(chain, key(1)).unwrap());
-    let started = caller.stream_sealed_task(Task::new("read"), Options::default());
+    let started = caller.stream_sealed_task(Task::new("read"));
     let (call, request) = agent.try_prepare(started.unwrap()).unwrap();
 
     let (mut delivery, _) = agent.upload(&[&request]);
-    let StreamingStep::Begin(head, _) = delivery.advance(StreamingAnswer::End) else {
+    let callee::Step::Begin(head, _) = delivery.advance(callee::Answer::End) else {
         panic!("the task was not admitted")
     };
-    delivery.advance(StreamingAnswer::Done);
-    delivery.advance(StreamingAnswer::Done);
-    let StreamingStep::Write(first, _) = delivery.advance(item("first")) else {
+    delivery.advance(callee::Answer::Done);
+    let callee::Step::Write(first, _) = delivery.advance(item("first")) else {
         panic!("the item was not written")
     };
-    let step = delivery.advance(StreamingAnswer::Done);
-    assert!(matches!(step, StreamingStep::Poll(time) if time <= Duration::from_secs(1)));
+    let step = delivery.advance(callee::Answer::Done);
+    assert!(matches!(step, callee::Step::Poll(time) if time <= Duration::from_secs(1)));
 
     meanwhile(&agent);
     agent.clock.set(1, 1);
@@ -50,7 +48,7 @@ fn a_stream_goes_on_while_its_chain_holds() {
 
 #[test]
 fn no_item_leaves_once_a_credential_has_expired() {
-    for second in [item("second"), StreamingAnswer::Quiet] {
+    for second in [item("second"), callee::Answer::Quiet] {
         let seen = stream(valid_until(START), second, |_| ());
         assert_eq!(seen.streamed, [b"first"]);
         assert_denied(seen.end, "CREDENTIAL_EXPIRED", Stage::Handler);

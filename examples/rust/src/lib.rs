@@ -1,44 +1,80 @@
 //! A host for the call's steps, over ureq.
 
-pub mod sealed;
-
-use std::io::Read as _;
+use std::io::{self, Read as _};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
-use ca2a_response::{
-    Accepted, Answer, CallError, Caller, Completion, Fault, HttpRequest, Interruption,
-    MAX_MESSAGE_BYTES, Step, Task,
-};
+use ca2a_response::{Answer, Call, CallError, Completion, Fault, HttpRequest, Interruption, Step};
 use ureq::Body;
 use ureq::http::Response;
 
-/// Runs a call for a caller whose key is in memory and whose policy needs no verifier.
-pub fn send_task(caller: &Caller, task: Task, timeout: Duration) -> Result<Accepted, CallError> {
-    let (mut call, mut step) = caller.send_task(task, timeout)?;
+/// A body, piece by piece. An empty piece is its end.
+type Pieces = Receiver<io::Result<Vec<u8>>>;
+
+/// Runs a call of any kind, for a caller whose key is in memory and whose policy needs no verifier.
+///
+/// In a stream, `on_item` gets each item as it comes, and returns false to leave. The output is
+/// whole only if this returns `Ok`.
+pub fn drive(
+    (mut call, mut step): (Call, Step),
+    mut on_item: impl FnMut(Vec<u8>) -> bool,
+) -> Result<Completion, CallError> {
+    let mut body = None;
     loop {
-        step = match step {
-            Step::Done(Completion::Accepted(accepted)) => return Ok(accepted),
-            Step::Http(request) => match exchange(request, call.remaining()) {
-                Ok((status, body)) => call.advance(Answer::Reply {
-                    status,
-                    body: &body,
-                })?,
+        let answer = match (step, &body) {
+            (Step::Done(completion), _) => return Ok(completion),
+            (Step::Http(request), _) => match send(request, call.remaining()) {
+                Ok(response) => {
+                    let head = head_of(&response);
+                    body = Some(pieces_of(response.into_body()));
+                    head
+                }
                 // ureq's error may quote the peer, so only its kind goes further.
-                Err(error) => return Err(call.abandon(interruption(&error))),
+                Err(error) => Answer::Interrupted(interruption(&error)),
             },
-            _ => return Err(call.abandon(Interruption::BeforeSending(Fault::Other))),
+            (Step::Read, Some(body)) => read(body, call.remaining()),
+            (Step::Items(items), _) => match items.into_iter().all(&mut on_item) {
+                true => Answer::Taken,
+                false => broken(Fault::Cancelled),
+            },
+            _ => broken(Fault::Other),
         };
+        step = call.advance(answer)?;
     }
 }
 
-fn exchange(request: HttpRequest, timeout: Duration) -> Result<(u16, Vec<u8>), ureq::Error> {
-    let response = send(request, timeout)?;
-    let (status, mut body) = (response.status().as_u16(), Vec::new());
-    let reader = response.into_body().into_reader();
-    reader
-        .take(MAX_MESSAGE_BYTES as u64 + 1)
-        .read_to_end(&mut body)?;
-    Ok((status, body))
+fn head_of(response: &Response<Body>) -> Answer {
+    Answer::Head {
+        status: response.status().as_u16(),
+        content_type: response.body().mime_type().map(str::to_owned),
+        content_encoding: None,
+    }
+}
+
+/// ureq cannot time a single read, so a thread reads. It waits until each piece is taken, which
+/// slows the callee to our pace, and closes the connection once nobody is left to take one.
+fn pieces_of(body: Body) -> Pieces {
+    let (sender, pieces) = mpsc::sync_channel(0);
+    thread::spawn(move || {
+        let (mut reader, mut buffer) = (body.into_reader(), vec![0; 64 << 10]);
+        let mut next = || reader.read(&mut buffer).map(|n| buffer[..n].to_vec());
+        while sender.send(next()).is_ok() {}
+    });
+    pieces
+}
+
+fn read(body: &Pieces, timeout: Duration) -> Answer {
+    match body.recv_timeout(timeout) {
+        Ok(Ok(piece)) if piece.is_empty() => Answer::End,
+        Ok(Ok(piece)) => Answer::Bytes(piece),
+        Err(RecvTimeoutError::Timeout) => broken(Fault::Timeout),
+        _ => broken(Fault::Other),
+    }
+}
+
+fn broken(fault: Fault) -> Answer {
+    Answer::Interrupted(Interruption::MaybeSent(fault))
 }
 
 fn send(request: HttpRequest, timeout: Duration) -> Result<Response<Body>, ureq::Error> {

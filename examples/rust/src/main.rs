@@ -4,9 +4,9 @@ use std::error::Error;
 use std::{env, fs};
 
 use ca2a_response::{
-    Caller, CallerOptions, Chain, DEFAULT_TIMEOUT, Identity, SigningKey, SystemClock, Task, Trust,
+    Caller, CallerOptions, Chain, Completion, Identity, SigningKey, SystemClock, Task, Trust,
 };
-use ca2a_response_example::send_task;
+use ca2a_response_example::drive;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = env::args().skip(1).collect();
@@ -25,13 +25,19 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut task = Task::new("read");
     task.payload = Some(b"only the agent can read this".to_vec());
-    let reply = send_task(&caller, task, DEFAULT_TIMEOUT).map_err(|error| {
+    let outcome = caller
+        .send_task(task)
+        .and_then(|call| drive(call, |_| true));
+    let completion = outcome.map_err(|error| {
         format!(
             "{} (execution: {}): {error}",
             error.outcome(),
             error.execution().as_str()
         )
     })?;
+    let Completion::Accepted(reply) = completion else {
+        return Err("a base call ends in an acceptance".into());
+    };
     println!(
         "accepted (assurance: {})",
         reply.authentication().assurance.as_str()

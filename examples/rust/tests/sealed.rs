@@ -1,17 +1,17 @@
 //! The example's sealed calls, against our Python callee.
 
-#![allow(clippy::unwrap_used, reason = "helpers of tests")]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
 use std::io::{BufRead as _, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use ca2a_response::sealed::{Options, Task};
 use ca2a_response::{
-    Caller, CallerOptions, Chain, Delegation, Identity, Reason, SigningKey, SystemClock, Trust,
+    CallError, Caller, CallerOptions, Chain, Completion, Delegation, Identity, Reason,
+    SealedAccepted, SigningKey, SystemClock, Task, Trust,
 };
-use ca2a_response_example::sealed::{send_sealed_task, stream_sealed_task};
+use ca2a_response_example::drive;
 use serde_json::{Value, json};
 
 struct Agent {
@@ -51,6 +51,13 @@ impl Drop for Agent {
     }
 }
 
+fn send_sealed_task(caller: &Caller, task: Task) -> Result<SealedAccepted, CallError> {
+    match drive(caller.send_sealed_task(task)?, |_| true)? {
+        Completion::Sealed(reply) => Ok(reply),
+        other => panic!("{other:?}"),
+    }
+}
+
 fn task(capability: &str, payload: impl Into<Vec<u8>>) -> Task {
     let mut task = Task::new(capability);
     task.payload = Some(payload.into());
@@ -59,10 +66,9 @@ fn task(capability: &str, payload: impl Into<Vec<u8>>) -> Task {
 
 #[test]
 fn a_large_document_goes_in_and_floats_come_back() {
-    let mut options = Options::default();
-    options.timeout = Some(Duration::from_secs(300));
-    let document = task("echo", vec![7; 50_000_000]);
-    let reply = send_sealed_task(&Agent::start().caller, document, options).unwrap();
+    let mut document = task("echo", vec![7; 50_000_000]);
+    document.timeout = Some(Duration::from_secs(300));
+    let reply = send_sealed_task(&Agent::start().caller, document).unwrap();
     let result: Value = serde_json::from_slice(&reply.output()).unwrap();
     assert_eq!(result["bytes"], 50_000_000);
     assert_eq!(result["scores"], json!([0.25, -1.5, 1e-9]));
@@ -76,7 +82,7 @@ fn a_stream_is_whole_only_if_it_is_read_to_its_end() {
             task("stream", r#"{"bytes": 5, "item_bytes": 2}"#),
             Vec::new(),
         );
-        let end = stream_sealed_task(&agent.caller, task, Options::default(), |item| {
+        let end = drive(agent.caller.stream_sealed_task(task).unwrap(), |item| {
             items.push(item);
             items.len() < wanted
         });
@@ -91,9 +97,9 @@ fn a_stream_is_whole_only_if_it_is_read_to_its_end() {
 
 #[test]
 fn a_silent_callee_is_lost_after_the_idle_timeout() {
-    let mut options = Options::default();
-    options.idle_timeout = Duration::from_millis(200);
-    let error = send_sealed_task(&Agent::start().caller, task("pause", "60"), options).unwrap_err();
+    let mut pause = task("pause", "60");
+    pause.idle_timeout = Some(Duration::from_millis(200));
+    let error = send_sealed_task(&Agent::start().caller, pause).unwrap_err();
     assert_eq!(
         (error.outcome(), error.reason()),
         ("lost", Some(Reason::Timeout))

@@ -9,10 +9,9 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from .._accepted import Accepted
-from .._client import Client
+from .._client.accepted import Accepted
+from .._client.options import OnCancel
 from .._constants import DEFAULT_TIMEOUT
-from .._driver import OnCancel
 from .._errors import CallError, NotSent, starting_call
 from . import client_options, files
 from .output import OUTCOME_CODES, describe, report, show
@@ -62,7 +61,7 @@ def _send(arguments: Namespace, on_cancel: OnCancel) -> Accepted:
     if arguments.idle_timeout is not None or arguments.max_output_bytes is not None:
         raise NotSent("--idle-timeout and --max-output-bytes need --sealed", "invalid_input")
     payload, fields = arguments.payload_file, arguments.message_fields
-    return client_options.client(Client, arguments).send_task(
+    return client_options.client(client_options.Client, arguments).send_task(
         arguments.capability,
         arguments.payload if payload is None else files.read(payload),
         record_id=arguments.record_id,
@@ -78,7 +77,7 @@ def _stream(arguments: Namespace, on_cancel: OnCancel) -> Accepted:
     if arguments.message_fields is not None:
         raise NotSent("a sealed call has no message fields: use the payload", "invalid_input")
     path = arguments.payload_file
-    with client_options.client(Client, arguments).stream_sealed_task(
+    with client_options.client(client_options.Client, arguments).stream_sealed_task(
         arguments.capability,
         arguments.payload if path is None else files.read(path, MAX_SEALED_PAYLOAD_BYTES),
         record_id=arguments.record_id,

@@ -3,18 +3,28 @@
 from argparse import ArgumentParser, Namespace
 from typing import TypeVar
 
-from .._async_client import AsyncClient
 from .._chain import Chain
-from .._client import Client
+from .._client import asynchronous, blocking
+from .._client.identity import Identity
 from .._constants import DEFAULT_TIMEOUT
 from .._errors import InvalidInput
-from .._http import read_proxy
-from .._identity import Identity
+from .._http.built_in import read_proxy
 from .._native import ChannelKey, Peer, SigningKey
 from .._offer import Attester, Evidence
-from .._shapes import Shape
+from .._shapes import SettingNames
 from .._trust import Trust
 from . import attest_options, files, key_files
+
+_FLAGS = SettingNames(ca_roots="--ca-file", proxy="--proxy")
+
+
+class Client(blocking.Client):
+    _setting_names = _FLAGS
+
+
+class AsyncClient(asynchronous.AsyncClient):
+    _setting_names = _FLAGS
+
 
 AnyClient = TypeVar("AnyClient", Client, AsyncClient)
 
@@ -69,7 +79,7 @@ def _client(
 ) -> AnyClient:
     if arguments.proxy is not None:
         read_proxy("--proxy", arguments.proxy)
-    made = kind(
+    return kind(
         url,
         identity,
         trust=trust,
@@ -77,8 +87,6 @@ def _client(
         ssl_context=None if arguments.ca_file is None else files.trusting(arguments.ca_file),
         proxy=arguments.proxy,
     )
-    made._host = made._host._replace(settings=Shape(ca_roots="--ca-file", proxy="--proxy"))
-    return made
 
 
 def _trust(arguments: Namespace) -> Trust:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import TextIO
 
-from .._accepted import Accepted
+from .._client.accepted import Accepted
 from .._errors import CallError
 
 FAILED = 1

@@ -7,10 +7,10 @@ your own user's programs may call through it.
 import ipaddress
 from argparse import ArgumentParser, Namespace
 
-from .._async_client import AsyncClient
+from .._client.options import SealedOptions
+from .._client.requests import MAX_REQUEST_BYTES, Requests
+from .._client.stream import AsyncSealedStream
 from .._errors import InvalidInput
-from .._requests import MAX_REQUEST_BYTES, Requests
-from .._stream import AsyncSealedStream
 from . import client_options, local_user, logs
 from .output import report
 from .proxy_app import Proxy
@@ -42,16 +42,14 @@ def run(arguments: Namespace) -> int:
     if not _is_loopback(arguments.host):
         sentence = "the proxy holds your key, so --host is a loopback address: 127.0.0.1 or ::1"
         raise InvalidInput(sentence, "invalid_input")
-    client = client_options.client(AsyncClient, arguments)
-    requests = Requests(
-        client,
-        arguments.capability,
-        AsyncSealedStream,
+    client = client_options.client(client_options.AsyncClient, arguments)
+    options = SealedOptions(
         timeout=arguments.timeout,
         idle_timeout=arguments.idle_timeout,
-        max_request_bytes=arguments.max_request_bytes,
         attester=client_options.attester(arguments),
-        parent_record_hash=None,
+    )
+    requests = Requests(
+        client, arguments.capability, AsyncSealedStream, arguments.max_request_bytes, options
     )
     requests.check_settings()
     logs.configure(arguments.json)

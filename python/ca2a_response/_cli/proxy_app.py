@@ -1,13 +1,13 @@
 """The app behind `proxy`: it makes a sealed call of each request."""
 
 from collections.abc import AsyncIterable
-from urllib.parse import urljoin
 
+from .._client.requests import RequestBody, Requests, Response
+from .._client.stream import AsyncSealedStream
 from .._errors import CallError, Denied, NotSent
-from .._native import CardWatch
-from .._requests import Headers, RequestBody, Requests, Response, header_shapes
-from .._shapes import Shape
-from .._stream import AsyncSealedStream
+from .._http.headers import Headers, header_shapes
+from .._native import CardWatch, location_below
+from .._shapes import AppRequestFields
 from ..callee._connection import Event, Receive, Send
 from . import relay
 from .output import describe
@@ -77,8 +77,8 @@ class Proxy:
             *(CARD_REQUEST_HEADERS if watch and watch.is_expected else ()),
         )
         headers = [*(each for each in scope["headers"] if each[0] not in unwanted), NO_COMPRESSION]
-        head = Shape(
-            method=method, url=address.target, headers=header_shapes(headers), redirected_from=None
+        head = AppRequestFields(
+            method=method, target=address.target, headers=header_shapes(headers)
         )
         response = await self._requests.send(head, body)
         async with response.body:
@@ -117,21 +117,13 @@ class Proxy:
         for name, value in relay.relayed(response.headers, b"date", *unwanted):
             if name != b"location":
                 headers.append((name, value))
-            elif (below := self._next_target(value, address)) is not None:
+            elif (below := location_below(value, self._agent_url, address.target)) is not None:
                 headers.append((name, (address.origin + below).encode("latin-1")))
             else:
                 # A client would follow a redirect with the same request, in the clear.
                 is_redirect = 300 <= response.status < 400
                 headers.append((b"ca2a-refused-location" if is_redirect else name, value))
         return headers
-
-    def _next_target(self, location: bytes, address: Address) -> str | None:
-        """Where on the proxy a `Location` leads, if a client may safely follow it."""
-        try:
-            url = urljoin(self._agent_url + address.target, location.decode("latin-1"))
-        except ValueError:
-            return None
-        return relay.target_below(self._agent_url, url)
 
 
 def _may_be_card(watch: CardWatch, response: Response[AsyncSealedStream]) -> bool:

@@ -4,15 +4,13 @@ import asyncio
 import json
 import re
 from collections.abc import Coroutine, Iterable, Mapping
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from .. import _native
-from .._requests import Headers, header_pairs, header_shapes
+from .._http.headers import Headers, header_pairs, header_shapes
 from ..callee._connection import Send
 from .logs import logger
 from .output import escaped
-
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def relayed(headers: Iterable[tuple[bytes, bytes]], *unwanted: bytes) -> Headers:
@@ -42,23 +40,6 @@ def own_headers(fields: Mapping[str, str | list[str] | None]) -> Headers:
         for name, value in fields.items()
         if value is not None
     ]
-
-
-def target_below(base_url: str, url: str) -> str | None:
-    """What follows `base_url` in `url`, from a slash, or None if `url` leads elsewhere."""
-    try:
-        base, parts = urlsplit(base_url), urlsplit(url)
-        ours, theirs = (
-            (each.scheme, each.hostname, each.port or _DEFAULT_PORTS.get(each.scheme))
-            for each in (base, parts)
-        )
-    except ValueError:
-        return None
-    base_path = base.path.rstrip("/")
-    if ours != theirs or not f"{parts.path}/".startswith(f"{base_path}/"):
-        return None
-    path = parts.path.removeprefix(base_path) or "/"
-    return path + parts._replace(scheme="", netloc="", path="").geturl()
 
 
 async def until_either_ends(

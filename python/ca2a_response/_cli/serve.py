@@ -17,7 +17,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from typing import Any
 
-from .._constants import DEFAULT_NAMESPACE
+from .._constants import CALLEE
 from .._errors import InvalidConfiguration, InvalidInput
 from .._native import ChannelKey, SigningKey
 from .._trust import Trust
@@ -136,7 +136,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--store", metavar="memory|URL", help="memory, or a redis:// URL; needed with a key")
     add(
         "--namespace",
-        default=DEFAULT_NAMESPACE,
+        default=CALLEE.default_namespace,
         help="tells apart agents that share a Redis server",
     )
 
@@ -163,7 +163,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _app(arguments: Namespace) -> Callee:
+def _app(arguments: Namespace) -> Callee | Gateway:
     as_json = arguments.log_format == "json" if arguments.log_format else arguments.json
     logs.configure(as_json)
     if (arguments.handler is not None) + arguments.echo + (arguments.upstream is not None) != 1:

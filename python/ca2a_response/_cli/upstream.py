@@ -5,14 +5,14 @@ import ssl
 import string
 from collections.abc import AsyncIterator
 from typing import Any
-from urllib.parse import quote, urljoin
+from urllib.parse import quote
 
 import httpcore
 
-from .._faults import classify
-from .._native import base_url, explain_fault, shows_its_end
-from .._requests import Headers, header_shapes
-from .._sockets import AsyncNetwork, default_ssl_context, locate
+from .._http.faults import classify
+from .._http.headers import Headers, header_shapes
+from .._http.sockets import AsyncNetwork, default_ssl_context, locate
+from .._native import base_url, explain_fault, location_below, shows_its_end
 from ..callee import ReadableDenial, Task
 from ..callee._connection import Event, Receive, Send
 from ..callee._inner_scope import Origin
@@ -39,13 +39,13 @@ class Upstream:
     ) -> None:
         """`origin` is the one that callers use, if the operator gave it."""
         self._allows_unframed = allows_unframed
-        located, host = locate(base_url("--upstream", url))
+        self._url = base_url("--upstream", url)
+        located, host = locate(self._url)
         if located.scheme == b"https":
             ssl_context = ssl_context or default_ssl_context()
         self._ssl_context = ssl_context
         self._server = located
         self._base_path = located.target
-        self._origin = f"{located.scheme.decode()}://{host}"
         self._route_headers = [(b"host", host.encode())]
         if origin is not None:
             outside = Origin.parse(origin)
@@ -75,7 +75,7 @@ class Upstream:
             pool = httpcore.AsyncConnectionPool(self._ssl_context, network_backend=AsyncNetwork())
             async with pool, pool.stream(**self._request(scope, target), content=body) as response:
                 self._check_framing(scope["method"], response)
-                headers = self._response_headers(response.headers, target)
+                headers = self._response_headers(response.headers, _target(scope))
                 await relay.send_head(send, response.status, headers)
                 has_begun = True
                 async for piece in response.aiter_stream():
@@ -83,7 +83,7 @@ class Upstream:
         except BrokenPipeError:
             return  # The caller has left.
         except _FAILURES as error:
-            relay.log(_failure(error))
+            relay.log(_failure(error, has_begun))
             sentence = "the server behind this agent gave no whole response"
             if isinstance(scope["auth"], Task):
                 raise ReadableDenial(502, "UPSTREAM_FAILED", sentence) from None
@@ -120,18 +120,11 @@ class Upstream:
 
     def _relocated(self, location: bytes, target: bytes) -> bytes:
         """A place on the upstream, as a caller reaches it."""
-        try:
-            url = urljoin(self._origin + target.decode("latin-1"), location.decode("latin-1"))
-        except ValueError:
-            return location
-        below = relay.target_below(self._origin + self._base_path.decode(), url)
-        if below is None:
-            return location
-        # A client would take what follows `//` or `/\` for a host.
-        return (f"/.{below}" if below.startswith(("//", "/\\")) else below).encode("latin-1")
+        below = location_below(location, self._url, target.decode())
+        return location if below is None else below.encode()
 
 
-def _failure(error: Exception) -> str:
+def _failure(error: Exception, has_begun: bool) -> str:
     """For the log. The error's own text may quote the upstream."""
     if isinstance(error, _Unframed):
         return (
@@ -139,8 +132,8 @@ def _failure(error: Exception) -> str:
             "whole: make the upstream send one, or accept that with --allow-unframed-responses"
         )
     kind = f"the upstream failed with {type(error).__name__}"
-    cause = explain_fault(classify(error, None), ca_roots="--upstream-ca-file")
-    return kind if cause is None else f"{kind}: {cause}"
+    fault = classify(error, "other" if has_begun else None)
+    return kind if fault is None else f"{kind}: {explain_fault(fault, '--upstream-ca-file')}"
 
 
 def _target(scope: Event) -> bytes:

@@ -9,8 +9,8 @@ import httpcore
 
 from .._constants import MAX_MESSAGE_BYTES
 from .._errors import InvalidConfiguration, InvalidInput
+from .._http.sockets import DeadlineNetwork, default_ssl_context, locate
 from .._native import VERSION, base_url
-from .._sockets import DeadlineNetwork, default_ssl_context, locate
 from ._error import AttesterError
 
 TIMEOUT = 10

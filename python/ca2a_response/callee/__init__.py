@@ -1,7 +1,7 @@
 """Answer cA2A tasks with authenticated replies, and run each one once."""
 
 from .._errors import InvalidConfiguration
-from ._app import Callee
+from ._callee import Callee
 from ._gateway import Gateway
 from ._inner_scope import GatewayTask, GatewayUser
 from ._observers import DeliveryRecord, UnusableResult

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from .._shapes import Shape
+from .._shapes import DeliveryAnswer, HeaderFields, InnerResponseFields
 from ._connection import Event, Receive, Send
 from ._functions import FAILED, Report, handled
 from ._run import Run
@@ -21,7 +21,7 @@ class AppRun(Run):
         self._scope = scope
         self._unread = [body]
         self._status: int | None = None
-        self._held: list[Shape] = []
+        self._held: list[DeliveryAnswer] = []
         self._shows_its_end = False
         self._has_whole_response = False
         self._has_refused_output = False
@@ -32,7 +32,7 @@ class AppRun(Run):
         self._is_over.set()
         super().stop()
 
-    async def _work(self) -> Shape:
+    async def _work(self) -> DeliveryAnswer:
         try:
             await self._app(self._scope, self._receive, self._send)
         except Exception:
@@ -64,7 +64,7 @@ class AppRun(Run):
     def _begin(self, event: Event) -> None:
         self._status = event["status"]
         headers = [
-            Shape(name=name.decode("latin-1"), value=value.decode("latin-1"))
+            HeaderFields(name=name.decode("latin-1"), value=value.decode("latin-1"))
             for name, value in event.get("headers", ())
         ]
         self._shows_its_end = (
@@ -72,7 +72,8 @@ class AppRun(Run):
             or self._status in (204, 304)
             or any(header.name.lower() == "content-length" for header in headers)
         )
-        self._held.append(Shape(kind="Response", status=self._status, headers=headers))
+        response = InnerResponseFields(status=event["status"], headers=headers)
+        self._held.append(DeliveryAnswer.Response(response=response))
         # Starlette and its like answer an exception with a 500, which may hold a traceback, and
         # then raise it again. So a 500 in one piece goes out only if the app returns.
         if self._status != 500:
@@ -84,7 +85,7 @@ class AppRun(Run):
             raise BrokenPipeError("the caller has left")
         is_head_held = bool(self._held)
         if piece and self._scope["method"] != "HEAD":
-            self._held.append(Shape(kind="Item", bytes=piece))
+            self._held.append(DeliveryAnswer.Item(bytes=piece))
         if has_more:
             if self._held:
                 self._release()

@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable, MutableMapping
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-from .._constants import MAX_MESSAGE_BYTES
-from .._shapes import Shape
+from .._shapes import DeliveryAnswer, ResponseFields
 from ._deadline import Deadline
 from ._functions import FAILED
 
@@ -28,24 +27,13 @@ class Connection:
     def has_whole_request(self) -> bool:
         return not self._has_more_body
 
-    async def read_body(self, seconds: float) -> Shape:
-        """The answer to `ReadBody`: the body, or enough of it to show that it is too large."""
-        body = bytearray()
-        try:
-            with self.deadline.after(seconds):
-                while self._has_more_body and len(body) <= MAX_MESSAGE_BYTES:
-                    body += await self._next_piece()
-        except (TimeoutError, EOFError):
-            return FAILED
-        return Shape(kind="Body", body=bytes(body))
-
-    async def read(self, seconds: float) -> Shape:
+    async def read(self, seconds: float) -> DeliveryAnswer:
         """The answer to `Read`."""
         if not self._has_more_body:
-            return Shape(kind="BodyEnd")
+            return DeliveryAnswer.End()
         try:
             with self.deadline.after(seconds):
-                return Shape(kind="BodyBytes", bytes=await self._next_piece())
+                return DeliveryAnswer.Bytes(bytes=await self._next_piece())
         except (TimeoutError, EOFError):
             return FAILED
 
@@ -60,14 +48,14 @@ class Connection:
         if self._watcher is not None:
             self._watcher.cancel()
 
-    async def respond(self, response: Shape) -> None:
+    async def respond(self, response: ResponseFields) -> None:
         start = _start_event(response)
         if response.body:
             start["headers"].append((b"content-length", b"%d" % len(response.body)))
         await self._send(start)
         await self._send({"type": "http.response.body", "body": response.body})
 
-    async def begin(self, response: Shape, seconds: float) -> bool:
+    async def begin(self, response: ResponseFields, seconds: float) -> bool:
         """Start a response of unknown length. False if the caller is gone, as for `write`."""
         has_started = await self._try_to_send(_start_event(response), seconds)
         return has_started and await self.write(response.body, seconds)
@@ -105,6 +93,6 @@ class Connection:
         return True
 
 
-def _start_event(response: Shape) -> Event:
+def _start_event(response: ResponseFields) -> Event:
     headers = [(header.name.encode(), header.value.encode()) for header in response.headers]
     return {"type": "http.response.start", "status": response.status, "headers": headers}

@@ -8,14 +8,14 @@ from concurrent.futures import Executor, Future
 from typing import Any, TypeAlias
 
 from .. import _native
-from .._shapes import Shape
+from .._shapes import DeliveryAnswer
 from ._task import Readable, ReadableDenial
 
 Report: TypeAlias = Callable[[str, BaseException], None]
 """Takes the name of a step, and the error with which it failed."""
 
-DONE = Shape(kind="Done")
-FAILED = Shape(kind="Failed")
+DONE = DeliveryAnswer.Done()
+FAILED = DeliveryAnswer.Failed()
 
 
 async def call(pool: Executor, function: Callable[..., Any] | None, *arguments: object) -> Any:
@@ -48,17 +48,16 @@ def listed(name: str, values: Iterable[Any]) -> list[Any]:
     return list(values)
 
 
-def handled(result: object) -> Shape:
+def handled(result: object) -> DeliveryAnswer:
     if result is None:
-        return Shape(kind="Handled", readable_data=None)
+        return DeliveryAnswer.Handled(readable_data=None)
     if not isinstance(result, Readable):
         raise TypeError("a handler returns None, Readable(data) or, if task.sealed, Sealed(result)")
-    return Shape(kind="Handled", readable_data=_native.reply_json(result.data))
+    return DeliveryAnswer.Handled(readable_data=_native.reply_json(result.data))
 
 
-def denied(denial: ReadableDenial) -> Shape:
-    return Shape(
-        kind="Denied",
+def denied(denial: ReadableDenial) -> DeliveryAnswer:
+    return DeliveryAnswer.Denied(
         status=denial.status,
         code=denial.code,
         message=denial.message,

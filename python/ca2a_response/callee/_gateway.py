@@ -1,56 +1,25 @@
-"""A callee whose tasks are HTTP requests for an ASGI app."""
+"""An agent whose tasks are HTTP requests for an ASGI app."""
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NoReturn, TypedDict, Unpack
+from typing import Any, Unpack
 
-from .._errors import InvalidConfiguration, require, require_optional_function
-from .._native import ChannelKey
-from .._offer import Attester
-from .._shapes import Shape
-from .._trust import Trust
-from ._app import Callee, as_configuration
+from .._errors import InvalidConfiguration, require, require_known, require_optional_function
+from .._native import own_location
+from .._shapes import AdmittedTaskFields, GatewayFields
 from ._app_run import App, AppRun
 from ._connection import Event, Receive, Send
+from ._endpoints import Endpoints
 from ._functions import listed
-from ._inner_scope import Origin, public_scope, relative_location, sealed_scope
-from ._observers import OnError, OnOutcome
-from ._revocations import Revocations, RevocationSource
+from ._inner_scope import Origin, public_scope, sealed_scope
 from ._run import Run
-from ._store import Store
-from ._task import FurtherCapability, Policy
+from ._settings import Settings, as_configuration, callee_fields
+from ._task import FurtherCapability
 from ._turns import Turn
 
 
-class _CalleeSettings(TypedDict, total=False):
-    max_depth: int | None
-    attester: Attester | None
-    require_caller_attestation: Literal["none", "any", "hardware"] | None
-    caller_trust: Trust | None
-    channel_key: ChannelKey | None
-    previous_channel_keys: Iterable[ChannelKey]
-    challenge_secret: bytes | None
-    challenge_lifetime: float | None
-    store: Store | None
-    store_capacity: int | None
-    read_timeout: float | None
-    cors_origins: Iterable[str]
-    max_payload_bytes: int | None
-    payload_budget: int | None
-    upload_timeout: float | None
-    write_timeout: float | None
-    max_concurrent_tasks: int | None
-    queue_timeout: float | None
-    revocations: Revocations | RevocationSource | None
-    max_revocation_staleness: float | None
-    health_path: str | None
-    on_outcome: OnOutcome | None
-    on_error: OnError | None
-
-
-class Gateway(Callee):
+class Gateway(Endpoints):
     """An ASGI app that lets only sealed calls reach `app`, and tells it who is calling.
 
     The app finds a `GatewayUser` in `scope["user"]`, and a `GatewayTask` in `scope["auth"]`.
@@ -63,14 +32,12 @@ class Gateway(Callee):
         capability: str,
         trusted_issuers: Iterable[str],
         user: str | None = None,
-        capabilities: Iterable[str] | None = None,
-        policy: Policy | None = None,
         further_capability: FurtherCapability | None = None,
         public_paths: Iterable[str] = (),
         public_card: Mapping[str, Any] | bytes | None = None,
         allow_push_notifications: bool = False,
         origin: str | None = None,
-        **settings: Unpack[_CalleeSettings],
+        **settings: Unpack[Settings],
     ) -> None:
         """The settings that are not named here are `Callee`'s.
 
@@ -88,14 +55,19 @@ class Gateway(Callee):
             allow_push_notifications: Lets callers set up A2A's, which leave in the clear.
             origin: The scheme and host that the app sees. By default they are the server's address.
         """
+        if "sealed" in settings or "legacy" in settings:
+            raise InvalidConfiguration("a gateway serves sealed calls and no others")
+        require_known(settings, Settings)
+        if settings.get("capabilities") is None and settings.get("policy") is None:
+            settings["capabilities"] = []
         with as_configuration():
             require(callable(app), "the app", "an ASGI app", app)
             require_optional_function("further_capability", further_capability)
-            if "sealed" in settings or "legacy" in settings:
-                raise InvalidConfiguration("a gateway serves sealed calls and no others")
             if isinstance(public_card, Mapping):
                 public_card = json.dumps(dict(public_card)).encode()
-            self._gateway = Shape(
+            fields = callee_fields(trusted_issuers, settings)
+            fields.sealed = "require"
+            fields.gateway = GatewayFields(
                 capability=capability,
                 user=user,
                 many_users=user is None,
@@ -104,15 +76,7 @@ class Gateway(Callee):
                 public_card=public_card,
                 allow_push_notifications=allow_push_notifications,
             )
-        super().__init__(
-            _no_plain_task,
-            trusted_issuers=trusted_issuers,
-            capabilities=[] if capabilities is None and policy is None else capabilities,
-            policy=policy,
-            sealed="require",
-            **settings,
-        )
-        self._host = replace(self._host, further_capability=further_capability)
+            super().__init__(fields, settings, further_capability)
         self._app = app
         self._origin = None if origin is None else Origin.parse(origin)
 
@@ -122,7 +86,7 @@ class Gateway(Callee):
     async def _serve_public(self, scope: Event, receive: Receive, send: Send) -> None:
         await self._app(public_scope(scope), receive, send)
 
-    def _start(self, scope: Event, task: Shape, turn: Turn) -> Run:
+    def _start(self, scope: Event, task: AdmittedTaskFields, turn: Turn) -> Run:
         origin = self._origin or Origin.of_server(scope)
         app = self._app if self._origin else partial(self._with_relative_redirects, origin)
         inner, body = sealed_scope(scope, task, origin), task.payload or b""
@@ -132,8 +96,9 @@ class Gateway(Callee):
         self, origin: Origin, scope: Event, receive: Receive, send: Send
     ) -> None:
         def relocated(name: bytes, value: bytes) -> tuple[bytes, bytes]:
-            is_location = name.lower() == b"location"
-            return name, relative_location(value, str(origin)) if is_location else value
+            if name.lower() == b"location":
+                value = own_location(value.decode("latin-1"), str(origin)).encode("latin-1")
+            return name, value
 
         async def send_relocated(event: Event) -> None:
             if "headers" in event:
@@ -141,7 +106,3 @@ class Gateway(Callee):
             await send(event)
 
         await self._app(scope, receive, send_relocated)
-
-
-async def _no_plain_task(_task: object) -> NoReturn:
-    raise AssertionError("the core gave a gateway a plain task")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from .. import _native
 from .._errors import InvalidConfiguration
-from .._shapes import Shape
+from .._shapes import AdmittedTaskFields
 from ._connection import Event
 from ._task import Task, task_from
 
@@ -74,8 +74,9 @@ def _is_host(host: str) -> bool:
         return False
 
 
-def sealed_scope(outer: Event, task: Shape, origin: Origin) -> dict[str, Any]:
+def sealed_scope(outer: Event, task: AdmittedTaskFields, origin: Origin) -> dict[str, Any]:
     http, root_path = task.http, outer.get("root_path", "").rstrip("/")
+    assert http is not None
     raw_path, _, query = http.target.encode().partition(b"?")
     headers = [(b"host", origin.host.encode())]
     headers += [(header.name.encode(), header.value.encode("latin-1")) for header in http.headers]
@@ -109,9 +110,3 @@ def public_scope(outer: Event) -> dict[str, Any]:
         if not _native.is_identity_header(name.decode("latin-1"))
     ]
     return {**outer, "headers": headers, "user": GatewayUser(), "auth": _NoTask()}
-
-
-def relative_location(location: bytes, origin: str) -> bytes:
-    """A redirect within `origin`, for a client that knows the server under another name."""
-    rest = location.removeprefix(origin.encode())
-    return rest if rest.startswith(b"/") and not rest.startswith(b"//") else location

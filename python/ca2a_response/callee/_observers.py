@@ -8,8 +8,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from .._errors import InvalidRevocation, Stage
-from .._shapes import Shape
+from .._errors import InvalidRevocation
+from .._shapes import RecordFields, ReportFields
+from .._types import Stage
 
 logger = logging.getLogger(__package__)
 
@@ -51,13 +52,13 @@ class Observers:
         # The event loop holds its tasks weakly.
         self._unfinished: set[asyncio.Task[None]] = set()
 
-    def report(self, report: Shape) -> None:
+    def report(self, report: ReportFields) -> None:
         if report.advice is not None:
             logger.warning(report.advice)
         if report.unusable_result is not None:
             self.failed("Handle", UnusableResult(report.unusable_result))
         if report.record is not None and self._on_outcome is not None:
-            self._tell("on_outcome", self._on_outcome, DeliveryRecord(**vars(report.record)))
+            self._tell("on_outcome", self._on_outcome, _record_from(report.record))
 
     def failed(self, step: str, error: BaseException) -> None:
         if self._on_error is None:
@@ -73,6 +74,19 @@ class Observers:
                 task.add_done_callback(self._unfinished.discard)
         except Exception as error:
             _log(name, error)
+
+
+def _record_from(fields: RecordFields) -> DeliveryRecord:
+    return DeliveryRecord(
+        outcome=fields.outcome,
+        stage=fields.stage,
+        code=fields.code,
+        subject=fields.subject,
+        capability=fields.capability,
+        record_id=fields.record_id,
+        request_sha256=fields.request_sha256,
+        duration=fields.duration,
+    )
 
 
 async def _finish(name: str, result: Awaitable[object]) -> None:

@@ -1,15 +1,15 @@
-"""Work that runs beside its sealed delivery, so that padding can go out meanwhile."""
+"""Work that runs beside its delivery, so that a sealed reply's padding can go out meanwhile."""
 
 import asyncio
 from abc import ABC, abstractmethod
 
-from .._shapes import Shape
+from .._shapes import DeliveryAnswer
 from ._functions import FAILED, Report, denied, stops_us
 from ._task import ReadableDenial
 from ._turns import Turn
 
-CALLER_LEFT = Shape(kind="CallerLeft")
-QUIET = Shape(kind="Quiet")
+CALLER_LEFT = DeliveryAnswer.CallerLeft()
+QUIET = DeliveryAnswer.Quiet()
 
 # The event loop holds its tasks weakly, and work may outlive its request.
 _running: set[asyncio.Task[None]] = set()
@@ -18,7 +18,7 @@ _running: set[asyncio.Task[None]] = set()
 class Run(ABC):
     def __init__(self, turn: Turn, report: Report) -> None:
         self._report = report
-        self._answers = asyncio.Queue[Shape]()
+        self._answers = asyncio.Queue[DeliveryAnswer]()
         self._wants_more = asyncio.Event()
         self._is_stopped = False
         self._task = asyncio.create_task(self._run())
@@ -26,7 +26,7 @@ class Run(ABC):
         _running.add(self._task)
         self._task.add_done_callback(_running.discard)
 
-    async def next_answer(self) -> Shape:
+    async def next_answer(self) -> DeliveryAnswer:
         """The answer to `Poll`. Cancelling this loses none."""
         if self._answers.empty():
             self._wants_more.set()
@@ -44,7 +44,7 @@ class Run(ABC):
             await asyncio.wait([self._task])
 
     @abstractmethod
-    async def _work(self) -> Shape:
+    async def _work(self) -> DeliveryAnswer:
         """Put the output in `_answers`, and return the last answer."""
 
     async def _until_more_is_wanted(self) -> None:
@@ -53,7 +53,7 @@ class Run(ABC):
             await self._wants_more.wait()
 
     async def _run(self) -> None:
-        answer = FAILED
+        answer: DeliveryAnswer = FAILED
         try:
             try:
                 answer = await self._work()

@@ -7,7 +7,7 @@ import re
 from typing import Any, Protocol, final
 
 from .. import _native
-from .._constants import DEFAULT_NAMESPACE, REDIS_SCRIPT
+from .._constants import CALLEE
 from .._errors import InvalidConfiguration
 
 logger = logging.getLogger("ca2a_response.callee")
@@ -42,10 +42,10 @@ class RedisStore:
     Agents that share a server need a `namespace` each.
     """
 
-    def __init__(self, client: Any, *, namespace: str = DEFAULT_NAMESPACE) -> None:
+    def __init__(self, client: Any, *, namespace: str = CALLEE.default_namespace) -> None:
         if not inspect.iscoroutinefunction(getattr(client, "execute_command", None)):
             raise InvalidConfiguration("RedisStore needs an asyncio client, from redis.asyncio")
-        self._script = client.register_script(REDIS_SCRIPT)
+        self._script = client.register_script(CALLEE.redis_script)
         self._keys = _native.redis_keys(namespace)
         # The client's pool raises when it is full, so commands wait their turn here.
         pool_size = getattr(getattr(client, "connection_pool", None), "max_connections", None)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from .. import _native
 from .._chain import Chain, holding
-from .._shapes import Shape
+from .._shapes import AdmittedTaskFields, ScreenFields, TaskRequestFields
 from ._sealed import Sealed
 
 AnyTask = TypeVar("AnyTask", bound="Task")
@@ -61,15 +61,27 @@ class Task(Request):
         return message
 
 
-def request_from(request: Shape) -> Request:
-    fields = vars(request)
-    return Request(_chain=fields.pop("chain"), **fields)
+def request_from(fields: TaskRequestFields) -> Request:
+    return Request(
+        subject=fields.subject,
+        capability=fields.capability,
+        record_id=fields.record_id,
+        parent_record_hash=fields.parent_record_hash,
+        caller_attestation=fields.caller_attestation,
+        caller_measurement=fields.caller_measurement,
+        _chain=fields.chain,
+    )
 
 
-def task_from(task: Shape, kind: type[AnyTask]) -> AnyTask:
-    fields = vars(task) | vars(task.request)
-    del fields["request"], fields["http"]
-    return kind(_chain=fields.pop("chain"), **fields)
+def task_from(fields: AdmittedTaskFields, kind: type[AnyTask]) -> AnyTask:
+    return kind(
+        **vars(request_from(fields.request)),
+        effective_scope=fields.effective_scope,
+        record_hash=fields.record_hash,
+        payload=fields.payload,
+        unverified_message_bytes=fields.unverified_message,
+        sealed=fields.sealed,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,15 +98,15 @@ class GatewayRequest:
     body: bytes = field(repr=False)
 
 
-def gateway_request_from(step: Shape) -> GatewayRequest:
-    http = step.http
+def gateway_request_from(screened: ScreenFields) -> GatewayRequest:
+    http = screened.http
     return GatewayRequest(
-        subject=step.request.subject,
+        subject=screened.request.subject,
         method=http.method,
         target=http.target,
         path=http.path,
         headers=[(header.name, header.value) for header in http.headers],
-        body=step.body,
+        body=screened.body,
     )
 
 

@@ -76,15 +76,13 @@ fn serve(callee: &Callee, method: &str, path: &str, query: &str, body: &str) -> 
         query,
         ..RequestHead::default()
     });
-    let mut ran = false;
+    let (mut unread, mut ran) = (Some(body.into()), false);
     loop {
         step = delivery.advance(match step {
-            Step::ReadBody(_) => Answer::Body(body.as_bytes()),
-            Step::Handle(_) => {
+            Step::Read(_) => unread.take().map_or(Answer::End, Answer::Bytes),
+            Step::Start(..) => {
                 ran = true;
-                Answer::Handled {
-                    readable_data: None,
-                }
+                Answer::Handled(None)
             }
             Step::Respond(reply) => {
                 assert_eq!(canonicalize(&reply.body).unwrap().as_bytes(), reply.body);

@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let (_, nonce) = get.url.split_once("nonce=").unwrap();
     let text = String::from_utf8_lossy(input).replace("NONCE", nonce);
-    let body = text.as_bytes();
+    let body = text.clone().into_bytes();
     let Ok(step) = call.advance(Answer::Reply { status: 200, body }) else {
         return;
     };

@@ -10,10 +10,7 @@
 #[expect(dead_code, reason = "the core's tests use the rest")]
 mod wire;
 
-use ca2a_response::callee::{
-    Answer, Callee, CalleeOptions, GatewayOptions, MemoryStore, Policy, RequestHead, SealedCalls,
-    Step, Store, StreamingAnswer, StreamingStep, Task, Users,
-};
+use ca2a_response::callee::{Answer, Callee, CalleeOptions, GatewayOptions, MemoryStore, Policy, RequestHead, SealedCalls, Step, Store, Task, Users};
 use ca2a_response::{ChannelKey, SigningKey, SystemClock};
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
@@ -94,7 +91,7 @@ fn serve<'a>(
     path: &str,
     mut pieces: impl Iterator<Item = &'a [u8]>,
 ) -> (Vec<u8>, Option<Task>) {
-    let (mut delivery, mut step) = callee.receive_streaming(&RequestHead {
+    let (mut delivery, mut step) = callee.receive(&RequestHead {
         method,
         path,
         query: "nonce=n",
@@ -103,20 +100,20 @@ fn serve<'a>(
     let mut started = None;
     loop {
         step = delivery.advance(match step {
-            StreamingStep::Read(_) => pieces
+            Step::Read(_) => pieces
                 .next()
-                .map_or(StreamingAnswer::End, StreamingAnswer::Bytes),
-            StreamingStep::Start(task) => {
+                .map_or(Answer::End, |piece| Answer::Bytes(piece.into())),
+            Step::Start(task, _) => {
                 started = Some(task);
-                StreamingAnswer::Done
+                Answer::Failed
             }
-            StreamingStep::Begin(..) | StreamingStep::Wait(..) | StreamingStep::Write(..) => {
-                StreamingAnswer::Done
+            Step::Begin(..) | Step::Wait(..) | Step::Write(..) => {
+                Answer::Done
             }
-            StreamingStep::Common(Step::Respond(response)) => return (response.body, None),
-            StreamingStep::Finish => return (Vec::new(), started),
-            StreamingStep::Abort => panic!("a reply was cut off"),
-            _ => Answer::Failed.into(),
+            Step::Respond(response) => return (response.body, None),
+            Step::Finish => return (Vec::new(), started),
+            Step::Abort => panic!("a reply was cut off"),
+            _ => Answer::Failed,
         });
     }
 }

@@ -3,7 +3,7 @@
 //! A struct is an object with the same field names. An enum's variant is such an object with the
 //! variant's name as its `kind`. One of `names` is a string.
 
-/// Takes one declaration in the syntax of `ca2a_response::bridge::shapes`.
+/// Takes one declaration from a list of `ca2a_response::bridge::shapes`.
 macro_rules! shape {
     ([$($way:ident)+] $form:ident $name:ident $body:tt) => {
         shape!(@typescript $form $name $body);
@@ -24,9 +24,9 @@ macro_rules! shape {
             ";",
         );
     };
-    (@typescript names $name:ident { $($variant:ident,)+ }) => {
+    (@typescript names $name:ident { $($variant:ident = $text:literal,)+ }) => {
         typescript!(
-            "export type ", stringify!($name), " =", $(" | '", stringify!($variant), "'",)+ ";",
+            "export type ", stringify!($name), " =", $(" | '", $text, "'",)+ ";",
         );
     };
 
@@ -48,8 +48,8 @@ macro_rules! shape {
             ]),)+
         }
     };
-    (@write $value:ident names { $($variant:ident,)+ }) => {
-        match $value { $(Self::$variant => stringify!($variant).into(),)+ }
+    (@write $value:ident names { $($variant:ident = $text:literal,)+ }) => {
+        match $value { $(Self::$variant => $text.into(),)+ }
     };
 
     (@input $form:ident $name:ident $body:tt) => {
@@ -70,10 +70,10 @@ macro_rules! shape {
             _ => Err($crate::convert::expected("a known kind")),
         }
     };
-    (@read $value:ident names { $($variant:ident,)+ }) => {
+    (@read $value:ident names { $($variant:ident = $text:literal,)+ }) => {
         match $value.as_string().as_deref() {
-            $(Some(stringify!($variant)) => Ok(Self::$variant),)+
-            _ => Err($crate::convert::expected("a known name")),
+            $(Some($text) => Ok(Self::$variant),)+
+            _ => Err($crate::convert::expected(concat!("one of", $(" `", $text, "`"),+))),
         }
     };
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use ca2a_response::bridge::PeerHandle;
 use ca2a_response::bridge::plain::{self, Plain};
-use ca2a_response::bridge::values::{PeerHandle, SecretBytes};
+use ca2a_response::bridge::values::SecretBytes;
 use ca2a_response::{ChannelKey, InvalidInput, PendingResponse, Responder, SigningKey};
 use wasm_bindgen::JsValue;
 

@@ -48,6 +48,12 @@ impl FromJs for Timespan {
 
 typescript!("export type Status = number;");
 
+impl ToJs for Status {
+    fn to_js(self) -> JsValue {
+        self.0.to_js()
+    }
+}
+
 /// What is not a status is still passed on, so that the core refuses it in its order of checks.
 impl FromJs for Status {
     fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
@@ -76,7 +82,7 @@ typescript!("export type ReplyBytes = Bytes | undefined;");
 /// A transport that gives no bytes has given no reply, so its whole answer is refused.
 impl FromJs for ReplyBytes {
     fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
-        Ok(Self(Some(Bytes::from_js(value)?)))
+        Bytes::from_js(value).map(Self)
     }
 }
 

@@ -1,7 +1,6 @@
 // Compiled against the installed package. A line marked as an error must be one.
 
 import {
-  type Accepted,
   CallError,
   type Client,
   type JsonObject,
@@ -56,21 +55,3 @@ export function narrowed(error: CallError): JsonValue | undefined {
 
 export const caught = (error: unknown) =>
   error instanceof CallError && error.outcome === "denied" ? error.status : null;
-
-// What compiled when `CallError` was a plain class, and `Accepted` had no parameter.
-
-export class OwnError extends CallError {
-  readonly outcome = "lost";
-  readonly execution = "unknown";
-  readonly attempts = 1;
-}
-export const own: Error = new OwnError("gone", { cause: 1 });
-export const attempts = (error: unknown) => error instanceof OwnError && error.attempts;
-
-declare function instanceOf<T>(type: abstract new (...args: never[]) => T): T;
-narrowed(instanceOf(CallError));
-
-declare const returned: Awaited<ReturnType<Client["sendTask"]>>;
-declare const verified: ReturnType<PendingResponse["verify"]>;
-export const replies: Accepted[] = [returned, verified];
-export const fake: Pick<Client, "sendTask"> = { sendTask: async () => returned };

@@ -28,8 +28,6 @@ export abstract class Connection {
   abstract header(name: "origin" | "content-length"): string | undefined;
   /** Every header of the request, with its name in lower case. */
   abstract headers(): HeaderFields[];
-  /** The request's whole body, up to a message's limit. */
-  abstract readBody(signal: AbortSignal): Promise<Bytes>;
   /** The next bytes of the request's body, or `undefined` at its end. */
   abstract readPiece(): Promise<Bytes | undefined>;
   /** Brings `hasLeft` up to date, since a server notices only while it is idle. */

@@ -1,24 +1,30 @@
 /** The one loop that carries out a delivery's steps. */
 
 import { within } from "../deadline.js";
-import type { Bytes, DeliveryAnswer, DeliveryStep, StartedDelivery } from "../generated/callee.js";
+import type {
+  Bytes,
+  DeliveryAnswer,
+  DeliveryStep,
+  ScreenFields,
+  StartedDelivery,
+} from "../generated/callee.js";
 import { strings } from "../input.js";
 import { INTERNAL } from "../internal.js";
 import { type Attester, appraise, attest, type Verifier } from "../offer.js";
-import { handled, refused } from "./answers.js";
+import { refused } from "./answers.js";
 import type { Connection } from "./connection.js";
 import { HeldDelivery } from "./held-delivery.js";
 import type { Observers } from "./observers.js";
 import type { Queue } from "./queue.js";
 import { RunningHandler } from "./running-handler.js";
 import type { Store } from "./stores.js";
-import { type Handler, type Policy, Task, TaskRequest } from "./task.js";
+import { type Handler, type Policy, TaskRequest } from "./task.js";
 
 /** What a `Callee` or a `Gateway` does with the requests that the core lets through. @internal */
 export interface Application {
   handler: Handler;
   /** The further capabilities that a gateway's request needs. */
-  screen?: (step: Step<"Screen">) => Promise<string[]>;
+  screen?: (screened: ScreenFields) => Promise<string[]>;
   servePublic?: (connection: Connection) => Promise<void>;
 }
 
@@ -60,7 +66,7 @@ export async function deliver(
       switch (step.kind) {
         case "Respond":
           delivery.report();
-          return connection.respond(step);
+          return connection.respond(step.response);
         case "Finish":
           delivery.report();
           return connection.finish();
@@ -69,9 +75,8 @@ export async function deliver(
           return connection.abort();
         case "Public":
           return await host.servePublic?.(connection);
-        case "ReadBody":
         case "Read":
-          given = await read(step, connection);
+          given = await read(step.timeout, connection);
           break;
         case "Wait":
           if (step.timeout > 0) await waitForTurn(step, host.queue, connection);
@@ -79,22 +84,19 @@ export async function deliver(
           given = connection.hasLeft ? CALLER_LEFT : DONE;
           break;
         case "Begin":
-          connection.begin(step);
-          given = await write(step.body, step.timeout, connection);
+          connection.begin(step.response);
+          given = await write(step.response.body, step.timeout, connection);
           break;
         case "Write":
           given = await write(step.bytes, step.timeout, connection);
           break;
-        case "Start": {
-          const { task } = step;
-          const run = (signal: AbortSignal) => host.handler(new Task(INTERNAL, task, signal));
-          handler = new RunningHandler(run, host.observers.failed);
-          connection.onLeft = () => handler?.close();
-          given = DONE;
+        case "Start":
+          handler = new RunningHandler(host.handler, step.task, host.observers.failed);
+          if (step.timeout !== undefined) connection.onLeft = () => handler?.close();
+          given = await poll(handler, step.timeout, connection);
           break;
-        }
         case "Poll":
-          given = handler && !connection.hasLeft ? await handler.poll(step.timeout) : CALLER_LEFT;
+          given = await poll(handler, step.timeout, connection);
           break;
         default:
           given = await answer(step, host as CompleteHost).catch((error) => {
@@ -113,20 +115,23 @@ export async function deliver(
 }
 
 /** A failure here is the peer's, and may quote it, so it is not reported. */
-async function read(
-  step: Step<"ReadBody" | "Read">,
-  connection: Connection,
-): Promise<DeliveryAnswer> {
-  const result = await within<DeliveryAnswer>(step.timeout, undefined, async (signal) => {
-    if (step.kind === "ReadBody") return { kind: "Body", body: await connection.readBody(signal) };
-    const bytes = await connection.readPiece();
-    return bytes ? { kind: "BodyBytes", bytes } : { kind: "BodyEnd" };
-  });
+async function read(milliseconds: number, connection: Connection): Promise<DeliveryAnswer> {
+  const result = await within(milliseconds, undefined, () => connection.readPiece());
   if (!("value" in result)) return FAILED;
-  if (result.value.kind === "BodyBytes") return result.value;
+  if (result.value) return { kind: "Bytes", bytes: result.value };
   // The request may have lain unread while a handler kept the process busy.
   await connection.checkCaller();
-  return connection.hasLeft ? FAILED : result.value;
+  return connection.hasLeft ? FAILED : { kind: "End" };
+}
+
+/** With no time limit, the handler's result is wanted even if the caller has left. */
+function poll(
+  handler: RunningHandler | undefined,
+  milliseconds: number | undefined,
+  connection: Connection,
+): DeliveryAnswer | Promise<DeliveryAnswer> {
+  const isWanted = milliseconds === undefined || !connection.hasLeft;
+  return handler && isWanted ? handler.poll(milliseconds) : CALLER_LEFT;
 }
 
 async function waitForTurn(
@@ -157,14 +162,7 @@ function write(
 
 async function answer(
   step: Step<
-    | "Store"
-    | "Sleep"
-    | "RefreshRevocations"
-    | "Attest"
-    | "Appraise"
-    | "Authorize"
-    | "Screen"
-    | "Handle"
+    "Store" | "Sleep" | "RefreshRevocations" | "Attest" | "Appraise" | "Authorize" | "Screen"
   >,
   host: CompleteHost,
 ): Promise<DeliveryAnswer> {
@@ -175,7 +173,7 @@ async function answer(
     }
     case "Sleep":
       await new Promise((wake) => setTimeout(wake, step.time));
-      return { kind: "Slept" };
+      return DONE;
     case "RefreshRevocations":
       await orTimeout("the revocations", step.timeout, host.refreshRevocations);
       return DONE;
@@ -191,19 +189,13 @@ async function answer(
     case "Authorize":
       try {
         const allowed = await host.policy(new TaskRequest(INTERNAL, step.request));
-        return { kind: "Capabilities", allowed: strings("the policy's capabilities", allowed) };
+        return { kind: "Capabilities", names: strings("the policy's capabilities", allowed) };
       } catch (error) {
         return refused(error, host.observers.failed);
       }
     case "Screen":
       try {
-        return { kind: "Capabilities", allowed: await host.screen(step) };
-      } catch (error) {
-        return refused(error, host.observers.failed);
-      }
-    case "Handle":
-      try {
-        return handled(await host.handler(new Task(INTERNAL, step.task)), host.observers.failed);
+        return { kind: "Capabilities", names: await host.screen(step.screened) };
       } catch (error) {
         return refused(error, host.observers.failed);
       }

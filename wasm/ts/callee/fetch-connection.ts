@@ -1,6 +1,5 @@
 /** A `Request`, and the `Response` to it. */
 
-import { messageReadLimit, readStream } from "../body.js";
 import type { Bytes, HeaderFields } from "../generated/callee.js";
 import { headerFieldsOf, headerPairs } from "../headers.js";
 import { Connection, type ResponseStart, targetBelow } from "./connection.js";
@@ -37,10 +36,6 @@ export class FetchConnection extends Connection {
 
   headers(): HeaderFields[] {
     return headerFieldsOf(this.request.headers);
-  }
-
-  readBody(signal: AbortSignal): Promise<Bytes> {
-    return readStream(this.request.body, messageReadLimit(), signal);
   }
 
   async readPiece(): Promise<Bytes | undefined> {

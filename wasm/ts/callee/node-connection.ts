@@ -1,6 +1,5 @@
 /** A request and a response of `node:http`. */
 
-import { messageReadLimit, readChunks } from "../body.js";
 import type { Bytes, HeaderFields } from "../generated/callee.js";
 import { headerFieldsOfRaw } from "../headers.js";
 import { platform } from "../platform/current.js";
@@ -85,10 +84,6 @@ export class NodeConnection extends Connection {
     // HTTP/2 lists the request's line among its headers.
     const all = headerFieldsOfRaw(this.#request.rawHeaders ?? []);
     return all.filter(({ name }) => !name.startsWith(":"));
-  }
-
-  readBody(): Promise<Bytes> {
-    return readChunks(() => this.readPiece(), messageReadLimit());
   }
 
   async readPiece(): Promise<Bytes | undefined> {

@@ -69,8 +69,8 @@ async function tell<News>(observer: (news: News) => unknown, news: News): Promis
 
 function recordFrom(fields: RecordFields): DeliveryRecord {
   return Object.freeze({
-    outcome: fields.outcome as DeliveryRecord["outcome"],
-    stage: (fields.stage as Stage | undefined) ?? null,
+    outcome: fields.outcome,
+    stage: fields.stage ?? null,
     code: fields.code ?? null,
     subject: fields.subject ?? null,
     capability: fields.capability ?? null,

@@ -167,7 +167,7 @@ export function configure(options: CalleeOptions, gateway?: Bridge.GatewayFields
       host,
       revocations,
       basePath: basePath === "/" ? "" : basePath,
-      writeTimeoutMs: fields.write_timeout ?? calleeBuild().defaultWriteTimeout(),
+      writeTimeoutMs: fields.write_timeout ?? calleeBuild().calleeConstants().default_write_timeout,
     };
   });
 }
@@ -196,14 +196,14 @@ function calleeFields(
   options: CalleeOptions,
   callerTrust: Bridge.TrustFields | undefined,
 ): Omit<Bridge.CalleeFields, "gateway"> {
-  const { requireCallerAttestation: level, previousChannelKeys: previous = [] } = options;
+  const { previousChannelKeys: previous = [] } = options;
   if (!Array.isArray(previous)) throw new InvalidConfiguration("previousChannelKeys is an array");
   return {
     trusted_issuers: strings("trustedIssuers", options.trustedIssuers),
     capabilities: optional(strings, "the capabilities", options.capabilities),
     max_depth: optional(natural, "maxDepth", options.maxDepth),
     attest: Boolean(options.attester),
-    require_caller_attestation: optional(text, "requireCallerAttestation", level),
+    require_caller_attestation: options.requireCallerAttestation ?? undefined,
     caller_trust: callerTrust,
     channel_key: options.channelKey ? channelStateOf(options.channelKey) : undefined,
     previous_channel_keys: previous.map(channelStateOf),
@@ -213,6 +213,7 @@ function calleeFields(
     store_capacity: optional(natural, "storeCapacity", options.storeCapacity),
     duplicate_wait: optional(natural, "duplicateWaitMs", options.duplicateWaitMs),
     read_timeout: optional(natural, "readTimeoutMs", options.readTimeoutMs),
+    has_handler_threads: false,
     max_concurrent_tasks: optional(natural, "maxConcurrentTasks", options.maxConcurrentTasks),
     queue_timeout: optional(natural, "queueTimeoutMs", options.queueTimeoutMs),
     ask_for_revocations: typeof options.revocations === "function",
@@ -224,7 +225,7 @@ function calleeFields(
     health_path: optional(text, "healthPath", options.healthPath),
     legacy: options.legacy ?? false,
     cors_origins: strings("corsOrigins", options.corsOrigins ?? []),
-    sealed: optional(text, "sealed", options.sealed),
+    sealed: options.sealed ?? undefined,
     has_little_memory: platform.name === "workerd",
     max_payload_bytes: optional(natural, "maxPayloadBytes", options.maxPayloadBytes),
     payload_budget: optional(natural, "payloadBudget", options.payloadBudget),

@@ -1,11 +1,18 @@
-/** A sealed task's handler, whose results the core asks for one by one. */
+/** A task's handler, whose results the core asks for one by one. */
 
-import type { Bytes, DeliveryAnswer, HeaderFields } from "../generated/callee.js";
+import type {
+  AdmittedTaskFields,
+  Bytes,
+  DeliveryAnswer,
+  HeaderFields,
+} from "../generated/callee.js";
 import { longView } from "../input.js";
+import { INTERNAL } from "../internal.js";
 import type { Source } from "../source.js";
 import { handled, refused } from "./answers.js";
 import { type Report, unusable } from "./observers.js";
 import { itemsOf, Sealed } from "./sealed.js";
+import { type Handler, Task } from "./task.js";
 
 /** How a read that is under way fails when its stream is closed, or its signal aborts. */
 function isFromClosing(error: unknown): boolean {
@@ -33,17 +40,19 @@ export class RunningHandler {
   #wake: ((answer: DeliveryAnswer) => void) | undefined;
 
   constructor(
-    run: (streamClosed: AbortSignal) => unknown,
+    handler: Handler,
+    task: AdmittedTaskFields,
     private readonly report: Report,
   ) {
-    this.#work = this.#settle(this.#start(run));
+    this.#work = this.#settle(this.#start(handler, task));
   }
 
   /** The next result, or `Quiet` if there is none in time. */
-  poll(milliseconds: number): Promise<DeliveryAnswer> {
+  poll(milliseconds: number | undefined): Promise<DeliveryAnswer> {
     if (!this.#result) this.#work ??= this.#settle(this.#nextItem());
     return new Promise((resolve) => {
-      const timer = setTimeout(() => this.#wake?.({ kind: "Quiet" }), milliseconds);
+      const giveUp = () => this.#wake?.({ kind: "Quiet" });
+      const timer = milliseconds === undefined ? undefined : setTimeout(giveUp, milliseconds);
       this.#wake = (answer) => {
         clearTimeout(timer);
         this.#wake = undefined;
@@ -84,9 +93,9 @@ export class RunningHandler {
     this.#result = undefined;
   }
 
-  async #start(run: (streamClosed: AbortSignal) => unknown): Promise<DeliveryAnswer> {
-    const result = await run(this.#streamClosed.signal);
-    if (!(result instanceof Sealed)) return handled(result, this.report);
+  async #start(handler: Handler, task: AdmittedTaskFields): Promise<DeliveryAnswer> {
+    const result = await handler(new Task(INTERNAL, task, this.#streamClosed.signal));
+    if (!(result instanceof Sealed && task.sealed)) return handled(result, this.report);
     this.#items = itemsOf(result);
     if (this.#isClosed) this.close();
     return this.#nextItem();
@@ -100,7 +109,7 @@ export class RunningHandler {
       if (!this.#isClosed || !isFromClosing(error)) throw error;
     }
     if (!next || this.#isClosed) return { kind: "CallerLeft" };
-    if (next.value instanceof ResponseHead) return { kind: "Response", ...next.value };
+    if (next.value instanceof ResponseHead) return { kind: "Response", response: next.value };
     if (!next.done) return { kind: "Item", bytes: itemBytes(next.value) };
     this.#items = undefined;
     return { kind: "Handled", readable_data: undefined };

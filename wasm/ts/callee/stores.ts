@@ -60,9 +60,9 @@ export class RedisStore implements Store {
         "a RedisStore needs a client from redis or ioredis, not a URL",
       );
     }
-    const { script, default_namespace } = calleeBuild().redisConstants();
+    const { redis_script, default_namespace } = calleeBuild().calleeConstants();
     this.#client = client;
-    this.#script = script;
+    this.#script = redis_script;
     this.#keys = calleeBuild().redisKeys(`${options.namespace ?? default_namespace}`);
   }
 

@@ -33,7 +33,7 @@ export class TaskRequest {
     this.subject = request.subject;
     this.recordId = request.record_id;
     this.parentRecordHash = request.parent_record_hash ?? null;
-    this.callerAttestation = request.caller_attestation as TaskRequest["callerAttestation"];
+    this.callerAttestation = request.caller_attestation;
     this.callerMeasurement = request.caller_measurement ?? null;
     this.#chain = request.chain;
   }
@@ -59,11 +59,11 @@ export class Task extends TaskRequest {
   readonly recordHash: string;
   readonly #task: AdmittedTaskFields;
   #message: JsonObject | undefined;
-  #signal: AbortSignal | undefined;
+  readonly #signal: AbortSignal;
 
   /** Only a `Callee` can make one. */
-  constructor(token: symbol, fields: object, signal?: AbortSignal);
-  constructor(token: symbol, task: AdmittedTaskFields, signal?: AbortSignal) {
+  constructor(token: symbol, fields: object, signal: AbortSignal);
+  constructor(token: symbol, task: AdmittedTaskFields, signal: AbortSignal) {
     super(token, task.request);
     this.effectiveScope = task.effective_scope;
     this.recordHash = task.record_hash;
@@ -80,7 +80,6 @@ export class Task extends TaskRequest {
    * generator waits for. It never aborts before the handler has returned.
    */
   get signal(): AbortSignal {
-    this.#signal ??= new AbortController().signal;
     return this.#signal;
   }
 
@@ -102,7 +101,7 @@ export class Task extends TaskRequest {
 
   /** The whole A2A message. The holder proof does not cover its `parts`, or other fields. */
   get unverifiedMessage(): JsonObject {
-    this.#message ??= decode(this.#task.unverified_message_bytes);
+    this.#message ??= decode(this.#task.unverified_message);
     return this.#message;
   }
 }

@@ -23,8 +23,8 @@ export class Gateway extends Endpoints {
       const site = new Site(run, origin, basePath, context);
       return {
         handler: (task) => new Sealed(sealedOutput(site, task) as AsyncIterable<Uint8Array>),
-        screen: async (step) => {
-          const name = await furtherCapability?.(new GatewayRequest(INTERNAL, step));
+        screen: async (screened) => {
+          const name = await furtherCapability?.(new GatewayRequest(INTERNAL, screened));
           return name === undefined || name === null ? [] : [text("a further capability", name)];
         },
         servePublic: (connection) =>

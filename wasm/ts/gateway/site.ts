@@ -1,6 +1,7 @@
 /** The app, and where it believes that it is. */
 
 import { unusable } from "../callee/observers.js";
+import { calleeBuild } from "../callee/stores.js";
 import type { Bytes } from "../generated/callee.js";
 import { view } from "../input.js";
 import type { Source } from "../source.js";
@@ -8,8 +9,6 @@ import type { AppRequest, AppResponse, RunApp } from "./app.js";
 
 /** The outer `Host` header is never used, since anyone on the path can set it. */
 const MADE_UP_ORIGIN = "http://localhost";
-/** Not before a second slash, which would turn the rest into another host. */
-const AT_MADE_UP_ORIGIN = /^http:\/\/localhost(?::80)?(?:\/(?![/\\])|(?=[?#]|$))/i;
 
 /** @internal */
 export class Site {
@@ -30,7 +29,7 @@ export class Site {
 
     const headers = response.headers.map(({ name, value }) => {
       if (this.origin || name !== "location") return { name, value };
-      return { name, value: value.replace(AT_MADE_UP_ORIGIN, () => `${this.basePath}/`) };
+      return { name, value: calleeBuild().ownLocation(value, MADE_UP_ORIGIN, this.basePath) };
     });
     return { ...response, headers };
   }

@@ -1,7 +1,7 @@
 /** Who is behind a request, as a gateway's app and its `furtherCapability` see it. */
 
 import { type Task, TaskRequest } from "../callee/task.js";
-import type { Bytes, DeliveryStep, InnerRequestFields } from "../generated/callee.js";
+import type { Bytes, InnerRequestFields, ScreenFields } from "../generated/callee.js";
 import { headerPairs } from "../headers.js";
 
 /** Keyed on the request's own object, which nothing that a caller sends can reach. @internal */
@@ -20,8 +20,6 @@ export function methodOf(http: InnerRequestFields): string {
   return http.method.toUpperCase();
 }
 
-type Screen = Extract<DeliveryStep, { kind: "Screen" }>;
-
 /** An admitted HTTP request that has not reached the app yet. Printing it shows none of that. */
 export class GatewayRequest extends TaskRequest {
   readonly #http: InnerRequestFields;
@@ -29,7 +27,7 @@ export class GatewayRequest extends TaskRequest {
 
   /** Only a `Gateway` can make one. */
   constructor(token: symbol, fields: object);
-  constructor(token: symbol, { request, http, body }: Screen) {
+  constructor(token: symbol, { request, http, body }: ScreenFields) {
     super(token, request);
     this.#http = http;
     this.#body = body;

@@ -4,7 +4,6 @@ import type { ClientRequest, IncomingMessage } from "node:http";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip, createInflate } from "node:zlib";
 
-import { readChunks } from "../body.js";
 import { native } from "../native.js";
 
 /** @internal */
@@ -12,12 +11,6 @@ export function answerTo(outgoing: ClientRequest, event: string): Promise<Incomi
   return new Promise((resolve, reject) => {
     outgoing.on(event, resolve).on("error", reject).on("close", reject);
   });
-}
-
-/** `limit` counts decoded bytes, so a small body cannot inflate past it. @internal */
-export function readDecoded(response: IncomingMessage, limit: number): Promise<Uint8Array> {
-  const chunks = decoded(response)[Symbol.asyncIterator]();
-  return readChunks(async () => (await chunks.next()).value, limit);
 }
 
 /** @internal */
@@ -46,11 +39,11 @@ function decoded(response: IncomingMessage): Readable {
   // The pipeline's errors reach whoever reads from it.
   const ignore = () => {};
   switch (native.contentCoding(encodingOf(response) ?? "")) {
-    case "Identity":
+    case "identity":
       return response;
-    case "Gzip":
+    case "gzip":
       return pipeline(response, createGunzip(), ignore);
-    case "Deflate":
+    case "deflate":
       return pipeline(response, createInflate(), ignore);
   }
 }

@@ -5,9 +5,10 @@
 
 import type { IncomingMessage } from "node:http";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Carrier, Progress, Reuse } from "../carrier.js";
+import type { Carrier, Progress } from "../carrier.js";
+import type { RequestFields } from "../generated/base.js";
 import type { HttpRequest, NetworkOptions } from "../transport.js";
-import { decodedPieces, encodingOf, readDecoded } from "./node-body.js";
+import { decodedPieces, encodingOf } from "./node-body.js";
 import { classify } from "./node-faults.js";
 import { Connection } from "./node-pool.js";
 import { Route } from "./node-route.js";
@@ -22,53 +23,33 @@ interface Begun {
 /** @internal */
 export function nodeCarrier(options: NetworkOptions): Carrier {
   const route = new Route(options);
-  const exchange: Carrier["exchange"] = async (request, readLimit, progress, reuse) => {
-    const { response, connection } = await begin(route, request, progress, reuse);
-    const body = await readDecoded(response, readLimit).catch((error) => {
-      connection.close();
-      throw error;
-    });
-    if (body.length < readLimit) await connection.keep();
-    else connection.close();
-    return { status: response.statusCode ?? 0, contentEncoding: encodingOf(response), body };
+  const open: Carrier["open"] = async (request, progress, fields) => {
+    const isHandshake = request.method === "GET";
+    const start = () => begin(route, request, progress, fields);
+    const begun = await (isHandshake ? inLine(request.url.replace(/\?.*/, ""), start) : start());
+    const { response } = begun;
+    return {
+      status: response.statusCode ?? 0,
+      contentType: response.headers["content-type"],
+      contentEncoding: encodingOf(response),
+      body: piecesThenKeep(begun, isHandshake),
+    };
   };
-  return {
-    exchange: (request, readLimit, progress, reuse) => {
-      if (request.method !== "GET") return exchange(request, readLimit, progress, reuse);
-      return inLine(request.url.replace(/\?.*/, ""), async () => {
-        const reply = await exchange(request, readLimit, progress, reuse);
-        // The core now seals the task, which is most of a call's work.
-        await ownTurn("begun");
-        return reply;
-      });
-    },
-    open: async (request, _, progress, reuse) => {
-      const begun = await begin(route, request, progress, reuse);
-      const { response } = begun;
-      return {
-        status: response.statusCode ?? 0,
-        contentType: response.headers["content-type"],
-        contentEncoding: encodingOf(response),
-        body: piecesThenKeep(begun),
-      };
-    },
-    canStream: true,
-    classify,
-  };
+  return { open, classify };
 }
 
 async function begin(
   route: Route,
   request: HttpRequest,
   progress: Progress,
-  reuse: Reuse,
+  reuse: RequestFields,
 ): Promise<Begun> {
   const { signal } = request;
   const url = new URL(request.url);
   const destination = route.destination(url);
   const sendOn = async (connection: Connection): Promise<Begun> => {
     progress.maybe_sent = true;
-    progress.fault = "HungUp";
+    progress.fault = "hung_up";
     const response = await connection.send(url, request);
     progress.fault = undefined;
     return { response, connection };
@@ -88,7 +69,12 @@ async function begin(
 }
 
 /** If the body is not read to its end, the request's signal closes the connection. */
-async function* piecesThenKeep({ response, connection }: Begun): AsyncGenerator<Uint8Array> {
+async function* piecesThenKeep(
+  { response, connection }: Begun,
+  isHandshake: boolean,
+): AsyncGenerator<Uint8Array> {
   yield* decodedPieces(response);
   await connection.keep();
+  // The core now seals the task, which is most of a call's work.
+  if (isHandshake) await ownTurn("begun");
 }

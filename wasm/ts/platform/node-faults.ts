@@ -3,25 +3,25 @@
 import type { FaultName } from "../generated/base.js";
 
 const FAULTS: [code: RegExp, fault: FaultName][] = [
-  [/^(ENOTFOUND|EAI_)/, "NameNotFound"],
-  [/^ECONNREFUSED/, "Refused"],
-  [/^E(HOST|NET)UNREACH/, "Unreachable"],
-  [/^E[MN]FILE/, "NoSockets"],
-  [/SELF_SIGNED|^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/, "UnknownAuthority"],
-  [/^ERR_TLS_CERT_ALTNAME_INVALID/, "WrongHostName"],
-  [/^CERT_(HAS_EXPIRED|NOT_YET_VALID)/, "CertificateOutOfDate"],
-  [/^ERR_SSL_(WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|PACKET_LENGTH_TOO_LONG)/, "NotTls"],
-  [/^ERR_SSL_.*ALERT/, "TlsRefused"],
-  [/^HPE_/, "NotHttp"],
-  [/^Z_DATA_ERROR/, "Undecodable"],
+  [/^(ENOTFOUND|EAI_)/, "name_not_found"],
+  [/^ECONNREFUSED/, "refused"],
+  [/^E(HOST|NET)UNREACH/, "unreachable"],
+  [/^E[MN]FILE/, "no_sockets"],
+  [/SELF_SIGNED|^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/, "unknown_authority"],
+  [/^ERR_TLS_CERT_ALTNAME_INVALID/, "wrong_host_name"],
+  [/^CERT_(HAS_EXPIRED|NOT_YET_VALID)/, "certificate_out_of_date"],
+  [/^ERR_SSL_(WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|PACKET_LENGTH_TOO_LONG)/, "not_tls"],
+  [/^ERR_SSL_.*ALERT/, "tls_refused"],
+  [/^HPE_/, "not_http"],
+  [/^Z_DATA_ERROR/, "undecodable"],
 ];
 
 /** `stage` is what a failure would be, going only by how far the request got. @internal */
 export function classify(error: unknown, stage: FaultName | undefined): FaultName | undefined {
   const code = `${(error as NodeJS.ErrnoException | undefined)?.code}`;
   const fault = FAULTS.find(([pattern]) => pattern.test(code))?.[1] ?? stage;
-  if (!stage?.startsWith("Proxy") || fault === "NoSockets" || fault === "UnknownAuthority") {
+  if (!stage?.startsWith("proxy") || fault === "no_sockets" || fault === "unknown_authority") {
     return fault;
   }
-  return fault === "NameNotFound" ? "ProxyNotFound" : stage;
+  return fault === "name_not_found" ? "proxy_not_found" : stage;
 }

@@ -51,16 +51,16 @@ export class Route {
 
   async #stack(layers: Layers, url: URL, progress: Progress): Promise<Socket> {
     const proxy = this.#proxy;
-    progress.fault = proxy ? "ProxyUnreachable" : "Connect";
+    progress.fault = proxy ? "proxy_unreachable" : "connect";
     let socket = await layers.tcp(proxy ?? url);
     if (proxy) {
       socket = await layers.secure(socket, proxy);
-      progress.fault = "ProxyRefused";
+      progress.fault = "proxy_refused";
       const status = await tunnel(socket, proxy, url);
-      if (status === 407) progress.fault = "ProxyWantsCredentials";
+      if (status === 407) progress.fault = "proxy_wants_credentials";
       if (status !== 200) throw new Error("the proxy refused the tunnel");
     }
-    progress.fault = "Tls";
+    progress.fault = "tls";
     return layers.secure(socket, url);
   }
 }

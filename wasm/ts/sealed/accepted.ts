@@ -1,6 +1,6 @@
 /** The result of a plain sealed call. */
 
-import type { AcceptedFields, Bytes } from "../generated/base.js";
+import type { Bytes, SealedFields } from "../generated/base.js";
 import type { JsonValue } from "../json.js";
 import { Accepted } from "../outcome.js";
 
@@ -11,7 +11,7 @@ export class SealedAccepted extends Accepted {
 
   /** Only the library can make one. */
   constructor(token: symbol, fields: object);
-  constructor(token: symbol, fields: { accepted: AcceptedFields; items: Bytes[] }) {
+  constructor(token: symbol, fields: SealedFields) {
     super(token, fields.accepted);
     this.#items = Object.freeze(fields.items);
     Object.freeze(this);

@@ -1,14 +1,14 @@
 /** A `fetch` whose every request travels whole inside a sealed call. */
 
 import { readStream } from "../body.js";
-import type { AppRequestFields, Bytes, InnerResponseFields } from "../generated/base.js";
+import { drive, type Planned, type ResponseStep } from "../driver.js";
+import type { AppRequestFields, Bytes } from "../generated/base.js";
 import { headerFieldsOf } from "../headers.js";
 import { INTERNAL } from "../internal.js";
 import { endWhenCollected, keepAlive } from "../lifetime.js";
 import { NotSent } from "../outcome.js";
-import { driveSealed, type SealedCall } from "./driver.js";
+import { OPTION_NAMES, type SealedOptions } from "../task.js";
 import { hasBody, SealedResponse } from "./response.js";
-import { SEALED_OPTIONS, type SealedOptions } from "./task.js";
 
 /** Takes what `fetch` takes. Any outcome but `accepted` is thrown, by the call or by its body. */
 export interface SealedFetch {
@@ -21,11 +21,11 @@ export interface SealedFetch {
 export type SealedFetchOptions = Omit<SealedOptions, "payload" | "signal" | "maxOutputBytes">;
 
 /** @internal */
-export const FETCH_OPTIONS = SEALED_OPTIONS.filter(
+export const FETCH_OPTIONS = OPTION_NAMES.sealed.filter(
   (name) => !["payload", "signal", "maxOutputBytes"].includes(name),
 );
 
-type Prepare = (request: AppRequestFields, given: SealedOptions) => SealedCall;
+type Prepare = (request: AppRequestFields, given: SealedOptions) => Planned;
 
 /** @internal */
 export function sealedFetch(agentUrl: string, prepare: Prepare): SealedFetch {
@@ -34,7 +34,7 @@ export function sealedFetch(agentUrl: string, prepare: Prepare): SealedFetch {
 
 function fetchFrom(agentUrl: string, prepare: Prepare) {
   return async (input: string | URL | Request, init?: RequestInit): Promise<SealedResponse> => {
-    const { request, baseUrl } = parse(agentUrl, input, init);
+    const request = parse(agentUrl, input, init);
     const { method, url } = request;
     const signal = init?.signal ?? request.signal;
     const payload = await readBody(request, signal);
@@ -46,12 +46,10 @@ function fetchFrom(agentUrl: string, prepare: Prepare) {
 
     const end = new AbortController();
     keepAlive(end, [input, request]);
-    const fields = { method, url, base_url: baseUrl, headers, redirected_from: undefined };
-    const call = prepare(fields, { payload, signal });
-    const output = driveSealed(call, end);
-    const head = (await output.next()).value as InnerResponseFields;
+    const output = drive(prepare({ method, target: url, headers }, { payload, signal }), end);
+    const head = (await output.next()).value as ResponseStep;
     const state = { head, url: url.replace(/#.*/, ""), failure: undefined as unknown };
-    if (!hasBody(method, head.status)) {
+    if (!hasBody(method, head.response.status)) {
       // No body is left to fail, so the verdict comes first.
       for await (const _ of output);
       return new SealedResponse(INTERNAL, null, state);
@@ -83,7 +81,7 @@ function parse(agentUrl: string, input: string | URL | Request, init: RequestIni
     const given = input instanceof Request ? input : new URL(input, baseUrl);
     // A `Request` may stand in for `init`. Otherwise a streamed body needs `duplex`.
     const options = init instanceof Request ? init : init && { duplex: "half", ...init };
-    return { request: new Request(given, options), baseUrl };
+    return new Request(given, options);
   } catch (cause) {
     throw new NotSent("invalid_input", "the arguments do not make a `Request`", { cause });
   }

@@ -1,13 +1,13 @@
 /** An app's HTTP response, as it came out of a sealed call. */
 
-import type { InnerResponseFields } from "../generated/base.js";
+import { type Authentication, authenticationFrom } from "../authentication.js";
+import type { ResponseStep } from "../driver.js";
 import { headerPairs } from "../headers.js";
 import { INTERNAL, internalOnly } from "../internal.js";
-import type { Assurance } from "../outcome.js";
 
 /** What a response shares with its clones. */
 interface State {
-  head: InnerResponseFields;
+  head: ResponseStep;
   url: string;
   /** What the body's stream failed with, once it has. */
   failure: unknown;
@@ -22,14 +22,8 @@ export function hasBody(method: string, status: number): boolean {
  * A response from the appraised peer. **Its body is whole only if it is read to its end:** one that
  * was cut off, or that ends in a denial, fails with that `CallError`.
  */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the constructor assigns those members.
 export class SealedResponse extends Response {
-  readonly assurance: Assurance;
-  /** The verified measurement, with `hardware` assurance. */
-  readonly measurement: string | null;
-  /** The key that the response came from, in hex. */
-  readonly peerKey: string;
-  /** The digest of the request that it answers, in hex. */
-  readonly requestSha256: string;
   override readonly url: string;
   override readonly headers: Headers;
   readonly #state: State;
@@ -38,14 +32,11 @@ export class SealedResponse extends Response {
   constructor(token: symbol, body: ReadableStream | null, state: object);
   constructor(token: symbol, body: ReadableStream | null, state: State) {
     internalOnly(token);
-    const { status, authentication } = state.head;
+    const { response, authentication } = state.head;
     // A browser would drop `set-cookie` from the response's own copy.
-    const headers = new Headers(headerPairs(state.head.headers));
-    super(body, { status, headers });
-    this.assurance = authentication.assurance as Assurance;
-    this.measurement = authentication.measurement ?? null;
-    this.peerKey = authentication.peer_key;
-    this.requestSha256 = authentication.request_sha256;
+    const headers = new Headers(headerPairs(response.headers));
+    super(body, { status: response.status, headers });
+    Object.assign(this, authenticationFrom(authentication));
     this.url = state.url;
     this.headers = headers;
     this.#state = state;
@@ -70,3 +61,5 @@ export class SealedResponse extends Response {
     return new SealedResponse(INTERNAL, super.clone().body, this.#state);
   }
 }
+
+export interface SealedResponse extends Authentication {}

@@ -1,10 +1,10 @@
 /** A sealed call whose output is read as it comes. */
 
+import { type Completion, drive, type Planned } from "../driver.js";
 import type { Bytes } from "../generated/base.js";
 import { INTERNAL, internalOnly } from "../internal.js";
 import { endWhenCollected } from "../lifetime.js";
 import { Accepted } from "../outcome.js";
-import { type Completion, driveSealed, type SealedCall } from "./driver.js";
 
 /**
  * The items of a sealed reply, each authenticated and in order. **The output is whole only if the
@@ -13,12 +13,12 @@ import { type Completion, driveSealed, type SealedCall } from "./driver.js";
  * The call starts with the iteration, and leaving the loop early hangs up.
  */
 export class SealedStream implements AsyncIterable<Uint8Array<ArrayBuffer>> {
-  #prepare: (() => SealedCall) | undefined;
+  #prepare: (() => Planned) | undefined;
   #accepted: Accepted | null = null;
 
   /** Only a `Client` can make one. */
   constructor(token: symbol, prepare: object);
-  constructor(token: symbol, prepare: () => SealedCall) {
+  constructor(token: symbol, prepare: () => Planned) {
     internalOnly(token);
     this.#prepare = prepare;
   }
@@ -48,9 +48,9 @@ export class SealedStream implements AsyncIterable<Uint8Array<ArrayBuffer>> {
     };
   }
 
-  async *#items(prepare: () => SealedCall, end: AbortController): AsyncGenerator<Bytes, void> {
+  async *#items(prepare: () => Planned, end: AbortController): AsyncGenerator<Bytes, void> {
     // Only an HTTP request has output that is not bytes.
-    const { accepted } = yield* driveSealed(prepare(), end) as AsyncGenerator<Bytes, Completion>;
-    this.#accepted = new Accepted(INTERNAL, accepted);
+    const { reply } = yield* drive(prepare(), end) as AsyncGenerator<Bytes, Completion<"Sealed">>;
+    this.#accepted = new Accepted(INTERNAL, reply.accepted);
   }
 }

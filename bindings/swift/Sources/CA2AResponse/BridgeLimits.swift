@@ -18,7 +18,7 @@ extension Data {
         guard count <= Int32.max else { throw InvalidInput.oversized }
     }
 
-    func checkFitsBridgeAsSealedPayload() throws {
+    func checkFitsBridgeAsPayload() throws {
         guard count <= maxSealedBridgeBytes else { throw InvalidInput.oversized }
     }
 }

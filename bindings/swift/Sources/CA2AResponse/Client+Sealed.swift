@@ -28,18 +28,13 @@ extension Client {
         idleTimeout: Duration? = nil, maxOutputBytes: Int? = nil, headers: [String: String] = [:],
         onCancel: CancelHandler? = nil
     ) async throws -> SealedAccepted {
-        let goal = try CallGoal.sendSealed(
-            task: sealedTask(
-                capability, payload: payload, recordID: recordID,
-                parentRecordHash: parentRecordHash, attester: attester),
-            options: sealedOptions(
-                timeout: timeout, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes,
-                headers: headers))
-        let completion = try await run(goal, attester: attester, onCancel: onCancel)
-        guard case .sealedAccepted(let accepted, let items) = completion else {
-            throw BridgeMismatch()
-        }
-        return SealedAccepted(accepted: Accepted(accepted), items: items)
+        let task = TaskOptions(
+            capability: capability, payload: payload, recordID: recordID,
+            parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
+            headers: headers, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes)
+        let completion = try await send(.sealed, task, onCancel: onCancel)
+        guard case .sealed(let reply) = completion else { throw BridgeMismatch() }
+        return SealedAccepted(accepted: Accepted(reply.accepted), items: reply.items)
     }
 
     /// The same, with text as the payload, in UTF-8.
@@ -68,16 +63,11 @@ extension Client {
         idleTimeout: Duration? = nil, maxOutputBytes: Int? = nil, headers: [String: String] = [:],
         onCancel: CancelHandler? = nil
     ) -> SealedStream {
-        SealedStream { [self] in
-            let goal = try CallGoal.streamSealed(
-                task: sealedTask(
-                    capability, payload: payload, recordID: recordID,
-                    parentRecordHash: parentRecordHash, attester: attester),
-                options: sealedOptions(
-                    timeout: timeout, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes,
-                    headers: headers))
-            return try startStreaming(goal, attester: attester, onCancel: onCancel)
-        }
+        let task = TaskOptions(
+            capability: capability, payload: payload, recordID: recordID,
+            parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
+            headers: headers, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes)
+        return SealedStream { [self] in try stream(task, onCancel: onCancel) }
     }
 
     /// The same, with text as the payload, in UTF-8.
@@ -109,39 +99,11 @@ extension Client {
         idleTimeout: Duration? = nil, maxOutputBytes: Int? = nil, headers: [String: String] = [:],
         onCancel: CancelHandler? = nil
     ) async throws -> SealedResponse {
-        let goal = try CallGoal.request(
-            request: AppRequestFields(request, baseURL: url),
-            task: sealedTask(
-                capability, payload: request.body, recordID: recordID,
-                parentRecordHash: parentRecordHash, attester: attester),
-            options: sealedOptions(
-                timeout: timeout, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes,
-                headers: headers))
-        let call = try startStreaming(goal, attester: attester, onCancel: onCancel)
-        return try await SealedResponse(call.response(), of: call)
-    }
-
-    private func startStreaming(
-        _ goal: CallGoal, attester: Attester?, onCancel: CancelHandler?
-    ) throws -> StreamingCall {
-        let driver = driver(attester: attester, onCancel: onCancel)
-        guard driver.transport is any StreamingTransport else {
-            throw NotSent(reason: .invalidInput, description: "a stream needs a StreamingTransport")
-        }
-        return try StreamingCall(bridged { try caller.start(goal: goal) }, driver: driver)
-    }
-
-    private func sealedTask(
-        _ capability: String, payload: Data?, recordID: String?, parentRecordHash: String?,
-        attester: Attester?
-    ) throws -> SealedTaskFields {
-        try startingCall {
-            try checkFitsBridge([capability, recordID, parentRecordHash])
-            try payload?.checkFitsBridgeAsSealedPayload()
-        }
-        return SealedTaskFields(
-            capability: capability, payload: payload, recordId: recordID,
-            parentRecordHash: parentRecordHash, attestCaller: attester != nil,
-            fixedSecrets: fixedSecrets)
+        let task = TaskOptions(
+            capability: capability, payload: request.body, recordID: recordID,
+            parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
+            headers: headers, idleTimeout: idleTimeout, maxOutputBytes: maxOutputBytes,
+            http: request)
+        return try await stream(task, onCancel: onCancel).response()
     }
 }

@@ -11,9 +11,9 @@ public typealias CancelHandler = @Sendable (any CallError) -> Void
 /// unless the call is sealed, bounds every step, the application's own transport, verifier, attester
 /// and signer included. No task is ever sent again.
 public final class Client: Sendable, Redacted {
-    let caller: FfiCaller
-    let url: String
-    let fixedSecrets: SealedSecretsFields?
+    private let caller: FfiCaller
+    private let url: String
+    private let fixedSecrets: SealedSecretsFields?
     private let driver: Driver
     public var description: String { "Client(\(url))" }
 
@@ -30,7 +30,8 @@ public final class Client: Sendable, Redacted {
     ) throws {
         try checkFitsBridge([url])
         let client = try ClientFields(
-            url: url, headers: headerFields(headers), peerMaxAge: peerMaxAge.inSeconds)
+            url: url, headers: headerFields(headers), peerMaxAge: peerMaxAge.inSeconds,
+            settingNames: SettingNames(caRoots: "rootCertificates", proxy: "the proxy argument"))
         caller = try bridged {
             try FfiCaller(client: client, identity: identity.handle, trust: trust.handle)
         }
@@ -52,8 +53,9 @@ public final class Client: Sendable, Redacted {
     public func connect(
         timeout: Duration = defaultTimeout, onCancel: CancelHandler? = nil
     ) async throws -> Peer {
-        let goal = try CallGoal.connect(options: callOptions(timeout: timeout, headers: [:]))
-        return try await Peer(run(goal, attester: nil, onCancel: onCancel))
+        let started = try bridged { try caller.connect(timeout: timeout.inSeconds) }
+        let driver = driver(attester: nil, onCancel: onCancel)
+        return try await Peer(driver.run(started.call, from: started.firstStep))
     }
 
     /// Sends a task and authenticates the reply.
@@ -68,35 +70,21 @@ public final class Client: Sendable, Redacted {
     ///     path can read them, and the holder proof does not cover them.
     ///   - attester: Attests the caller too.
     ///   - timeout: The time for the whole call.
+    ///   - headers: For this call's HTTP requests. Each replaces the client's of the same name.
     ///   - onCancel: Receives the outcome if the call is cancelled.
     /// - Returns: The appraised peer's acceptance.
     /// - Throws: A ``CallError``, or `CancellationError`.
     public func sendTask(
         _ capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
-        timeout: Duration = defaultTimeout, onCancel: CancelHandler? = nil
-    ) async throws -> Accepted {
-        try await sendTask(
-            capability, payload: payload, recordID: recordID, parentRecordHash: parentRecordHash,
-            messageFields: messageFields, attester: attester, timeout: timeout, headers: [:],
-            onCancel: onCancel)
-    }
-
-    /// The same, with `headers` for this call's HTTP requests. Each replaces the client's of the
-    /// same name.
-    @_disfavoredOverload  // So that `client.sendTask`, as a value, stays unambiguous.
-    public func sendTask(
-        _ capability: String, payload: Data? = nil, recordID: String? = nil,
-        parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
-        timeout: Duration = defaultTimeout, headers: [String: String],
+        timeout: Duration = defaultTimeout, headers: [String: String] = [:],
         onCancel: CancelHandler? = nil
     ) async throws -> Accepted {
-        let task = try TaskFields(
+        let task = TaskOptions(
             capability: capability, payload: payload, recordID: recordID,
-            parentRecordHash: parentRecordHash, messageFields: messageFields, attester: attester)
-        let goal = try CallGoal.send(
-            task: task, options: callOptions(timeout: timeout, headers: headers))
-        let completion = try await run(goal, attester: attester, onCancel: onCancel)
+            parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
+            headers: headers, messageFields: messageFields)
+        let completion = try await send(.base, task, onCancel: onCancel)
         guard case .accepted(let accepted) = completion else { throw BridgeMismatch() }
         return Accepted(accepted)
     }
@@ -105,42 +93,41 @@ public final class Client: Sendable, Redacted {
     public func sendLegacyTask(
         _ capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
-        timeout: Duration = defaultTimeout, onCancel: CancelHandler? = nil
-    ) async throws -> LegacyReply {
-        try await sendLegacyTask(
-            capability, payload: payload, recordID: recordID, parentRecordHash: parentRecordHash,
-            messageFields: messageFields, attester: attester, timeout: timeout, headers: [:],
-            onCancel: onCancel)
-    }
-
-    /// The same, with `headers` for this call's HTTP requests. Each replaces the client's of the
-    /// same name.
-    @_disfavoredOverload  // So that `client.sendLegacyTask`, as a value, stays unambiguous.
-    public func sendLegacyTask(
-        _ capability: String, payload: Data? = nil, recordID: String? = nil,
-        parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
-        timeout: Duration = defaultTimeout, headers: [String: String],
+        timeout: Duration = defaultTimeout, headers: [String: String] = [:],
         onCancel: CancelHandler? = nil
     ) async throws -> LegacyReply {
-        let task = try TaskFields(
+        let task = TaskOptions(
             capability: capability, payload: payload, recordID: recordID,
-            parentRecordHash: parentRecordHash, messageFields: messageFields, attester: attester)
-        let goal = try CallGoal.sendLegacy(
-            task: task, options: callOptions(timeout: timeout, headers: headers))
-        let completion = try await run(goal, attester: attester, onCancel: onCancel)
-        guard case .legacy(let status, let body) = completion else { throw BridgeMismatch() }
-        return LegacyReply(unverifiedStatus: Int(status), unverifiedBodyBytes: body)
+            parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
+            headers: headers, messageFields: messageFields)
+        let completion = try await send(.legacy, task, onCancel: onCancel)
+        guard case .legacy(let reply) = completion else { throw BridgeMismatch() }
+        return LegacyReply(
+            unverifiedStatus: Int(reply.unverifiedStatus), unverifiedBodyBytes: reply.unverifiedBody
+        )
     }
 
-    func run(
-        _ goal: CallGoal, attester: Attester?, onCancel: CancelHandler?
+    func send(
+        _ kind: CallKind, _ task: TaskOptions, onCancel: CancelHandler?
     ) async throws -> CallCompletion {
-        let started = try bridged { try caller.start(goal: goal) }
-        return try await driver(attester: attester, onCancel: onCancel)
+        let started = try start(kind, task)
+        return try await driver(attester: task.attester, onCancel: onCancel)
             .run(started.call, from: started.firstStep)
     }
 
-    func driver(attester: Attester?, onCancel: CancelHandler?) -> Driver {
+    func stream(_ task: TaskOptions, onCancel: CancelHandler?) throws -> StreamingCall {
+        let driver = driver(attester: task.attester, onCancel: onCancel)
+        guard driver.transport is any StreamingTransport else {
+            throw NotSent(reason: .invalidInput, description: "a stream needs a StreamingTransport")
+        }
+        return try StreamingCall(start(.stream, task), driver: driver)
+    }
+
+    private func start(_ kind: CallKind, _ task: TaskOptions) throws -> FfiStartedCall {
+        try bridged { try caller.send(kind: kind, task: task.fields(fixedSecrets: fixedSecrets)) }
+    }
+
+    private func driver(attester: Attester?, onCancel: CancelHandler?) -> Driver {
         var driver = self.driver
         driver.attester = attester
         driver.onCancel = onCancel

@@ -13,16 +13,11 @@ final class Connection: @unchecked Sendable {
 
     deinit { close() }
 
-    func post(_ request: TransportRequest, over transport: any Transport) async throws -> CallAnswer
+    func send(_ request: TransportRequest, over transport: any Transport) async throws -> CallAnswer
     {
-        guard let transport = transport as? any StreamingTransport else {
+        guard request.isStreamed, let transport = transport as? any StreamingTransport else {
             let whole = try await transport.send(request)
-            lock.withLock { unread = whole.body }
-            // A `TransportReply` has no content type, so the request's stands in. The chunks' tags
-            // still decide.
-            let contentType = request.headers.first { $0.name.lowercased() == "content-type" }
-            return .headers(
-                status: Int64(whole.status), contentType: contentType?.value, contentEncoding: nil)
+            return .reply(status: Int64(whole.status), body: whole.body.prefix(request.readLimit))
         }
         let opened = try await transport.open(request)
         let isLate = lock.withLock {
@@ -32,19 +27,18 @@ final class Connection: @unchecked Sendable {
         if isLate { opened.close() }
         let contentType = opened.contentType
         try checkFitsBridge([contentType])
-        return .headers(
-            status: Int64(opened.status), contentType: contentType, contentEncoding: nil)
+        return .head(status: Int64(opened.status), contentType: contentType, contentEncoding: nil)
     }
 
     func read() async throws -> CallAnswer {
         if lock.withLock({ unread.isEmpty }) {
-            guard let piece = try await lock.withLock({ reply })?.read() else { return .bodyEnd }
+            guard let piece = try await lock.withLock({ reply })?.read() else { return .end }
             lock.withLock { unread = piece }
         }
         return lock.withLock {
             let piece = unread.cappedForBridge
             unread = unread.dropFirst(piece.count)
-            return .bodyBytes(bytes: piece)
+            return .bytes(bytes: piece)
         }
     }
 

@@ -40,7 +40,7 @@ struct Driver: Sendable {
         var (step, attempt) = (first, Attempt())
         while true {
             switch step {
-            case .done, .output: return step
+            case .done, .response, .items: return step
             case .read: _ = attempt.maySend()
             default: attempt = Attempt()
             }
@@ -67,10 +67,8 @@ struct Driver: Sendable {
     private func interrupt(_ call: FfiCall, with failure: StepFailure) throws -> CallStep {
         // Whatever a cancelled step failed with, the cancellation is the reason.
         if Task.isCancelled { throw cancel(call, maybeSent: failure.interruption.maybeSent) }
-        let names = SettingNames(caRoots: "rootCertificates", proxy: "the proxy argument")
         do {
-            return try call.advance(
-                answer: .interrupted(interruption: failure.interruption, settings: names))
+            return try call.advance(answer: .interrupted(interruption: failure.interruption))
         } catch let error as BridgeError {
             throw error.outcome(cause: failure.cause)
         }
@@ -114,12 +112,8 @@ struct Driver: Sendable {
     ) async throws -> CallAnswer {
         switch step {
         case .http(let request):
-            let reply = try await withTransport { try await $0.send(handOver(request, attempt)) }
-            return .reply(
-                status: Int64(reply.status), body: reply.body.cappedForBridge, contentEncoding: nil)
-        case .post(let request):
             return try await withTransport {
-                try await connection.post(handOver(request, attempt), over: $0)
+                try await connection.send(handOver(request, attempt), over: $0)
             }
         case .read:
             return try await withTransport { _ in try await connection.read() }
@@ -135,7 +129,7 @@ struct Driver: Sendable {
         case .sign(let bytes):
             guard let signer else { throw StepFailure() }
             return try await .signature(signature: signer.sign(bytes).cappedForBridge)
-        case .output, .done:
+        case .response, .items, .done:
             throw BridgeMismatch()
         }
     }

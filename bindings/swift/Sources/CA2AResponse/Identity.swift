@@ -23,7 +23,7 @@ public struct Identity: Sendable, Redacted {
     }
 
     /// Builds a task's message for a ``PendingResponse``, with the arguments of
-    /// ``Client/sendTask(_:payload:recordID:parentRecordHash:messageFields:attester:timeout:onCancel:)``.
+    /// ``Client/sendTask(_:payload:recordID:parentRecordHash:messageFields:attester:timeout:headers:onCancel:)``.
     ///
     /// A callee may take two messages for copies if they have the same peer, capability, record ID
     /// and parent, and no payload. Make a new handshake to send such a task again.
@@ -31,9 +31,10 @@ public struct Identity: Sendable, Redacted {
         for peer: Peer, capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil
     ) async throws -> Data {
-        let task = try TaskFields(
+        let task = try TaskOptions(
             capability: capability, payload: payload, recordID: recordID,
-            parentRecordHash: parentRecordHash, messageFields: messageFields, attester: attester)
+            parentRecordHash: parentRecordHash, attester: attester, messageFields: messageFields
+        ).fields()
         let started = try bridged {
             try ffiBuildMessage(identity: handle, peer: peer.handle, task: task)
         }
@@ -41,18 +42,5 @@ public struct Identity: Sendable, Redacted {
         let completion = try await driver.run(started.call, from: started.firstStep)
         guard case .message(let bytes) = completion else { throw BridgeMismatch() }
         return bytes
-    }
-}
-
-extension TaskFields {
-    init(
-        capability: String, payload: Data?, recordID: String?, parentRecordHash: String?,
-        messageFields: Data?, attester: Attester?
-    ) throws {
-        try startingCall { try checkFitsBridge([capability, recordID, parentRecordHash]) }
-        self.init(
-            capability: capability, payload: payload?.cappedForBridge, recordId: recordID,
-            parentRecordHash: parentRecordHash, messageFields: messageFields?.cappedForBridge,
-            attestCaller: attester != nil)
     }
 }

@@ -24,9 +24,8 @@ public struct Offer: Sendable {
         public let publicKey: String
         public let nonce: String
 
-        init(_ binding: BindingFields) throws {
-            guard let role = Role(rawValue: binding.role) else { throw BridgeMismatch() }
-            self.role = role
+        init(_ binding: BindingFields) {
+            role = binding.role == .callee ? .callee : .caller
             publicKey = binding.publicKey
             nonce = binding.nonce
         }
@@ -35,7 +34,8 @@ public struct Offer: Sendable {
         /// SEV-SNP and TDX pad it with zeros to 64 bytes.
         public func digest(platform: String) -> Data? {
             guard (try? checkFitsBridge([platform])) != nil else { return nil }
-            let binding = BindingFields(role: role.rawValue, publicKey: publicKey, nonce: nonce)
+            let role: RoleName = role == .callee ? .callee : .caller
+            let binding = BindingFields(role: role, publicKey: publicKey, nonce: nonce)
             return ffiBindingDigest(binding: binding, platform: platform)
         }
     }

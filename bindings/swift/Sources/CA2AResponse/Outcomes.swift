@@ -16,17 +16,9 @@ public enum Execution: String, Sendable {
 }
 
 /// What the appraised peer said about one request: ``Accepted`` or ``Denied``.
-public protocol AuthenticatedReply: Sendable {
+public protocol AuthenticatedReply: Authenticated {
     /// What the peer said: a JSON object, in the canonical form that was authenticated.
     var bodyBytes: Data { get }
-    /// What the caller's own appraisal established about ``peerKey``.
-    var assurance: Assurance { get }
-    /// The verified measurement, with `hardware` assurance.
-    var measurement: String? { get }
-    /// The key that the reply came from, in hex.
-    var peerKey: String { get }
-    /// The digest of the request that the reply answers, in hex.
-    var requestSHA256: String { get }
 }
 
 extension AuthenticatedReply {
@@ -41,18 +33,12 @@ extension AuthenticatedReply {
 /// The appraised peer says that it accepted this request. Holding one is proof that the check ran.
 public struct Accepted: AuthenticatedReply, Hashable {
     public let bodyBytes: Data
-    public let assurance: Assurance
-    public let measurement: String?
-    public let peerKey: String
-    public let requestSHA256: String
+    public let authentication: Authentication
     public var outcome: Outcome { .accepted }
 
     init(_ accepted: AcceptedFields) {
         bodyBytes = accepted.body
-        assurance = Assurance(name: accepted.authentication.assurance)
-        measurement = accepted.authentication.measurement
-        peerKey = accepted.authentication.peerKey
-        requestSHA256 = accepted.authentication.requestSha256
+        authentication = Authentication(accepted.authentication)
     }
 }
 
@@ -82,6 +68,15 @@ public struct Denied: CallError, AuthenticatedReply {
         case duplicate
         /// The handler started.
         case handler
+
+        init(_ name: StageName) {
+            switch name {
+            case .authentication: self = .authentication
+            case .admission: self = .admission
+            case .duplicate: self = .duplicate
+            case .handler: self = .handler
+            }
+        }
     }
 
     /// The authenticated status, from 400 to 599.
@@ -95,10 +90,7 @@ public struct Denied: CallError, AuthenticatedReply {
     /// Where the request stopped, if the peer said.
     public let stage: Stage?
     public let bodyBytes: Data
-    public let assurance: Assurance
-    public let measurement: String?
-    public let peerKey: String
-    public let requestSHA256: String
+    public let authentication: Authentication
     public let execution: Execution
     public let description: String
     public var outcome: Outcome { .denied }
@@ -108,13 +100,10 @@ public struct Denied: CallError, AuthenticatedReply {
         code = denial.code
         message = denial.message
         detailBytes = denial.detail
-        stage = denial.stage.flatMap(Stage.init)
+        stage = denial.stage.map(Stage.init)
         bodyBytes = denial.body
-        assurance = Assurance(name: denial.authentication.assurance)
-        measurement = denial.authentication.measurement
-        peerKey = denial.authentication.peerKey
-        requestSHA256 = denial.authentication.requestSha256
-        execution = Execution(rawValue: denial.execution) ?? .unknown
+        authentication = Authentication(denial.authentication)
+        execution = denial.execution == .notStarted ? .notStarted : .unknown
         self.description = description
     }
 

@@ -1,20 +1,6 @@
 internal import CA2AResponseBridge
 import Foundation
 
-/// What the caller's own appraisal established about the key behind a reply.
-public enum Assurance: String, Sendable {
-    /// Nothing: an active attacker could have substituted the key.
-    case none
-    /// The key is one that the caller listed.
-    case pinned
-    /// Hardware evidence for the key passed the caller's policy.
-    case hardware
-
-    init(name: String) {
-        self = Assurance(rawValue: name) ?? .none
-    }
-}
-
 /// A channel key that passed the caller's trust policy. Holding one is proof that the check ran.
 public struct Peer: Sendable {
     let handle: PeerHandle
@@ -27,7 +13,7 @@ public struct Peer: Sendable {
     init(_ peer: PeerFields) {
         handle = peer.handle
         publicKey = peer.publicKey
-        assurance = Assurance(name: peer.assurance)
+        assurance = Assurance(peer.assurance)
         measurement = peer.measurement
     }
 
@@ -64,8 +50,7 @@ public final class Handshake: Sendable {
 
     /// Appraises the reply, once.
     public func finish(status: Int, body: Data) async throws -> Peer {
-        let reply = CallAnswer.reply(
-            status: Int64(status), body: body.cappedForBridge, contentEncoding: nil)
+        let reply = CallAnswer.reply(status: Int64(status), body: body.cappedForBridge)
         let step = try bridged { try call.advance(answer: reply) }
         return try await Peer(Driver(verifier: verifier).run(call, from: step))
     }

@@ -14,10 +14,7 @@ public struct SealedAccepted: AuthenticatedReply {
 
     public var outcome: Outcome { accepted.outcome }
     public var bodyBytes: Data { accepted.bodyBytes }
-    public var assurance: Assurance { accepted.assurance }
-    public var measurement: String? { accepted.measurement }
-    public var peerKey: String { accepted.peerKey }
-    public var requestSHA256: String { accepted.requestSHA256 }
+    public var authentication: Authentication { accepted.authentication }
 
     /// The items, joined anew on each read.
     public var output: Data {

@@ -1,4 +1,3 @@
-internal import CA2AResponseBridge
 import Foundation
 
 /// An HTTP request for the app behind a gateway. Only the appraised key can read any of it.
@@ -35,13 +34,4 @@ public struct SealedRequest: Sendable {
 extension SealedRequest: Redacted {
     /// The name alone. The request is private.
     public var description: String { "SealedRequest" }
-}
-
-extension AppRequestFields {
-    init(_ request: SealedRequest, baseURL: String) throws {
-        try startingCall { try checkFitsBridge([request.method, request.url]) }
-        try self.init(
-            method: request.method, url: request.url, baseUrl: baseURL,
-            headers: startingCall { try headerFields(request.headers) }, redirectedFrom: nil)
-    }
 }

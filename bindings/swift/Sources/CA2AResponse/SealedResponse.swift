@@ -6,7 +6,7 @@ import Foundation
 ///
 /// Leaving the body's iteration early closes the connection. If the iteration never begins, the
 /// connection lasts until this and the body are dropped, until ``close()``, or until the deadline.
-public struct SealedResponse: Sendable {
+public struct SealedResponse: Authenticated {
     /// The app's status, from 200 to 599.
     public let status: Int
     /// The app's headers, in order, with lowercase names. Each scalar of a value is one byte, as in
@@ -15,24 +15,14 @@ public struct SealedResponse: Sendable {
     /// The body, piece by piece, at the application's pace. It can be iterated once, and **it is
     /// whole only if the iteration runs to its end**.
     public let body: SealedStream
-    /// What the caller's own appraisal established about ``peerKey``.
-    public let assurance: Assurance
-    /// The verified measurement, with `hardware` assurance.
-    public let measurement: String?
-    /// The key that the response came from, in hex.
-    public let peerKey: String
-    /// The digest of the request that the response answers, in hex.
-    public let requestSHA256: String
+    public let authentication: Authentication
     private let connection: Connection
 
-    init(_ response: InnerResponseFields, of call: StreamingCall) {
+    init(_ response: InnerResponseFields, _ proof: AuthenticationFields, of call: StreamingCall) {
         status = Int(response.status)
         headers = response.headers.map { (name: $0.name, value: $0.value) }
         body = SealedStream { call }
-        assurance = Assurance(name: response.authentication.assurance)
-        measurement = response.authentication.measurement
-        peerKey = response.authentication.peerKey
-        requestSHA256 = response.authentication.requestSha256
+        authentication = Authentication(proof)
         connection = call.connection
     }
 

@@ -30,31 +30,33 @@ final class StreamingCall: @unchecked Sendable {
         expiry?.cancel()
         connection.close()
         // The application's own code may have met the cancellation, and so dropped this.
-        if case .output = pausedAt, Task.isCancelled { _ = driver.cancel(call, maybeSent: true) }
+        if pausedAt?.isOutput == true, Task.isCancelled { _ = driver.cancel(call, maybeSent: true) }
     }
 
     /// Runs an HTTP request as far as its response.
-    func response() async throws -> InnerResponseFields {
-        guard case .output(let response?, _) = try await resume() else { throw BridgeMismatch() }
+    func response() async throws -> SealedResponse {
+        guard case .response(let response, let authentication) = try await resume() else {
+            throw BridgeMismatch()
+        }
         let deadline = ContinuousClock.now + .seconds(call.remaining())
         expiry = Task { [connection] in
             try await sleepInSlices(until: deadline)
             connection.close()
         }
-        return response
+        return SealedResponse(response, authentication, of: self)
     }
 
     /// Reads from the connection only if it has no item left.
     func next() async throws -> Output {
         expiry?.cancel()
         while true {
-            if case .output = pausedAt, Task.isCancelled {
+            if pausedAt?.isOutput == true, Task.isCancelled {
                 pausedAt = nil
                 throw driver.cancel(call, maybeSent: true)
             }
             if let item = items.popFirst() { return .item(item) }
-            if case .done(.sealedAccepted(let accepted, _)) = try await resume() {
-                return .end(Accepted(accepted))
+            if case .done(.sealed(let reply)) = try await resume() {
+                return .end(Accepted(reply.accepted))
             }
         }
     }
@@ -62,12 +64,20 @@ final class StreamingCall: @unchecked Sendable {
     private func resume() async throws -> CallStep {
         guard var step = pausedAt else { throw BridgeMismatch() }
         pausedAt = nil
-        if case .output = step { step = try bridged { try call.advance(answer: .taken) } }
+        if step.isOutput { step = try bridged { try call.advance(answer: .taken) } }
         step = try await driver.proceed(call, from: step, on: connection)
-        if case .output(_, let output) = step {
-            pausedAt = step
-            items = output[...]
-        }
+        if step.isOutput { pausedAt = step }
+        if case .items(let output) = step { items = output[...] }
         return step
+    }
+}
+
+extension CallStep {
+    /// Whether the call waits here for the application.
+    fileprivate var isOutput: Bool {
+        switch self {
+        case .response, .items: true
+        default: false
+        }
     }
 }

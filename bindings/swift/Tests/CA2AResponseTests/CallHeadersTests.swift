@@ -61,10 +61,4 @@ final class CallHeadersTests: XCTestCase {
             return try await response.body.all()
         }
     }
-
-    func testTheCallWithoutHeadersCanStillBeNamedAsAValue() async throws {
-        let send = try TestPeer().client().sendTask
-        let reply = try await send("read", nil, nil, nil, nil, nil, .seconds(60), nil)
-        XCTAssertEqual(reply.assurance, .pinned)
-    }
 }

@@ -8,7 +8,8 @@ private func request(
 ) -> TransportRequest {
     TransportRequest(
         method: isTask ? "POST" : "GET", url: url, headers: [], body: isTask ? "task".data : nil,
-        readLimit: 100, isRepeatable: !isTask, maxConnectionIdle: maxIdle, attempt: Attempt())
+        readLimit: 100, isStreamed: false, isRepeatable: !isTask, maxConnectionIdle: maxIdle,
+        attempt: Attempt())
 }
 
 /// Both transports keep their connections here.
@@ -131,7 +132,8 @@ final class IdleConnectionsTests: XCTestCase {
         func testTheTimeThatAReaderHeldAReplyUpCountsAsIdle() async throws {
             let reply = try await transport.open(ask("large"))
             try await Task.sleep(for: .seconds(2))
-            _ = try await reply.read(upTo: .max)
+            while try await reply.read() != nil {}
+            reply.close()
             let task = try request(ask("list").url, maxIdle: .milliseconds(500))
             let seen = try await transport.send(task).body.text
             XCTAssertEqual(seen, "0 1")

@@ -3,26 +3,29 @@
 //! The states say how far a task got, and so which stage its denial may name. `admission` promises
 //! that no copy ever runs, so it is said only between the store's grant and the handler.
 
+mod arriving;
 mod message;
 mod proofs;
 mod submission;
 
+use std::mem;
 use std::time::Duration;
 
 use zeroize::Zeroizing;
 
+use self::arriving::{Arrival, Arriving};
 use self::message::Message;
 use self::submission::{ReturnPath, Submission};
 use super::admission::{Admission, Admitted, Decision};
 use super::authenticated::Authenticated;
-use super::budget::{Reservation, Size};
-use super::claim::{self, ClaimResult, Grant};
+use super::budget::Size;
+use super::claim::{self, ClaimResult};
+use super::delivery::Context;
 use super::denial::{self, Denial};
 use super::gate::{Gate, Passage};
 use super::http::TaskRoute;
-use super::journal::Journal;
-use super::queue::Place;
 use super::step::Next;
+use super::store::Grant;
 use super::task::Acceptance;
 use super::{Answer, DeliveryOutcome, Settings, Step, store};
 use crate::outcome::Stage;
@@ -33,9 +36,9 @@ use crate::response::{ACCEPTED_STATUS, Reply};
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
-/// What the exchange is waiting for.
-pub(super) enum Exchange {
-    Body(TaskRoute),
+/// What the delivery is waiting for.
+pub(super) enum State {
+    Body(TaskRoute, Arriving),
     Claim(Box<Job>),
     /// The same bytes came first and are still running. The duration is this copy's wait so far.
     Pause(Box<Job>, Duration),
@@ -55,33 +58,39 @@ pub(super) struct Job {
     /// The message as canonical JSON, until the handler takes it.
     text: String,
     return_path: ReturnPath,
-    room: Option<Reservation>,
-    turn: Option<Place>,
 }
 
-pub(super) struct Context<'a> {
-    pub(super) settings: &'a Settings,
-    pub(super) journal: &'a mut Journal,
-}
-
-impl Exchange {
-    pub(super) fn start(route: TaskRoute, settings: &Settings) -> Next<Self> {
-        let step = Step::ReadBody(settings.options.read_timeout);
-        Next::Ask(Self::Body(route), step)
+impl State {
+    pub(super) fn start(route: TaskRoute, cx: &mut Context) -> Next<Self> {
+        let body = Arriving::new(&cx.settings);
+        Next::Ask(
+            Self::Body(route, body),
+            Step::Read(cx.settings.options.read_timeout),
+        )
     }
 
-    pub(super) fn advance(self, answer: Answer<'_>, cx: &mut Context<'_>) -> Next<Self> {
+    pub(super) fn unparsed_bytes(&self) -> usize {
+        match self {
+            Self::Body(_, body) => body.len(),
+            _ => 0,
+        }
+    }
+
+    pub(super) fn advance(self, answer: Answer, cx: &mut Context) -> Next<Self> {
         match (self, answer) {
-            (Self::Body(route), Answer::Body(body)) => open_and_claim(route, body, cx),
-            (Self::Body(_), _) => {
-                Next::Refuse(denial::BAD_REQUEST.because("the body did not arrive whole in time"))
-            }
+            (Self::Body(route, body), answer) => match body.take(answer) {
+                Arrival::Part(body, time) => Next::Ask(Self::Body(route, body), Step::Read(time)),
+                Arrival::Whole(body) => open_and_claim(route, &body, cx),
+                Arrival::Broken => Next::Refuse(
+                    denial::BAD_REQUEST.because("the body did not arrive whole in time"),
+                ),
+            },
             (Self::Claim(job), answer) => {
                 let result = ClaimResult::read(answer, &job.request);
                 job.after_claim(result, cx)
             }
             (Self::Pause(job, waited), _) => {
-                let step = job.claim_step(cx.settings);
+                let step = job.claim_step(&cx.settings);
                 Next::Ask(Self::FirstReply(job, waited), step)
             }
             (Self::FirstReply(job, waited), answer) => {
@@ -89,12 +98,12 @@ impl Exchange {
                 job.answer_as_copy(result, waited, cx)
             }
             (Self::Admission(job, admission), answer) => {
-                let decision = admission.advance(answer, &job.request, cx.settings);
+                let decision = admission.advance(answer, &job.request, &cx.settings);
                 job.follow(decision, cx)
             }
             (Self::Gate(job, admitted, gate), answer) => {
-                let is_done = matches!(answer, Answer::Slept);
-                let passage = gate.advance(is_done, &job.request, cx.settings);
+                let is_done = matches!(answer, Answer::Done);
+                let passage = gate.advance(is_done, &job.request, &cx.settings);
                 job.pass(admitted, passage, cx)
             }
             (Self::Handler(job, acceptance), answer) => job.after_handler(&acceptance, answer, cx),
@@ -102,16 +111,10 @@ impl Exchange {
             (Self::KeepingReply(reply), _) => Next::Respond(reply),
         }
     }
-
-    pub(super) fn end_turn(&mut self) {
-        if let Self::Handler(job, _) = self {
-            job.turn = None;
-        }
-    }
 }
 
 /// Opens the envelope, verifies the chain and the holder proof, and claims the request.
-fn open_and_claim(route: TaskRoute, body: &[u8], cx: &mut Context<'_>) -> Next<Exchange> {
+fn open_and_claim(route: TaskRoute, body: &[u8], cx: &mut Context) -> Next<State> {
     let keys = cx.settings.keyring.serving();
     let Submission {
         message: text,
@@ -126,10 +129,10 @@ fn open_and_claim(route: TaskRoute, body: &[u8], cx: &mut Context<'_>) -> Next<E
     };
     cx.journal.record.request_sha256 = return_path.request_sha256();
     let Some(now) = cx.settings.options.clock.now() else {
-        return Next::Respond(return_path.deny(&denial::clock_failed(), None, cx.journal));
+        return Next::Respond(return_path.deny(&denial::clock_failed(), None, &mut cx.journal));
     };
     let verified = message::read(&text).and_then(|(intent, message)| {
-        let request = proofs::authenticate(intent, &message, keys, cx.settings, now.unix)?;
+        let request = proofs::authenticate(intent, &message, keys, &cx.settings, now.unix)?;
         Ok((request, message))
     });
     match verified {
@@ -140,14 +143,12 @@ fn open_and_claim(route: TaskRoute, body: &[u8], cx: &mut Context<'_>) -> Next<E
                 message,
                 text,
                 return_path,
-                room: None,
-                turn: None,
             });
-            let step = job.claim_step(cx.settings);
-            Next::Ask(Exchange::Claim(job), step)
+            let step = job.claim_step(&cx.settings);
+            Next::Ask(State::Claim(job), step)
         }
         Err(denial) => {
-            Next::Respond(return_path.deny(&denial, Some(Stage::Authentication), cx.journal))
+            Next::Respond(return_path.deny(&denial, Some(Stage::Authentication), &mut cx.journal))
         }
     }
 }
@@ -157,18 +158,14 @@ impl Job {
         claim::step(&self.request, self.return_path.fingerprint(), settings)
     }
 
-    fn after_claim(
-        mut self: Box<Self>,
-        result: ClaimResult,
-        cx: &mut Context<'_>,
-    ) -> Next<Exchange> {
+    fn after_claim(mut self: Box<Self>, result: ClaimResult, cx: &mut Context) -> Next<State> {
         match result {
             ClaimResult::Granted(grant) => {
-                let decision = self.start_admission(grant, cx.settings);
+                let decision = self.start_admission(grant, cx);
                 self.follow(decision, cx)
             }
             ClaimResult::Refused(denial, stage) => {
-                Next::Respond(self.return_path.deny(&denial, stage, cx.journal))
+                Next::Respond(self.return_path.deny(&denial, stage, &mut cx.journal))
             }
             copy @ ClaimResult::Copy(_) => {
                 // Anyone on the path can send copies, and they have no room in the budget.
@@ -178,7 +175,8 @@ impl Job {
         }
     }
 
-    fn start_admission(&mut self, grant: Grant, settings: &Settings) -> Decision {
+    fn start_admission(&self, grant: Grant, cx: &mut Context) -> Decision {
+        let settings = &cx.settings;
         if settings.options.sealed.calls == super::SealedCalls::Require {
             let why = "this agent takes sealed calls alone";
             return Decision::Refused(denial::SEALED_CALL_REQUIRED.because(why));
@@ -190,7 +188,7 @@ impl Job {
             rest: self.text.len().saturating_sub(payload) as u64,
         };
         match (settings.budget).reserve(&self.request.intent.chain, &size, None) {
-            Ok(room) => self.room = Some(room),
+            Ok(room) => cx.room = Some(room),
             Err(denial) => return Decision::Refused(denial),
         }
         let offer = proofs::possessed_offer(&self.request, &self.message, settings);
@@ -202,8 +200,8 @@ impl Job {
         self: Box<Self>,
         result: ClaimResult,
         waited: Duration,
-        cx: &mut Context<'_>,
-    ) -> Next<Exchange> {
+        cx: &mut Context,
+    ) -> Next<State> {
         use claim::FirstCopy::{Answered, Running};
         let stage = Some(Stage::Duplicate);
         match result {
@@ -217,18 +215,21 @@ impl Job {
             }
             ClaimResult::Copy(Running) if waited < cx.settings.options.duplicate_wait => {
                 let pause = waited.clamp(FIRST_PAUSE, LONGEST_PAUSE);
-                Next::Ask(Exchange::Pause(self, waited + pause), Step::Sleep(pause))
+                Next::Ask(State::Pause(self, waited + pause), Step::Sleep(pause))
             }
-            _ => Next::Respond(self.return_path.deny(&claim::replayed(), stage, cx.journal)),
+            _ => Next::Respond(
+                self.return_path
+                    .deny(&claim::replayed(), stage, &mut cx.journal),
+            ),
         }
     }
 
-    fn follow(self: Box<Self>, decision: Decision, cx: &mut Context<'_>) -> Next<Exchange> {
+    fn follow(self: Box<Self>, decision: Decision, cx: &mut Context) -> Next<State> {
         match decision {
-            Decision::Ask(admission, step) => Next::Ask(Exchange::Admission(self, admission), step),
+            Decision::Ask(admission, step) => Next::Ask(State::Admission(self, admission), step),
             Decision::Refused(denial) => self.deny_and_keep(&denial, Stage::Admission, cx),
             Decision::Admitted(admitted) => {
-                let passage = Gate::enter(&self.request, cx.settings);
+                let passage = Gate::enter(&self.request, &cx.settings);
                 self.pass(admitted, passage, cx)
             }
         }
@@ -238,26 +239,26 @@ impl Job {
         mut self: Box<Self>,
         admitted: Admitted,
         passage: Passage,
-        cx: &mut Context<'_>,
-    ) -> Next<Exchange> {
+        cx: &mut Context,
+    ) -> Next<State> {
         let payload = match passage {
             Passage::Paused(gate, pause) => {
-                return Next::Pause(Exchange::Gate(self, admitted, gate), pause);
+                return Next::Ask(State::Gate(self, admitted, gate), pause);
             }
             Passage::Open(turn) => {
-                self.turn = turn;
+                cx.turn = turn;
                 self.open_payload()
             }
             Passage::Refused(denial) => Err(denial),
         };
         let task = match payload {
-            Ok(payload) => admitted.into_task(payload, std::mem::take(&mut self.text)),
+            Ok(payload) => admitted.into_task(payload, mem::take(&mut self.text)),
             Err(denial) => return self.deny_and_keep(&denial, Stage::Admission, cx),
         };
         cx.journal.start();
         Next::Ask(
-            Exchange::Handler(self, task.acceptance()),
-            Step::Handle(task),
+            State::Handler(self, task.acceptance()),
+            Step::Start(task, None),
         )
     }
 
@@ -274,26 +275,27 @@ impl Job {
     fn after_handler(
         self,
         acceptance: &Acceptance,
-        answer: Answer<'_>,
-        cx: &mut Context<'_>,
-    ) -> Next<Exchange> {
+        answer: Answer,
+        cx: &mut Context,
+    ) -> Next<State> {
         match acceptance.reply_body(answer) {
             Ok(body) => {
                 cx.journal.set(DeliveryOutcome::Accepted, None);
-                keep(&self.request, self.return_path.reply(body), cx.settings)
+                keep(&self.request, self.return_path.reply(body), cx)
             }
             Err(denial) => self.deny_and_keep(&denial, Stage::Handler, cx),
         }
     }
 
-    fn deny_and_keep(self, denial: &Denial, stage: Stage, cx: &mut Context<'_>) -> Next<Exchange> {
-        let reply = self.return_path.deny(denial, Some(stage), cx.journal);
-        keep(&self.request, reply, cx.settings)
+    fn deny_and_keep(self, denial: &Denial, stage: Stage, cx: &mut Context) -> Next<State> {
+        let reply = self.return_path.deny(denial, Some(stage), &mut cx.journal);
+        keep(&self.request, reply, cx)
     }
 }
 
 /// Asks the store to keep a claimed task's reply for resends.
-fn keep(request: &Authenticated, reply: Reply, settings: &Settings) -> Next<Exchange> {
-    let command = store::keep_command(&request.id, &reply, settings.options.store_capacity);
-    Next::Ask(Exchange::KeepingReply(reply), Step::Store(command))
+fn keep(request: &Authenticated, reply: Reply, cx: &mut Context) -> Next<State> {
+    cx.release();
+    let command = store::keep_command(&request.id, &reply, cx.settings.options.store_capacity);
+    Next::Ask(State::KeepingReply(reply), Step::store(command))
 }

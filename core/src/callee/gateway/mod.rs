@@ -2,7 +2,6 @@
 
 mod a2a;
 pub(crate) mod body;
-mod card;
 mod contexts;
 mod query;
 mod separation;
@@ -13,7 +12,6 @@ use std::fmt;
 
 use zeroize::Zeroizing;
 
-pub use card::{A2A_BINDING, public_card};
 pub(super) use separation::Separation;
 pub(super) use sessions::UnknownSession;
 
@@ -22,12 +20,15 @@ use self::body::Ambiguity;
 use self::contexts::Contexts;
 use self::sessions::Sessions;
 use super::denial::{self, Denial};
-use super::http::is_free_path;
+use super::http::{Route, is_free_path};
+use super::task::{InnerRequestFields, TaskRequestFields};
 use super::{InvalidConfiguration, Request, RequestHead};
+use crate::cards::{WELL_KNOWN_PATH, public_card};
 use crate::crypto::{self, Secret};
 use crate::keys::VerifyingKey;
 use crate::response::Reply;
 use crate::sealed::InnerRequest;
+use crate::shape::values::SecretBytes;
 
 /// Whom an app serves. A user is the subject of a chain's last credential.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +67,7 @@ pub struct GatewayOptions {
     /// Whom the app serves.
     pub users: Users,
     /// Whether the host sees each request before the app does, in a
-    /// [`StreamingStep::Screen`](super::StreamingStep::Screen): no.
+    /// [`Step::Screen`](super::Step::Screen): no.
     pub screen: bool,
     /// The exact paths that anyone may reach, in the clear: none.
     pub public_paths: Vec<String>,
@@ -77,21 +78,17 @@ pub struct GatewayOptions {
     pub allow_push_notifications: bool,
 }
 
-/// An admitted HTTP request that has not reached the app yet.
-#[non_exhaustive]
-pub struct ScreenedRequest {
-    /// Who asks.
-    pub request: Request,
-    /// The request's line and headers.
-    pub http: InnerRequest,
-    /// Its body.
-    pub body: Zeroizing<Vec<u8>>,
-}
-
-/// What a gateway does with a request that is for none of the protocol's own paths.
-pub(super) enum Public {
-    Card(Reply),
-    Path,
+shape! {
+    /// An admitted HTTP request that has not reached the app yet.
+    #[non_exhaustive]
+    pub struct ScreenedRequest as ScreenFields [output] {
+        /// Who asks.
+        pub request: Request as TaskRequestFields,
+        /// The request's line and headers.
+        pub http: InnerRequest as InnerRequestFields,
+        /// Its body.
+        pub body: SecretBytes,
+    }
 }
 
 /// An HTTP request and its body.
@@ -129,13 +126,13 @@ impl GatewayOptions {
         Err(InvalidConfiguration(sentence.into()))
     }
 
-    pub(super) fn public(&self, head: &RequestHead<'_>) -> Option<Public> {
+    pub(super) fn route(&self, head: &RequestHead<'_>) -> Option<Route> {
         match &self.public_card {
-            Some(card) if (head.method, head.path) == ("GET", card::PATH) => {
+            Some(card) if (head.method, head.path) == ("GET", WELL_KNOWN_PATH) => {
                 let bytes = card.clone();
-                Some(Public::Card(Reply { status: 200, bytes }))
+                Some(Route::Fixed(Reply { status: 200, bytes }))
             }
-            _ => (self.public_paths.iter().any(|path| path == head.path)).then_some(Public::Path),
+            _ => (self.public_paths.iter().any(|path| path == head.path)).then_some(Route::Public),
         }
     }
 

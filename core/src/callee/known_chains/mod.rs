@@ -9,7 +9,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Mutex;
 
-use super::claim::Grant;
+use super::store::Grant;
 use crate::credential::Chain;
 use crate::credential::verify::{ChainRefused, Signatures};
 use crate::crypto;

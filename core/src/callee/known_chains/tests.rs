@@ -5,14 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::*;
-use crate::callee::{
-    Answer, Callee, CalleeOptions, Policy, RequestHead, SealedCalls, Step, StreamingAnswer,
-    StreamingStep,
-};
+use crate::callee::{Answer, Callee, CalleeOptions, Policy, RequestHead, SealedCalls, Step};
 use crate::revocation::{Snapshot, Statement};
 use crate::{
-    Caller, CallerOptions, Clock, DEFAULT_TIMEOUT, Delegation, HttpRequest, Identity, SigningKey,
-    Timestamp, Trust, sealed,
+    Caller, CallerOptions, Clock, Delegation, HttpRequest, Identity, SigningKey, Timestamp, Trust,
 };
 
 const START: u64 = 1_800_000_000;
@@ -103,26 +99,20 @@ impl Agent {
     fn serve(&self, request: &HttpRequest) -> (Vec<u8>, Option<String>) {
         let target = request.url.trim_start_matches("http://agent");
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let (mut delivery, mut step) = self.callee.receive_streaming(&RequestHead {
+        let (mut delivery, mut step) = self.callee.receive(&RequestHead {
             method: request.method,
             path,
             query,
             ..RequestHead::default()
         });
-        let mut unread = request.body.as_deref();
+        let mut unread = request.body.clone();
         let body = loop {
             step = delivery.advance(match step {
-                StreamingStep::Common(Step::Respond(response)) => break response.body,
-                StreamingStep::Finish => break Vec::new(),
-                StreamingStep::Common(Step::ReadBody(_)) => Answer::Body(unread.unwrap()).into(),
-                StreamingStep::Read(_) => {
-                    (unread.take()).map_or(StreamingAnswer::End, StreamingAnswer::Bytes)
-                }
-                StreamingStep::Common(Step::Handle(_)) | StreamingStep::Poll(_) => {
-                    let readable_data = None;
-                    Answer::Handled { readable_data }.into()
-                }
-                _ => StreamingAnswer::Done,
+                Step::Respond(response) => break response.body,
+                Step::Finish => break Vec::new(),
+                Step::Read(_) => (unread.take()).map_or(Answer::End, Answer::Bytes),
+                Step::Start(..) => Answer::Handled(None),
+                _ => Answer::Done,
             });
         };
         (body, delivery.record().and_then(|record| record.code))
@@ -133,25 +123,15 @@ impl Agent {
         let identity = Identity::new(chain.clone(), key(2)).unwrap();
         let options = CallerOptions::new(self.clock.clone());
         let caller = Caller::new("http://agent", identity, Trust::unattested(), options).unwrap();
-        let status = 200;
-        if let Profile::Base = self.profile {
-            let started = caller.send_task(crate::Task::new("read"), DEFAULT_TIMEOUT);
-            if let Ok((mut call, crate::Step::Http(get))) = started
-                && let body = &self.serve(&get).0
-                && let Ok(crate::Step::Http(post)) =
-                    call.advance(crate::Answer::Reply { status, body })
-            {
-                return post;
-            }
-        } else {
-            let started = caller.send_sealed_task(sealed::Task::new("read"), <_>::default());
-            if let Ok((mut call, sealed::Step::Http(get))) = started
-                && let body = &self.serve(&get).0
-                && let Ok(sealed::Step::Post(post)) =
-                    call.advance(sealed::Answer::Reply { status, body })
-            {
-                return post;
-            }
+        let send = match self.profile {
+            Profile::Base => Caller::send_task,
+            Profile::Sealed => Caller::send_sealed_task,
+        };
+        if let Ok((mut call, crate::Step::Http(get))) = send(&caller, crate::Task::new("read"))
+            && let (status, body) = (200, self.serve(&get).0)
+            && let Ok(crate::Step::Http(post)) = call.advance(crate::Answer::Reply { status, body })
+        {
+            return post;
         }
         panic!("the caller made no request")
     }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::callee::{Settings, StreamingAnswer};
+use crate::callee::{Answer, Settings};
 use crate::clock::Deadline;
 
 /// What the host has delivered of the body.
-pub(super) struct Body {
+#[derive(Default)]
+pub(in crate::callee) struct Body {
     /// The last bytes that arrived, and how many of them have been read.
     latest: Vec<u8>,
     position: usize,
@@ -19,8 +20,9 @@ pub(super) struct Body {
     pace_deadline: Option<Deadline>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Status {
+    #[default]
     Open,
     Ended,
     /// It broke off or came late, so nothing more is read.
@@ -37,17 +39,13 @@ pub(super) enum Stop {
 }
 
 impl Body {
-    pub(super) fn new(settings: &Settings) -> Self {
-        let mut body = Self {
-            latest: Vec::new(),
-            position: 0,
-            read: 0,
-            status: Status::Open,
-            upload_deadline: deadline(settings.options.sealed.upload_timeout, settings),
-            pace_deadline: None,
-        };
-        body.restart_read_timeout(settings);
-        body
+    /// All of it must arrive within `time`.
+    pub(super) fn new(time: Duration, settings: &Settings) -> Self {
+        Self {
+            upload_deadline: deadline(time, settings),
+            pace_deadline: deadline(settings.options.read_timeout, settings),
+            ..Self::default()
+        }
     }
 
     pub(super) fn restart_read_timeout(&mut self, settings: &Settings) {
@@ -55,11 +53,11 @@ impl Body {
     }
 
     /// Takes the host's answer to a read.
-    pub(super) fn deliver(&mut self, answer: StreamingAnswer<'_>) {
+    pub(super) fn deliver(&mut self, answer: Answer) {
         (self.latest, self.position) = (Vec::new(), 0);
         match (answer, self.time_left()) {
-            (StreamingAnswer::Bytes(bytes), Some(_)) => self.latest = bytes.to_vec(),
-            (StreamingAnswer::End, Some(_)) => self.status = Status::Ended,
+            (Answer::Bytes(bytes), Some(_)) => self.latest = bytes,
+            (Answer::End, Some(_)) => self.status = Status::Ended,
             _ => self.status = Status::Broken,
         }
     }

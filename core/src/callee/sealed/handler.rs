@@ -4,7 +4,7 @@ use super::reply::Outgoing;
 use crate::callee::denial::{self, Denial};
 use crate::callee::gateway::Separation;
 use crate::callee::task::Acceptance;
-use crate::callee::{StreamingAnswer, Task};
+use crate::callee::{Answer, Task};
 use crate::response::ReplyBody;
 use crate::sealed::InnerResponse;
 use crate::sealed::records::Kind;
@@ -47,19 +47,19 @@ impl Handler {
         }
     }
 
-    pub(super) fn take(&mut self, answer: StreamingAnswer<'_>) -> Result<ToSend, Denial> {
+    pub(super) fn take(&mut self, answer: Answer) -> Result<ToSend, Denial> {
         let record = match (self.owed, answer) {
-            (Owed::Items, StreamingAnswer::Item(item)) => {
+            (Owed::Items, Answer::Item(item)) => {
                 Outgoing::record(Kind::Data, item).ok_or("an item has 4 GiB or more")
             }
-            (Owed::Response { is_for_head }, StreamingAnswer::Response(mut response)) => {
+            (Owed::Response { is_for_head }, Answer::Response(mut response)) => {
                 self.separation.rewrite_head(&mut response);
                 let bytes = stated_length(&response).filter(|_| !is_for_head);
                 self.owed = Owed::Body { bytes };
                 Outgoing::http_head(response)
                     .ok_or("the response has a bad status, a bad header, or 256 KiB of headers")
             }
-            (Owed::Body { bytes }, StreamingAnswer::Item(piece)) => {
+            (Owed::Body { bytes }, Answer::Item(piece)) => {
                 match bytes.map(|bytes| bytes.checked_sub(piece.len() as u64)) {
                     Some(None) => Err("the response's body is longer than its content-length"),
                     left => {
@@ -70,11 +70,11 @@ impl Handler {
                     }
                 }
             }
-            (_, StreamingAnswer::Item(_) | StreamingAnswer::Response(_)) => {
+            (_, Answer::Item(_) | Answer::Response(_)) => {
                 Err("only an HTTP request has a response, once and before its body")
             }
             (owed, answer) => {
-                let body = self.acceptance.reply_body(answer.into_common())?;
+                let body = self.acceptance.reply_body(answer)?;
                 match owed {
                     Owed::Response { .. } => Err("the app gave no response"),
                     Owed::Body { bytes: Some(1..) } => {

@@ -7,24 +7,23 @@ use super::authentication;
 use super::opening::{Opened, Opening, Progress, RequestReader};
 use super::reply::{Outgoing, ReplyWriter};
 use super::upload::Upload;
-use super::{Job, Next, SealedDelivery, State};
+use super::{Awaiting, Job, Next};
 use crate::callee::admission::{Admission, Admitted, Decision};
 use crate::callee::claim::{self, ClaimResult};
+use crate::callee::delivery::Context;
 use crate::callee::denial::{self, Denial};
 use crate::callee::gateway::{AppRequest, Separation, UnknownSession};
-use crate::callee::{Answer, DeliveryOutcome, ScreenedRequest, Settings, Step, StreamingStep};
+use crate::callee::{Answer, DeliveryOutcome, ScreenedRequest, Settings, Step};
 use crate::outcome::Stage;
 use crate::sealed::InnerRequest;
 
 /// No reply is ever kept, so all copies have the same fingerprint, and none is answered from it.
 const FINGERPRINT: &str = "sealed";
 
-impl SealedDelivery {
+impl Context {
     pub(super) fn open(&mut self, opening: Box<Opening>) -> Next {
         match opening.read(&mut self.body, &self.settings.keyring) {
-            Ok(Progress::NeedMore(opening, time)) => {
-                (State::Opening(opening), StreamingStep::Read(time))
-            }
+            Ok(Progress::NeedMore(opening, time)) => (Awaiting::Opening(opening), Step::Read(time)),
             Ok(Progress::Opened(opened)) => self.authenticate(*opened),
             Err(denial) => self.refuse_unsigned(&denial),
         }
@@ -50,10 +49,7 @@ impl SealedDelivery {
                     reply,
                     separation: Separation::default(),
                 });
-                (
-                    State::Claim(job, opened.records),
-                    StreamingStep::Common(step),
-                )
+                (Awaiting::Claim(job, opened.records), step)
             }
             Err(denial) => self.deny(reply, &denial, Some(Stage::Authentication)),
         }
@@ -85,10 +81,7 @@ impl SealedDelivery {
         decision: Decision,
     ) -> Next {
         match decision {
-            Decision::Ask(admission, step) => (
-                State::Admission(job, records, admission),
-                StreamingStep::Common(step),
-            ),
+            Decision::Ask(admission, step) => (Awaiting::Admission(job, records, admission), step),
             Decision::Refused(denial) => self.deny(job.reply, &denial, Some(Stage::Admission)),
             Decision::Admitted(admitted) => {
                 if let Err(denial) = job.check_kind(&self.settings) {
@@ -109,10 +102,7 @@ impl SealedDelivery {
         mut upload: Box<Upload>,
     ) -> Next {
         match upload.read(&mut self.body, &job.request.intent.chain, &self.settings) {
-            Ok(Some(time)) => (
-                State::Upload(job, admitted, upload),
-                StreamingStep::Read(time),
-            ),
+            Ok(Some(time)) => (Awaiting::Upload(job, admitted, upload), Step::Read(time)),
             Ok(None) => {
                 (self.room, job.payload) = (upload.room, upload.payload);
                 self.prepare(job, admitted)
@@ -155,12 +145,12 @@ impl SealedDelivery {
         let Some(http) = spellings.next() else {
             return self.begin_task(job, admitted);
         };
-        let step = StreamingStep::Screen(Box::new(ScreenedRequest {
+        let step = Step::Screen(ScreenedRequest {
             request: admitted.request.clone(),
             http,
             body: job.payload.clone().unwrap_or_default(),
-        }));
-        (State::Screening(job, admitted, spellings), step)
+        });
+        (Awaiting::Screening(job, admitted, spellings), step)
     }
 
     /// A client needs a response, and not a denial, to know that it must open a new session.
@@ -173,8 +163,7 @@ impl SealedDelivery {
         let (head, body) = unknown.response();
         let records = [Outgoing::http_head(head), Outgoing::http_body(body.into())];
         let acceptance = admitted.into_sealed_task(None, None).acceptance();
-        let readable_data = None;
-        let verdict = acceptance.reply_body(Answer::Handled { readable_data });
+        let verdict = acceptance.reply_body(Answer::Handled(None));
         self.journal.set(DeliveryOutcome::Accepted, None);
         let nonce = reply.nonce;
         let ending = verdict
@@ -186,7 +175,7 @@ impl SealedDelivery {
     fn refuse_unsigned(&mut self, denial: &Denial) -> Next {
         self.journal.refuse(denial);
         let step = Step::Respond(self.headers.refuse(denial));
-        (State::Over, StreamingStep::Common(step))
+        (Awaiting::Over, step)
     }
 }
 

@@ -9,21 +9,19 @@ mod body;
 mod handler;
 mod intake;
 mod opening;
-mod options;
+pub(crate) mod options;
 mod reply;
 mod running;
 mod upload;
 mod watch;
-
-use std::mem;
-use std::sync::Arc;
 
 use zeroize::Zeroizing;
 
 pub use options::{SealedCalls, SealedOptions};
 
 use self::authentication::Terms;
-use self::body::{Body, Stop};
+pub(super) use self::body::Body;
+use self::body::Stop;
 use self::handler::Handler;
 use self::opening::{Opening, RequestReader};
 use self::reply::{KEEP_ALIVE, Outgoing, ReplyWriter};
@@ -32,17 +30,13 @@ use self::upload::Upload;
 use self::watch::Watch;
 use super::admission::{Admission, Admitted};
 use super::authenticated::Authenticated;
-use super::budget::Reservation;
 use super::claim::ClaimResult;
+use super::delivery::Context;
 use super::denial::Denial;
-use super::gate::{Gate, Passage, Pause};
+use super::gate::{Gate, Passage};
 use super::gateway::Separation;
-use super::http::ResponseHeaders;
-use super::journal::Journal;
-use super::queue::Place;
-use super::{DeliveryOutcome, HttpResponse, RequestHead, Settings, StreamingAnswer, StreamingStep};
+use super::{Answer, DeliveryOutcome, HttpResponse, Step, step};
 use crate::outcome::Stage;
-use crate::process::Process;
 use crate::sealed::cipher::REPLY_NONCE_BYTES;
 use crate::sealed::{CONTENT_TYPE, InnerRequest, OUTER_STATUS};
 
@@ -55,23 +49,10 @@ const REPLY_HEADERS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-pub(super) struct SealedDelivery {
-    pub(super) settings: Arc<Settings>,
-    pub(super) journal: Journal,
-    headers: ResponseHeaders,
-    body: Body,
-    // A handler may outlive its caller, so only the handler's end, or dropping the delivery, gives
-    // these two back.
-    room: Option<Reservation>,
-    turn: Option<Place>,
-    /// Whether the reply ended because the chain no longer holds.
-    is_handler_left_running: bool,
-    process: Process,
-    state: State,
-}
-
 /// What the delivery is waiting for.
-enum State {
+pub(super) struct State(Awaiting);
+
+enum Awaiting {
     /// Bytes, up to the proof.
     Opening(Box<Opening>),
     Claim(Box<Job>, RequestReader),
@@ -93,13 +74,14 @@ enum State {
         gate: Gate,
         owes_padding: bool,
     },
-    /// The handler's start.
-    Starting(Box<Running>),
     Handler(Box<Running>),
     Writing(Box<Running>),
     /// The host's latest revocations, before more output leaves.
     Revocations(Box<Running>),
-    LastWrite,
+    /// The last write. A reply that ends because the chain no longer holds leaves its handler running.
+    LastWrite {
+        is_work_over: bool,
+    },
     Over,
 }
 
@@ -119,98 +101,67 @@ type Nonce = [u8; REPLY_NONCE_BYTES];
 /// is `lost`.
 type Ending = Option<Vec<u8>>;
 
-/// A step, and the state that awaits its answer.
-type Next = (State, StreamingStep);
+/// A step, and what awaits its answer.
+type Next = (Awaiting, Step);
 
-const ABORT: Next = (State::Over, StreamingStep::Abort);
+const ABORT: Next = (Awaiting::Over, Step::Abort);
 
-impl SealedDelivery {
-    pub(super) fn start(settings: Arc<Settings>, head: &RequestHead<'_>) -> (Self, StreamingStep) {
-        let mut delivery = Self {
-            journal: Journal::new(&settings),
-            headers: head.response_headers(&settings.options),
-            body: Body::new(&settings),
-            room: None,
-            turn: None,
-            is_handler_left_running: false,
-            process: Process::current(),
-            state: State::Over,
-            settings,
-        };
-        let step;
-        (delivery.state, step) = delivery.open(Box::default());
-        (delivery, step)
+impl State {
+    pub(super) fn start(cx: &mut Context) -> step::Next<Self> {
+        cx.body = Body::new(cx.settings.options.sealed.upload_timeout, &cx.settings);
+        Self::ask(cx.open(Box::default()))
     }
 
-    pub(super) fn advance(&mut self, answer: StreamingAnswer<'_>) -> StreamingStep {
-        // A forked child would run the task again, or seal other bytes under its parent's nonces.
-        if !self.process.is_current() {
-            return StreamingStep::Abort;
-        }
-        let state = mem::replace(&mut self.state, State::Over);
-        let step;
-        (self.state, step) = self.transition(state, answer);
-        match &step {
-            StreamingStep::Common(common) => match self.settings.run_in_memory(common) {
-                Some(answer) => self.advance(answer.into()),
-                None => step,
-            },
-            // An HTTP app may work on after its response.
-            StreamingStep::Finish
-                if self.settings.options.gateway.is_none() && !self.is_handler_left_running =>
-            {
-                (self.room, self.turn) = (None, None);
-                step
-            }
-            _ => step,
-        }
+    pub(super) fn advance(self, answer: Answer, cx: &mut Context) -> step::Next<Self> {
+        Self::ask(cx.transition(self.0, answer))
     }
 
-    pub(super) fn end_turn(&mut self) {
-        self.turn = None;
+    fn ask((awaiting, step): Next) -> step::Next<Self> {
+        step::Next::Ask(Self(awaiting), step)
     }
+}
 
-    fn transition(&mut self, state: State, answer: StreamingAnswer<'_>) -> Next {
-        use StreamingAnswer::{CallerLeft, Done};
-        match (state, answer) {
-            (State::Opening(opening), answer) => {
+impl Context {
+    fn transition(&mut self, awaiting: Awaiting, answer: Answer) -> Next {
+        use Answer::{CallerLeft, Done};
+        match (awaiting, answer) {
+            (Awaiting::Opening(opening), answer) => {
                 self.body.deliver(answer);
                 self.open(opening)
             }
-            (State::Claim(job, records), answer) => {
-                let result = ClaimResult::read(answer.into_common(), &job.request);
+            (Awaiting::Claim(job, records), answer) => {
+                let result = ClaimResult::read(answer, &job.request);
                 self.after_claim(job, records, result)
             }
-            (State::Admission(job, records, admission), answer) => {
-                let decision =
-                    admission.advance(answer.into_common(), &job.request, &self.settings);
+            (Awaiting::Admission(job, records, admission), answer) => {
+                let decision = admission.advance(answer, &job.request, &self.settings);
                 self.follow(job, records, decision)
             }
-            (State::Upload(job, admitted, upload), answer) => {
+            (Awaiting::Upload(job, admitted, upload), answer) => {
                 self.body.deliver(answer);
                 self.upload(job, admitted, upload)
             }
-            (State::Screening(job, admitted, spellings), answer) => {
-                match admitted.require_further(answer.into_common()) {
+            (Awaiting::Screening(job, admitted, spellings), answer) => {
+                match admitted.require_further(answer) {
                     Ok(()) => self.screen(job, admitted, spellings),
                     Err(denial) => self.deny(job.reply, &denial, Some(Stage::Admission)),
                 }
             }
-            (State::Drain(nonce, ending), answer) => {
+            (Awaiting::Drain(nonce, ending), answer) => {
                 self.body.deliver(answer);
                 self.drain(nonce, ending)
             }
-            (State::HeadersOfEnding(ending), Done) => self.write_last(ending),
-            (State::HeadersOfTask(job, admitted), Done) => {
+            (Awaiting::HeadersOfEnding(ending), Done) => self.write_last(ending),
+            (Awaiting::HeadersOfTask(job, admitted), Done) => {
                 let passage = Gate::enter(&job.request, &self.settings);
                 self.pass(job, admitted, passage)
             }
-            (State::HeadersOfTask(..), _) => {
+            (Awaiting::HeadersOfTask(..), _) => {
                 (self.journal).deny(&super::gate::caller_left(), Some(Stage::Admission));
                 ABORT
             }
             (
-                State::Gate {
+                Awaiting::Gate {
                     mut job,
                     admitted,
                     gate,
@@ -221,7 +172,7 @@ impl SealedDelivery {
                 let is_done = matches!(answer, Done);
                 if is_done && owes_padding && gate.is_waiting() {
                     let padding = job.reply.write_some(&mut Outgoing::padding());
-                    let state = State::Gate {
+                    let state = Awaiting::Gate {
                         job,
                         admitted,
                         gate,
@@ -232,54 +183,60 @@ impl SealedDelivery {
                 let passage = gate.advance(is_done, &job.request, &self.settings);
                 self.pass(job, admitted, passage)
             }
-            (State::Starting(run) | State::Writing(run), Done) => self.resume(run),
-            (State::Starting(_) | State::Handler(_) | State::Revocations(_), CallerLeft) => ABORT,
-            // A handler that fails to start has failed like any other.
-            (State::Starting(run) | State::Handler(run), answer) => self.take_result(run, answer),
-            (State::Revocations(run), answer) => self.judge(run, matches!(answer, Done)),
-            (State::LastWrite, Done) => (State::Over, StreamingStep::Finish),
+            (Awaiting::Writing(run), Done) => self.resume(run),
+            (Awaiting::Handler(_) | Awaiting::Revocations(_), CallerLeft) => ABORT,
+            (Awaiting::Handler(run), answer) => self.take_result(run, answer),
+            (Awaiting::Revocations(run), answer) => self.judge(run, matches!(answer, Done)),
+            (Awaiting::LastWrite { is_work_over }, Done) => {
+                // An HTTP app may work on after its response.
+                if is_work_over && self.settings.options.gateway.is_none() {
+                    self.release();
+                }
+                (Awaiting::Over, Step::Finish)
+            }
             // A write failed, which means that the caller left.
-            (State::LastWrite, _) => {
+            (Awaiting::LastWrite { .. }, _) => {
                 if self.journal.record.outcome == DeliveryOutcome::Accepted {
                     (self.journal).set(DeliveryOutcome::Lost, Some(Stage::Handler));
                 }
                 ABORT
             }
-            (State::HeadersOfEnding(_) | State::Writing(_) | State::Over, _) => ABORT,
+            (Awaiting::HeadersOfEnding(_) | Awaiting::Writing(_) | Awaiting::Over, _) => ABORT,
         }
     }
 
     /// The headers go out at once, so that a task that waits for its turn can send padding.
     fn begin_task(&mut self, job: Box<Job>, admitted: Admitted) -> Next {
         let step = self.begin_reply(job.reply.nonce);
-        (State::HeadersOfTask(job, admitted), step)
+        (Awaiting::HeadersOfTask(job, admitted), step)
     }
 
     fn pass(&mut self, job: Box<Job>, admitted: Admitted, passage: Passage) -> Next {
         match passage {
-            Passage::Paused(gate, mut pause) => {
-                if let Pause::Wait(_, time) = &mut pause {
+            Passage::Paused(gate, mut step) => {
+                if let Step::Wait(_, time) = &mut step {
                     *time = KEEP_ALIVE.min(*time);
                 }
-                let state = State::Gate {
+                let state = Awaiting::Gate {
                     job,
                     admitted,
                     gate,
                     owes_padding: true,
                 };
-                (state, pause.into())
+                (state, step)
             }
             Passage::Open(turn) => {
                 self.turn = turn;
                 self.journal.start();
                 let task = admitted.into_sealed_task(job.payload, job.terms.http);
-                let run = Box::new(Running {
+                let mut run = Box::new(Running {
                     reply: job.reply,
                     handler: Handler::new(&task, job.separation),
                     watch: Watch::new(job.request.intent.chain, &self.settings),
                     record: None,
                 });
-                (State::Starting(run), StreamingStep::Start(task))
+                let time = run.watch.start_poll(&self.settings);
+                (Awaiting::Handler(run), Step::Start(task, Some(time)))
             }
             Passage::Refused(denial) => {
                 let ending = self.ending_in(job.reply, &denial, Some(Stage::Admission));
@@ -305,31 +262,35 @@ impl SealedDelivery {
     fn drain(&mut self, nonce: Nonce, ending: Ending) -> Next {
         match self.body.discard(&self.settings) {
             Stop::NeedMore(time) => {
-                return (State::Drain(nonce, ending), StreamingStep::Read(time));
+                return (Awaiting::Drain(nonce, ending), Step::Read(time));
             }
             Stop::Ended => {}
             Stop::Broken | Stop::OverLimit => self.headers.close_connection(),
         }
-        (State::HeadersOfEnding(ending), self.begin_reply(nonce))
+        (Awaiting::HeadersOfEnding(ending), self.begin_reply(nonce))
     }
 
-    fn begin_reply(&mut self, nonce: Nonce) -> StreamingStep {
+    fn begin_reply(&mut self, nonce: Nonce) -> Step {
         let response = HttpResponse {
             status: OUTER_STATUS,
             headers: self.headers.with(&REPLY_HEADERS),
             body: nonce.to_vec(),
         };
-        StreamingStep::Begin(response, self.settings.options.sealed.write_timeout)
+        Step::Begin(response, self.settings.options.sealed.write_timeout)
     }
 
     fn write_last(&self, ending: Ending) -> Next {
+        self.write_ending(ending, true)
+    }
+
+    fn write_ending(&self, ending: Ending, is_work_over: bool) -> Next {
         match ending {
-            Some(bytes) => (State::LastWrite, self.write_step(bytes)),
+            Some(bytes) => (Awaiting::LastWrite { is_work_over }, self.write_step(bytes)),
             None => ABORT,
         }
     }
 
-    fn write_step(&self, bytes: Vec<u8>) -> StreamingStep {
-        StreamingStep::Write(bytes, self.settings.options.sealed.write_timeout)
+    fn write_step(&self, bytes: Vec<u8>) -> Step {
+        Step::Write(bytes, self.settings.options.sealed.write_timeout)
     }
 }

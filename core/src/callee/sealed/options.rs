@@ -1,41 +1,25 @@
 //! A callee's settings for sealed calls.
 
-use std::str::FromStr;
 use std::time::Duration;
 
 use crate::callee::InvalidConfiguration;
 use crate::clock::check_long_lifetime;
 use crate::sealed::DEFAULT_MAX_DATA_BYTES;
 
-/// Whether a callee serves sealed calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SealedCalls {
-    /// It neither offers nor serves them.
-    Off,
-    /// It serves them beside base calls.
-    Allow,
-    /// It denies every other task, with `SEALED_CALL_REQUIRED`.
-    Require,
-}
-
-impl FromStr for SealedCalls {
-    type Err = InvalidConfiguration;
-
-    fn from_str(name: &str) -> Result<Self, InvalidConfiguration> {
-        match name {
-            "off" => Ok(Self::Off),
-            "allow" => Ok(Self::Allow),
-            "require" => Ok(Self::Require),
-            _ => Err(InvalidConfiguration(
-                "sealed is off, allow or require".into(),
-            )),
-        }
+shape! {
+    /// Whether a callee serves sealed calls.
+    #[non_exhaustive]
+    pub names SealedCalls as SealedCallsName [input] {
+        /// It neither offers nor serves them.
+        Off = "off",
+        /// It serves them beside base calls.
+        Allow = "allow",
+        /// It denies every other task, with `SEALED_CALL_REQUIRED`.
+        Require = "require",
     }
 }
 
-/// A callee's settings for sealed calls. Only
-/// [`receive_streaming`](crate::callee::Callee::receive_streaming) serves them.
+/// A callee's settings for sealed calls.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SealedOptions {
@@ -73,7 +57,7 @@ impl SealedOptions {
     }
 
     /// The largest payload, with room for its chunks' overhead, the head and padding.
-    pub(super) fn max_body_bytes(&self) -> u64 {
+    pub(in crate::callee) fn max_body_bytes(&self) -> u64 {
         self.max_payload_bytes + self.max_payload_bytes / 64 + (1 << 20)
     }
 }

@@ -6,7 +6,6 @@
 mod memory;
 
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 pub use memory::MemoryStore;
 
@@ -18,9 +17,6 @@ use crate::response::Reply;
 /// The store in Lua, for Redis and Valkey. Run it on [`redis_keys`], with a command as its
 /// arguments.
 pub const REDIS_SCRIPT: &str = include_str!("redis.lua");
-
-/// How long the host gives its store for one command.
-pub const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The bytes that the records may take unless told otherwise: 256 MiB.
 pub const DEFAULT_STORE_CAPACITY: u64 = 256 << 20;
@@ -43,6 +39,13 @@ pub(super) fn read_epoch(reply: &[String]) -> Option<(String, u64)> {
         [word, epoch, now] if word == "epoch" => Some((epoch.clone(), now.parse().ok()?)),
         _ => None,
     }
+}
+
+/// Proof that this delivery is the first of its request, and that no other will be.
+pub(super) struct Grant(());
+
+pub(super) fn read_grant(reply: &[String]) -> Option<Grant> {
+    (reply == ["granted"]).then_some(Grant(()))
 }
 
 pub(super) fn keep_command(request_id: &[u8; 32], reply: &Reply, capacity: u64) -> Vec<String> {

@@ -7,23 +7,18 @@ use std::time::Duration;
 
 use super::reply::{self, Allowance, Arrival, Output, ReplyReader};
 use super::request::Expectation;
-use super::{Answer, Options, SealedAccepted, Step};
+use super::task::Release;
+use crate::caller::{Answer, Completion, SealedAccepted, Step};
 use crate::clock::{Deadline, Lapse};
-use crate::failure::{Fault, LostReply, Reason, UnauthenticatedReply};
+use crate::failure::{LostReply, Reason, UnauthenticatedReply};
+use crate::fault::Fault;
 use crate::outcome::{Authentication, CallError};
 use crate::response::Judgement;
 use crate::sealed::chunks::BadChunk;
 use crate::sealed::records::Flaw;
 use crate::sealed::{CONTENT_TYPE, OUTER_STATUS};
 
-/// When the application gets the output.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Release {
-    AtTheEnd,
-    AsItComes,
-}
-
-pub(super) struct Receiving {
+pub(in crate::caller) struct Receiving {
     phase: Phase,
     authentication: Authentication,
     release: Release,
@@ -44,64 +39,89 @@ enum Phase {
 }
 
 /// The next step, and the state that awaits its answer unless the call is over.
-pub(super) type Transition = Result<(Option<Receiving>, Step), CallError>;
+pub(in crate::caller) type Transition = Result<(Option<Receiving>, Step), CallError>;
 
 impl Receiving {
-    pub(super) fn start(
+    /// Takes the answer to the POST.
+    pub(in crate::caller) fn start(
+        answer: Answer,
+        expectation: Expectation,
+        deadline: &mut Deadline,
+    ) -> Transition {
+        deadline.check().map_err(LostReply::from)?;
+        let receiving = match answer {
+            Answer::Head {
+                status,
+                content_type,
+                ..
+            } => Self::new(status, content_type.as_deref(), expectation)?,
+            // A whole reply has no content type, so its chunks' tags alone decide.
+            Answer::Reply { status, body } => {
+                let mut receiving = Self::new(status, Some(CONTENT_TYPE), expectation)?;
+                receiving.take_bytes(&body, deadline);
+                receiving.stop_reading(Fault::Other.lost());
+                receiving
+            }
+            _ => return Err(Fault::Other.lost().into()),
+        };
+        receiving.next_step(deadline)
+    }
+
+    fn new(
         status: u16,
         content_type: Option<&str>,
         expectation: Expectation,
-        release: Release,
-        options: &Options,
     ) -> Result<Self, UnauthenticatedReply> {
         check_headers(status, content_type).map_err(|refusal| refusal.with_status(status))?;
-        let allowance = match release {
-            Release::AtTheEnd => Allowance::InAll(options.max_output_bytes),
-            Release::AsItComes => Allowance::EachItem(options.max_output_bytes),
+        let limits = expectation.limits;
+        let allowance = match limits.release {
+            Release::AtTheEnd => Allowance::InAll(limits.max_output_bytes),
+            Release::AsItComes => Allowance::EachItem(limits.max_output_bytes),
         };
         Ok(Self {
             authentication: expectation.authentication.clone(),
             phase: Phase::Reading(Box::new(ReplyReader::new(expectation, allowance))),
-            release,
+            release: limits.release,
             output: Output::default(),
-            idle_timeout: options.idle_timeout,
-            idle_left: options.idle_timeout,
+            idle_timeout: limits.idle_timeout,
+            idle_left: limits.idle_timeout,
             read_deadline: None,
         })
     }
 
     /// The time that the host has for its read, if it is reading.
-    pub(super) fn remaining(&mut self) -> Option<Duration> {
+    pub(in crate::caller) fn remaining(&mut self) -> Option<Duration> {
         Some(self.read_deadline.as_mut()?.check().unwrap_or_default())
     }
 
-    pub(super) fn advance(mut self, answer: Answer<'_>, deadline: &mut Deadline) -> Transition {
-        match (self.read_deadline.take(), answer) {
-            (Some(read_deadline), Answer::Bytes(bytes)) => {
-                self.take_bytes(bytes, read_deadline, deadline);
-            }
+    pub(in crate::caller) fn advance(
+        mut self,
+        answer: Answer,
+        deadline: &mut Deadline,
+    ) -> Transition {
+        let in_time =
+            (self.read_deadline.take()).map(|mut idle| deadline.check().and(idle.check()));
+        match (in_time, answer) {
             (None, Answer::Taken) => {}
-            (Some(mut read_deadline), Answer::End) => {
-                let lapse = deadline.check().and(read_deadline.check()).err();
-                self.stop_reading(lapse.map_or(Fault::Other.lost(), Into::into));
+            // Only a failed read can leave a verdict standing. After any other step, the
+            // application may not have had all of the output.
+            (in_time, Answer::Interrupted(interruption)) => match (in_time, interruption.fault()) {
+                (None, fault) | (_, fault @ Fault::Cancelled) => return Err(fault.lost().into()),
+                (Some(Err(lapse)), Fault::Timeout) => self.stop_reading(lapse.into()),
+                (Some(_), fault) => self.stop_reading(fault.lost()),
+            },
+            (Some(Err(lapse)), Answer::Bytes(_) | Answer::End) => self.stop_reading(lapse.into()),
+            (Some(Ok(idle_left)), Answer::Bytes(bytes)) => {
+                self.idle_left = idle_left;
+                self.take_bytes(&bytes, deadline);
             }
+            (Some(Ok(_)), Answer::End) => self.stop_reading(Fault::Other.lost()),
             _ => return Err(Fault::Other.lost().into()),
         }
         self.next_step(deadline)
     }
 
-    pub(super) fn abandon(mut self, fault: Fault, deadline: &mut Deadline) -> Transition {
-        // Only a failed read can leave a verdict standing. After any other step, the application
-        // may not have had all of the output.
-        let Some(mut idle) = (self.read_deadline.take()).filter(|_| fault != Fault::Cancelled)
-        else {
-            return Err(deadline.blame_clock(fault.lost().into()));
-        };
-        self.stop_reading(fault.lost());
-        (self.next_step(deadline)).map_err(|error| idle.blame_clock(deadline.blame_clock(error)))
-    }
-
-    pub(super) fn next_step(mut self, deadline: &mut Deadline) -> Transition {
+    fn next_step(mut self, deadline: &mut Deadline) -> Transition {
         if self.release == Release::AsItComes {
             if let Some(response) = self.output.response.take() {
                 let step = Step::Response(response, self.authentication.clone());
@@ -118,7 +138,7 @@ impl Receiving {
                 response: self.output.response,
                 items: self.output.items,
             };
-            return Ok((None, Step::Done(accepted)));
+            return Ok((None, Step::Done(Completion::Sealed(accepted))));
         }
         let clock = Arc::clone(&deadline.clock);
         match (deadline.check()).and_then(|_| Deadline::from_now(self.idle_left, clock)) {
@@ -133,11 +153,7 @@ impl Receiving {
         }
     }
 
-    fn take_bytes(&mut self, mut bytes: &[u8], mut idle: Deadline, deadline: &mut Deadline) {
-        match deadline.check().and_then(|_| idle.check()) {
-            Ok(idle_left) => self.idle_left = idle_left,
-            Err(lapse) => return self.stop_reading(lapse.into()),
-        }
+    fn take_bytes(&mut self, mut bytes: &[u8], deadline: &mut Deadline) {
         if let Phase::Reading(reader) = &mut self.phase {
             match reader.read(&mut bytes, &mut self.output) {
                 Ok(Arrival::NoWholeChunk) => {}
@@ -165,11 +181,11 @@ impl Receiving {
 
     /// The body has ended, broken or stalled. That is `lost`, unless the verdict counts already.
     fn stop_reading(&mut self, lost: LostReply) {
-        if let Phase::Judged(judgement) =
-            mem::replace(&mut self.phase, Phase::Over(Err(lost.into())))
-        {
-            self.phase = Phase::Over(Ok(judgement));
-        }
+        self.phase = match mem::replace(&mut self.phase, Phase::Over(Err(lost.into()))) {
+            Phase::Reading(_) => return,
+            Phase::Judged(judgement) => Phase::Over(Ok(judgement)),
+            over @ Phase::Over(_) => over,
+        };
     }
 }
 

@@ -1,92 +1,45 @@
 //! The sealed profile's request: a head, its proof and the payload, encrypted to the peer.
 
-use std::sync::Arc;
-
-use zeroize::Zeroizing;
-
-use super::repeats::{Attempt, Repeats};
-use super::task::{Secrets, Task};
-use crate::caller::draft::{Draft, Parties};
+use super::task::{Limits, SealedTask, Secrets};
+use crate::caller::HttpRequest;
+use crate::caller::codec::{Awaited, Codec, Dispatch, Draft, Parties};
 use crate::caller::reuse::ProofFingerprint;
-use crate::caller::task::checked_record_id;
-use crate::crypto;
+use crate::clock::Deadline;
 use crate::failure::{NotSent, Reason};
 use crate::keys::ChannelPublicKey;
+use crate::message::SEALED_PATH;
 use crate::offer::Offer;
-use crate::outcome::{Authentication, CallError};
+use crate::outcome::Authentication;
 use crate::peer::Assurance;
-use crate::sealed::InnerRequest;
+use crate::sealed::CONTENT_TYPE;
 use crate::sealed::chunks::{ChunkWriter, sealed_size};
 use crate::sealed::cipher::{ReplySecret, RequestSealer};
 use crate::sealed::head::{self, Head};
 use crate::sealed::records::Kind;
 
-/// A task that passed the checks which need no peer.
-pub(super) struct CheckedTask {
-    capability: String,
-    payload: Option<Zeroizing<Vec<u8>>>,
-    payload_sha256: Option<[u8; 32]>,
-    record_id: String,
-    parent_record_hash: Option<String>,
-    attest_caller: bool,
-    http: Option<InnerRequest>,
-    fixed_secrets: Option<Secrets>,
-}
-
-impl CheckedTask {
-    pub(super) fn new(task: Task) -> Result<Self, NotSent> {
-        let payload = task.payload.map(Zeroizing::new);
-        let http = task.http.map(InnerRequest::for_sending).transpose();
-        Ok(Self {
-            payload_sha256: payload.as_ref().map(|payload| crypto::sha256(payload)),
-            payload,
-            record_id: checked_record_id(&task.capability, task.record_id)?,
-            capability: task.capability,
-            parent_record_hash: task.parent_record_hash,
-            attest_caller: task.attest_caller,
-            http: http.map_err(|flaw| {
-                NotSent::new(Reason::InvalidInput, format!("the HTTP request {flaw}"))
-            })?,
-            fixed_secrets: task.fixed_secrets,
-        })
-    }
-
-    pub(super) fn attempt(&mut self, repeats: &Arc<Repeats>) -> Result<Option<Attempt>, CallError> {
-        match &mut self.http {
-            Some(http) => Attempt::start(repeats, &self.capability, http, self.payload_sha256),
-            None => Ok(None),
-        }
-    }
-}
-
-pub(super) struct SealedDraft {
-    task: CheckedTask,
+struct SealedDraft {
+    task: SealedTask,
     sealer: RequestSealer,
     session: [u8; 32],
     /// As JSON, once the host has given its evidence.
     caller_offer: Option<String>,
 }
 
-/// A request that is ready to leave, and what reading its reply takes.
-pub(super) struct SealedRequest {
-    pub(super) body: Vec<u8>,
-    pub(super) expectation: Expectation,
-}
-
-pub(super) struct Expectation {
+/// What reading the reply takes.
+pub(in crate::caller) struct Expectation {
     pub(super) secret: ReplySecret,
     pub(super) authentication: Authentication,
     pub(super) is_http: bool,
+    pub(super) limits: Limits,
 }
 
-impl Draft for SealedDraft {
-    type Task = CheckedTask;
-
-    fn proof_fingerprint(_: &CheckedTask) -> Option<ProofFingerprint> {
+impl Codec for SealedTask {
+    fn proof_fingerprint(&self) -> Option<ProofFingerprint> {
         None
     }
 
-    fn new(task: CheckedTask, parties: &Parties) -> Result<Self, NotSent> {
+    fn draft(self: Box<Self>, parties: &Parties) -> Result<Box<dyn Draft>, NotSent> {
+        let task = *self;
         let limit = parties.peer.max_sealed_payload_bytes.ok_or_else(|| {
             let sentence = "the peer's handshake does not offer sealed calls";
             NotSent::new(Reason::ProfileNotOffered, sentence)
@@ -99,21 +52,18 @@ impl Draft for SealedDraft {
                 format!("the payload has {bytes} bytes, more than the peer offers to take");
             return Err(NotSent::new(Reason::TooLarge, sentence));
         }
-        let secrets = match task.fixed_secrets.clone() {
-            Some(secrets) => secrets,
-            None => Secrets {
-                key_seed: crypto::random()?,
-                session: *crypto::random()?,
-            },
-        };
-        Ok(Self {
+        let fresh = Secrets::fresh()?;
+        let secrets = task.fixed_secrets.as_ref().unwrap_or(&fresh);
+        Ok(Box::new(SealedDraft {
             sealer: RequestSealer::new(&parties.peer.key, &secrets.key_seed)?,
             session: secrets.session,
             caller_offer: None,
             task,
-        })
+        }))
     }
+}
 
+impl Draft for SealedDraft {
     fn key_to_attest(&self) -> Option<ChannelPublicKey> {
         self.task.attest_caller.then_some(self.sealer.preamble.enc)
     }
@@ -125,14 +75,13 @@ impl Draft for SealedDraft {
     fn signing_bytes(&self, parties: &Parties) -> Vec<u8> {
         head::proof_message(&self.request_sha256(parties, &self.head(parties)))
     }
-}
 
-impl SealedDraft {
-    pub(super) fn seal(
-        mut self,
+    fn finish(
+        mut self: Box<Self>,
         parties: &Parties,
         proof: &[u8; 64],
-    ) -> Result<SealedRequest, NotSent> {
+        _: &Deadline,
+    ) -> Result<Dispatch, NotSent> {
         let head = self.head(parties);
         let mut authentication = parties
             .peer
@@ -145,6 +94,7 @@ impl SealedDraft {
             secret: self.sealer.reply_secret(),
             authentication,
             is_http: self.task.http.is_some(),
+            limits: self.task.limits,
         };
 
         let payload = self
@@ -176,9 +126,16 @@ impl SealedDraft {
         if let Some(payload) = &mut self.task.payload {
             payload.clear();
         }
-        Ok(SealedRequest { body, expectation })
+        let request = HttpRequest {
+            is_streamed: true,
+            read_limit: self.task.limits.whole_reply_bytes(),
+            ..self.task.agent.post(SEALED_PATH, CONTENT_TYPE, body)
+        };
+        Ok(Dispatch::Post(request, Awaited::Sealed(expectation.into())))
     }
+}
 
+impl SealedDraft {
     fn head(&self, parties: &Parties) -> String {
         let head = Head {
             challenge: &parties.challenge,

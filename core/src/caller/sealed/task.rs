@@ -1,104 +1,127 @@
-//! What the application asks of a sealed call.
+//! A task for the sealed profile, checked before the network is touched.
 
-use std::fmt;
 use std::time::Duration;
 
-use crate::clock::DEFAULT_TIMEOUT;
-use crate::crypto::Secret;
+use zeroize::Zeroizing;
+
+use crate::caller::Task;
+use crate::caller::http::RequestBuilder;
+use crate::caller::task::FixedSecrets;
+use crate::clock::{DEFAULT_TIMEOUT, check_long_lifetime};
+use crate::crypto::{self, Secret};
+use crate::failure::{NotSent, Reason};
 use crate::sealed::{DEFAULT_MAX_DATA_BYTES, InnerRequest};
 
-/// A task to send. Only the appraised key can read any of it, and one signature covers all of it.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Task {
-    /// The capability asked for.
-    pub capability: String,
-    /// What the task says. The callee sets its limit: 64 MiB by default.
-    pub payload: Option<Vec<u8>>,
-    /// The name of the provenance record; a fresh one if absent. It is not an idempotency key.
-    pub record_id: Option<String>,
-    /// The previous hop's `record_hash`.
-    pub parent_record_hash: Option<String>,
-    /// Whether to attest the caller too, with a [`Step::Attest`](super::Step::Attest).
-    pub attest_caller: bool,
-    /// Makes the task an HTTP request, whose body is the payload. From the first of these on, the
-    /// caller reuses an appraisal, as it does after [`Caller::connect`](crate::Caller::connect).
-    ///
-    /// For two minutes after an unsafe request, such as a POST, fails in a way that it may have run,
-    /// the same request gets that failure again and is not sent. The header `ca2a-repeat: allow`
-    /// sends it all the same.
-    pub http: Option<InnerRequest>,
-    /// If that request follows a redirect, the `request_sha256` of the one that the application
-    /// made. That one has run, so no failure of this one says `not_started`.
-    pub redirected_from: Option<[u8; 32]>,
-    /// Only `danger` sets these.
-    pub(crate) fixed_secrets: Option<Secrets>,
+const LONG_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// When the application gets the output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::caller) enum Release {
+    AtTheEnd,
+    AsItComes,
+}
+
+/// How the reply is read.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) release: Release,
+    pub(super) idle_timeout: Duration,
+    pub(super) max_output_bytes: u64,
 }
 
 /// What makes one request differ from every other.
-#[derive(Clone)]
-pub(crate) struct Secrets {
-    pub(crate) key_seed: Secret,
-    pub(crate) session: [u8; 32],
+pub(super) struct Secrets {
+    pub(super) key_seed: Secret,
+    pub(super) session: [u8; 32],
 }
 
-impl Task {
-    /// A task that asks for `capability`, and carries nothing yet.
-    pub fn new(capability: impl Into<String>) -> Self {
-        Self {
-            capability: capability.into(),
-            payload: None,
-            record_id: None,
-            parent_record_hash: None,
-            attest_caller: false,
-            http: None,
-            redirected_from: None,
-            fixed_secrets: None,
-        }
-    }
+pub(in crate::caller) struct SealedTask {
+    pub(in crate::caller) capability: String,
+    pub(in crate::caller) http: Option<InnerRequest>,
+    pub(in crate::caller) payload_sha256: Option<[u8; 32]>,
+    pub(super) payload: Option<Zeroizing<Vec<u8>>>,
+    pub(super) record_id: String,
+    pub(super) parent_record_hash: Option<String>,
+    pub(super) attest_caller: bool,
+    pub(super) fixed_secrets: Option<Secrets>,
+    pub(super) limits: Limits,
+    pub(super) agent: RequestBuilder,
 }
 
-impl fmt::Debug for Task {
-    // Even the capability is private here.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task").finish_non_exhaustive()
-    }
-}
-
-/// The limits of one sealed call.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The time for the whole call, at most 24 hours. If absent it is 30 seconds, or 10 minutes
-    /// for a stream or an HTTP request.
-    pub timeout: Option<Duration>,
-    /// How long to wait for each authenticated chunk, from the reply's headers on: 60 seconds.
-    /// A callee with nothing to say sends padding every 15 seconds.
-    pub idle_timeout: Duration,
-    /// The most bytes in one item of a stream, or in a plain call's whole output, where each item
-    /// counts 64 more: [`DEFAULT_MAX_DATA_BYTES`].
-    pub max_output_bytes: u64,
-}
-
-impl Options {
-    pub(crate) const LONG_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-
-    pub(super) fn timeout_or_default(&self, is_long: bool) -> Duration {
-        let default = if is_long {
-            Self::LONG_TIMEOUT
-        } else {
-            DEFAULT_TIMEOUT
+impl SealedTask {
+    /// The time for the whole call.
+    pub(in crate::caller) fn timeout(task: &Task, release: Release) -> Result<Duration, NotSent> {
+        let default = match (release, &task.http) {
+            (Release::AtTheEnd, None) => DEFAULT_TIMEOUT,
+            _ => LONG_TIMEOUT,
         };
-        self.timeout.unwrap_or(default)
+        Ok(check_long_lifetime(
+            "the timeout",
+            task.timeout.unwrap_or(default),
+        )?)
+    }
+
+    pub(in crate::caller) fn new(
+        mut task: Task,
+        release: Release,
+        agent: RequestBuilder,
+    ) -> Result<Self, NotSent> {
+        let payload = task.payload.take().map(Zeroizing::new);
+        if task.message_fields.is_some() {
+            let sentence = "only a base call has message fields";
+            return Err(NotSent::new(Reason::InvalidInput, sentence));
+        }
+        let idle_timeout = task.idle_timeout.unwrap_or(IDLE_TIMEOUT);
+        Ok(Self {
+            limits: Limits {
+                release,
+                idle_timeout: check_long_lifetime("the idle timeout", idle_timeout)?,
+                max_output_bytes: task.max_output_bytes.unwrap_or(DEFAULT_MAX_DATA_BYTES),
+            },
+            payload_sha256: payload.as_ref().map(|payload| crypto::sha256(payload)),
+            payload,
+            record_id: task.take_record_id()?,
+            http: task.http.map(check_request).transpose()?,
+            fixed_secrets: task.fixed_secrets.map(Secrets::fixed).transpose()?,
+            capability: task.capability,
+            parent_record_hash: task.parent_record_hash,
+            attest_caller: task.attest_caller,
+            agent,
+        })
     }
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            timeout: None,
-            idle_timeout: Duration::from_secs(60),
-            max_output_bytes: DEFAULT_MAX_DATA_BYTES,
-        }
+fn check_request(http: InnerRequest) -> Result<InnerRequest, NotSent> {
+    (http.for_sending())
+        .map_err(|flaw| NotSent::new(Reason::InvalidInput, format!("the HTTP request {flaw}")))
+}
+
+impl Limits {
+    /// How much of a reply a host that cannot stream may hold: the output, its chunks' overhead,
+    /// and room for the verdict and padding. It fits every language's arrays.
+    pub(super) fn whole_reply_bytes(self) -> u64 {
+        let output = self.max_output_bytes.min(1 << 30);
+        output + output / 64 + (4 << 20)
+    }
+}
+
+impl Secrets {
+    pub(super) fn fresh() -> Result<Self, NotSent> {
+        Ok(Self {
+            key_seed: crypto::random()?,
+            session: *crypto::random()?,
+        })
+    }
+
+    fn fixed(given: FixedSecrets) -> Result<Self, NotSent> {
+        let sentence = "the key seed and the session must be 32 bytes each";
+        let read = |bytes: Vec<u8>| {
+            <[u8; 32]>::try_from(bytes).map_err(|_| NotSent::new(Reason::InvalidInput, sentence))
+        };
+        Ok(Self {
+            key_seed: read(given.key_seed)?.into(),
+            session: read(given.session)?,
+        })
     }
 }

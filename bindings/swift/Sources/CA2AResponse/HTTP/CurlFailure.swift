@@ -3,12 +3,10 @@
     internal import CA2AResponseCurl
     import Foundation
 
-    /// What libcurl knows of a transfer that failed.
+    /// What libcurl knows of a transfer that failed. Only codes are read, never text.
     struct CurlFailure {
         let code: CURLcode
         let curl: UnsafeMutableRawPointer
-        /// It may quote the peer, so it is only matched.
-        let text: String
         let hasProxy: Bool
         let maybeSent: Bool
         let hasReply: Bool
@@ -35,7 +33,7 @@
             case CURLE_COULDNT_CONNECT: hasProxy ? .proxyUnreachable : systemCause
             case CURLE_PEER_FAILED_VERIFICATION: certificateCause
             case CURLE_SSL_CACERT_BADFILE: .unknownAuthority
-            case CURLE_SSL_CONNECT_ERROR: tlsCause
+            case CURLE_SSL_CONNECT_ERROR: nil
             case _ where number(CURLINFO_HTTP_CONNECTCODE) == 407: .proxyWantsCredentials
             default: hasProxy ? .proxyRefused : nil
             }
@@ -46,7 +44,7 @@
             case CURLE_BAD_CONTENT_ENCODING: .undecodable
             case CURLE_UNSUPPORTED_PROTOCOL, CURLE_WEIRD_SERVER_REPLY: .notHttp
             case CURLE_GOT_NOTHING, CURLE_RECV_ERROR, CURLE_SEND_ERROR:
-                hasReply ? nil : tlsCause ?? .hungUp
+                hasReply ? nil : .hungUp
             default: nil
             }
         }
@@ -59,19 +57,15 @@
             }
         }
 
-        /// The numbers are OpenSSL's `X509_V_ERR` codes. libcurl checks the name itself.
+        /// The numbers are OpenSSL's `X509_V_ERR` codes. libcurl checks the name itself, and
+        /// then leaves one of the two that name no fault.
         private var certificateCause: FaultName? {
             switch number(CURLINFO_SSL_VERIFYRESULT) {
             case 2, 18...21: .unknownAuthority
             case 9, 10: .certificateOutOfDate
-            default: text.contains("subject name") ? .wrongHostName : nil
+            case 0, 1: .wrongHostName
+            default: nil
             }
-        }
-
-        private var tlsCause: FaultName? {
-            let notTLS = ["wrong version number", "record layer failure", "packet length too long"]
-            if notTLS.contains(where: { text.contains($0) }) { return .notTls }
-            return text.contains("alert") ? .tlsRefused : nil
         }
 
         private func number(_ info: CURLINFO) -> Int { ca2a_curl_get_long(curl, info) }

@@ -31,13 +31,10 @@
         ) -> Result<Void, Interruption> {
             let unsent = Result<Void, Interruption>.failure(.beforeSending(.connect))
             guard let curl else { return unsent }
-            let errorText = UnsafeMutablePointer<CChar>.allocate(capacity: Int(CURL_ERROR_SIZE))
-            errorText.initialize(to: 0)
             var headers: UnsafeMutablePointer<curl_slist>?
             defer {
                 curl_easy_cleanup(curl)
                 curl_slist_free_all(headers)
-                errorText.deallocate()
             }
             guard let proxy = try? settings.proxyForCurl() else {
                 request.attempt.cause = .proxyUnreachable
@@ -48,10 +45,8 @@
                 headers = longer
             }
             let options =
-                describeRequest(to: curl, headers: headers) + attachCallbacks(to: curl) + [
-                    ca2a_curl_set_pointer(curl, CURLOPT_PROXY, proxy),
-                    ca2a_curl_set_pointer(curl, CURLOPT_ERRORBUFFER, errorText),
-                ]
+                describeRequest(to: curl, headers: headers) + attachCallbacks(to: curl)
+                + [ca2a_curl_set_pointer(curl, CURLOPT_PROXY, proxy)]
             guard options.allSatisfy({ $0 == CURLE_OK }) else { return unsent }
 
             guard let connection = kept?.isSilent == true ? kept : CurlConnection() else {
@@ -67,7 +62,7 @@
             }
             let failure = CurlFailure(
                 code: wasRepeatRefused ? CURLE_GOT_NOTHING : code, curl: curl,
-                text: String(cString: errorText), hasProxy: !proxy.isEmpty, maybeSent: maybeSent,
+                hasProxy: !proxy.isEmpty, maybeSent: maybeSent,
                 hasReply: ca2a_curl_status(curl) != 0)
             request.attempt.cause = failure.cause
             return .failure(failure.interruption)

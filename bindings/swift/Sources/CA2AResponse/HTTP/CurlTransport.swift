@@ -16,11 +16,6 @@
             settings = CurlSettings(rootCertificates: rootCertificates, proxy: proxy)
         }
 
-        /// Makes the request once, or throws an ``Interruption``.
-        public func send(_ request: TransportRequest) async throws -> TransportReply {
-            try await open(request).read(upTo: request.readLimit)
-        }
-
         /// Makes the request once, or throws an ``Interruption``. The thread waits while 256 KiB
         /// are unread, and ends when the reply is closed or dropped.
         public func open(_ request: TransportRequest) async throws -> any StreamingReply {

@@ -23,18 +23,12 @@ public protocol StreamingReply: Sendable {
 extension StreamingTransport {
     /// Opens the reply, and reads it up to the request's limit.
     public func send(_ request: TransportRequest) async throws -> TransportReply {
-        try await open(request).read(upTo: request.readLimit)
-    }
-}
-
-extension StreamingReply {
-    /// Closes the reply afterwards.
-    func read(upTo limit: Int) async throws -> TransportReply {
-        defer { close() }
+        let reply = try await open(request)
+        defer { reply.close() }
         var body = Data()
-        while body.count < limit, let piece = try await read() {
-            body.append(piece.prefix(limit - body.count))
+        while body.count < request.readLimit, let piece = try await reply.read() {
+            body.append(piece.prefix(request.readLimit - body.count))
         }
-        return TransportReply(status: status, body: body)
+        return TransportReply(status: reply.status, body: body)
     }
 }

@@ -33,6 +33,7 @@ public struct TransportRequest: Sendable {
     public let body: Data?
     /// Once this many decompressed bytes have arrived, stop reading and return them.
     public let readLimit: Int
+    let isStreamed: Bool
     let isRepeatable: Bool
     let maxConnectionIdle: Duration
     let attempt: Attempt
@@ -88,7 +89,7 @@ extension TransportRequest {
             method: request.method, url: request.url,
             headers: request.headers.map { (name: $0.name, value: $0.value) },
             body: request.body, readLimit: Int(clamping: request.readLimit),
-            isRepeatable: request.isRepeatable,
+            isStreamed: request.isStreamed, isRepeatable: request.isRepeatable,
             maxConnectionIdle: .seconds(request.maxConnectionIdle), attempt: attempt)
     }
 }

@@ -28,11 +28,6 @@ public struct URLSessionTransport: StreamingTransport {
         }
     #endif
 
-    /// Makes the request once, or throws an ``Interruption``.
-    public func send(_ request: TransportRequest) async throws -> TransportReply {
-        try await open(request).read(upTo: request.readLimit)
-    }
-
     /// Makes the request once, or throws an ``Interruption``. The task is suspended while 2 MiB are
     /// unread, and cancelled when the reply is closed or dropped.
     public func open(_ request: TransportRequest) async throws -> any StreamingReply {

@@ -1,17 +1,18 @@
 package ca2a.response
 
 import ca2a.response.ffi.CallCompletion
-import ca2a.response.ffi.CallGoal
+import ca2a.response.ffi.CallKind
+import ca2a.response.ffi.ClientFields
 import ca2a.response.ffi.FfiCaller
+import ca2a.response.ffi.FfiStartedCall
 import ca2a.response.ffi.SealedSecretsFields
-import ca2a.response.ffi.SealedTaskFields
+import ca2a.response.ffi.SettingNames
 import kotlinx.serialization.json.JsonObject
 import kotlin.time.Duration
 
 /** One identity calling one agent under one trust policy. Share it freely; there is nothing to close. */
 public class Client private constructor(
     private val caller: FfiCaller,
-    private val url: String,
     private val identity: Identity,
     private val trust: Trust,
     private val transport: Transport,
@@ -32,7 +33,6 @@ public class Client private constructor(
         peerMaxAge: Duration = DEFAULT_TIMEOUT,
     ) : this(
         caller = bridged { FfiCaller(clientFields(url, headers, peerMaxAge), identity.handle, trust.handle) },
-        url = url,
         identity = identity,
         trust = trust,
         transport = transport,
@@ -46,7 +46,7 @@ public class Client private constructor(
      * @throws NotSent unless the agent passes the trust policy in time.
      */
     public suspend fun connect(timeout: Duration = DEFAULT_TIMEOUT): Peer {
-        val done = runCall(CallGoal.Connect(callFields(timeout, emptyMap())))
+        val done = driver(attester = null, onCancel = null).drive { caller.connect(timeout.toSeconds()) }
         return Peer((done as CallCompletion.Peer).peer)
     }
 
@@ -60,6 +60,7 @@ public class Client private constructor(
      *   them, and the holder proof does not cover them.
      * @param attester attests the caller too.
      * @param timeout bounds the whole call, handshake included. At most 300 seconds.
+     * @param headers for this call's HTTP requests. Each replaces the client's of the same name.
      * @param onCancel receives the [NotSent] or [LostReply] before a cancellation propagates.
      * @throws CallError for every outcome but `accepted`.
      */
@@ -71,24 +72,11 @@ public class Client private constructor(
         messageFields: JsonObject? = null,
         attester: Attester? = null,
         timeout: Duration = DEFAULT_TIMEOUT,
-        onCancel: ((CallError) -> Unit)? = null,
-    ): Accepted = sendTask(capability, payload, recordId, parentRecordHash, messageFields, attester, timeout, emptyMap(), onCancel)
-
-    /** The same, with [headers] for this call's HTTP requests. Each replaces the client's of the same name. */
-    public suspend fun sendTask(
-        capability: String,
-        payload: ByteArray? = null,
-        recordId: String? = null,
-        parentRecordHash: String? = null,
-        messageFields: JsonObject? = null,
-        attester: Attester? = null,
-        timeout: Duration = DEFAULT_TIMEOUT,
-        headers: Map<String, String>,
+        headers: Map<String, String> = emptyMap(),
         onCancel: ((CallError) -> Unit)? = null,
     ): Accepted {
-        val task = taskFields(capability, payload, recordId, parentRecordHash, messageFields, attester)
-        val done = runCall(CallGoal.Send(task, callFields(timeout, headers)), attester, onCancel)
-        return Accepted((done as CallCompletion.Accepted).accepted)
+        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, messageFields = messageFields)
+        return Accepted((send(CallKind.BASE, task, onCancel) as CallCompletion.Accepted).accepted)
     }
 
     /** As [sendTask], but to the legacy endpoint, whose reply **anyone on the path can forge**. */
@@ -100,24 +88,12 @@ public class Client private constructor(
         messageFields: JsonObject? = null,
         attester: Attester? = null,
         timeout: Duration = DEFAULT_TIMEOUT,
-        onCancel: ((CallError) -> Unit)? = null,
-    ): LegacyReply = sendLegacyTask(capability, payload, recordId, parentRecordHash, messageFields, attester, timeout, emptyMap(), onCancel)
-
-    /** The same, with [headers] for this call's HTTP requests. Each replaces the client's of the same name. */
-    public suspend fun sendLegacyTask(
-        capability: String,
-        payload: ByteArray? = null,
-        recordId: String? = null,
-        parentRecordHash: String? = null,
-        messageFields: JsonObject? = null,
-        attester: Attester? = null,
-        timeout: Duration = DEFAULT_TIMEOUT,
-        headers: Map<String, String>,
+        headers: Map<String, String> = emptyMap(),
         onCancel: ((CallError) -> Unit)? = null,
     ): LegacyReply {
-        val task = taskFields(capability, payload, recordId, parentRecordHash, messageFields, attester)
-        val done = runCall(CallGoal.SendLegacy(task, callFields(timeout, headers)), attester, onCancel) as CallCompletion.Legacy
-        return LegacyReply(unverifiedStatus = done.status.toInt(), unverifiedBodyBytes = done.body)
+        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, messageFields = messageFields)
+        val (reply) = send(CallKind.LEGACY, task, onCancel) as CallCompletion.Legacy
+        return LegacyReply(unverifiedStatus = reply.unverifiedStatus.toInt(), unverifiedBodyBytes = reply.unverifiedBody)
     }
 
     /**
@@ -143,9 +119,8 @@ public class Client private constructor(
         headers: Map<String, String> = emptyMap(),
         onCancel: ((CallError) -> Unit)? = null,
     ): SealedAccepted {
-        val task = sealedTaskFields(capability, payload, recordId, parentRecordHash, attester)
-        val goal = CallGoal.SendSealed(task, sealedCallFields(timeout, idleTimeout, maxOutputBytes, headers))
-        return SealedAccepted(runCall(goal, attester, onCancel) as CallCompletion.SealedAccepted)
+        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, idleTimeout, maxOutputBytes)
+        return SealedAccepted((send(CallKind.SEALED, task, onCancel) as CallCompletion.Sealed).reply)
     }
 
     /** The same, with text as the payload, in UTF-8. */
@@ -194,10 +169,9 @@ public class Client private constructor(
         headers: Map<String, String> = emptyMap(),
         onCancel: ((CallError) -> Unit)? = null,
     ): SealedStream {
-        requireStreaming()
-        val task = sealedTaskFields(capability, payload, recordId, parentRecordHash, attester)
-        val goal = CallGoal.StreamSealed(task, sealedCallFields(timeout, idleTimeout, maxOutputBytes, headers))
-        return SealedStream { output -> driver(attester, onCancel).drive(output) { caller.start(goal) } }
+        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, idleTimeout, maxOutputBytes)
+        val start = starter(CallKind.STREAM, task)
+        return SealedStream { output -> driver(attester, onCancel).drive(output, start) }
     }
 
     /** The same, with text as the payload, in UTF-8. */
@@ -250,47 +224,48 @@ public class Client private constructor(
         onCancel: ((CallError) -> Unit)? = null,
         block: suspend (SealedResponse) -> T,
     ): T {
-        requireStreaming()
-        val task = sealedTaskFields(capability, request.body, recordId, parentRecordHash, attester)
-        val goal = CallGoal.Request(request.toFields(baseUrl = url), task, sealedCallFields(timeout, idleTimeout, maxOutputBytes, headers))
-        return driver(attester, onCancel).driveRequest(block) { caller.start(goal) }
+        val task =
+            Task(capability, request.body, recordId, parentRecordHash, attester, timeout, headers, idleTimeout, maxOutputBytes, request)
+        return driver(attester, onCancel).driveRequest(block, starter(CallKind.STREAM, task))
     }
 
     @JvmSynthetic
-    internal fun copyWith(fixedSecrets: SealedSecretsFields): Client = Client(caller, url, identity, trust, transport, fixedSecrets)
+    internal fun copyWith(fixedSecrets: SealedSecretsFields): Client = Client(caller, identity, trust, transport, fixedSecrets)
 
-    private fun sealedTaskFields(
-        capability: String,
-        payload: ByteArray?,
-        recordId: String?,
-        parentRecordHash: String?,
-        attester: Attester?,
-    ): SealedTaskFields =
-        startingCall {
-            SealedTaskFields(
-                capability = capability.requireUnicode("the capability"),
-                payload = payload,
-                recordId = recordId?.requireUnicode("the record ID"),
-                parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
-                attestCaller = attester != null,
-                fixedSecrets = fixedSecrets,
-            )
+    private suspend fun send(
+        kind: CallKind,
+        task: Task,
+        onCancel: ((CallError) -> Unit)?,
+    ): CallCompletion = driver(task.attester, onCancel).drive(start = starter(kind, task))
+
+    /** Reads the arguments now. The call and its deadline begin when the result is invoked. */
+    private fun starter(
+        kind: CallKind,
+        task: Task,
+    ): () -> FfiStartedCall {
+        if (kind == CallKind.STREAM && transport !is StreamingTransport) {
+            throw NotSent(reason = "invalid_input", sentence = "a stream needs a StreamingTransport")
         }
-
-    private fun requireStreaming() {
-        if (transport !is StreamingTransport) throw NotSent(reason = "invalid_input", sentence = "a stream needs a StreamingTransport")
+        val fields = task.toFields().copy(fixedSecrets = fixedSecrets)
+        return { caller.send(kind, fields) }
     }
-
-    private suspend fun runCall(
-        goal: CallGoal,
-        attester: Attester? = null,
-        onCancel: ((CallError) -> Unit)? = null,
-    ): CallCompletion = driver(attester, onCancel).drive { caller.start(goal) }
 
     private fun driver(
         attester: Attester?,
         onCancel: ((CallError) -> Unit)?,
     ): Driver = Driver(transport, trust.verifier, attester, identity.signer, onCancel)
 }
+
+private fun clientFields(
+    url: String,
+    headers: Map<String, String>,
+    peerMaxAge: Duration,
+): ClientFields =
+    ClientFields(
+        url = url.requireUnicode("the URL", HostReason.INVALID_URL),
+        headers = headers.toList().toHeaderFields(),
+        peerMaxAge = peerMaxAge.toSeconds(),
+        settingNames = SettingNames(caRoots = "caRoots", proxy = "the proxy argument"),
+    )
 
 private fun String.encodePayload(): ByteArray = startingCall { requireUnicode("the payload").toByteArray() }

@@ -8,7 +8,6 @@ import ca2a.response.ffi.FaultName
 import ca2a.response.ffi.FfiCall
 import ca2a.response.ffi.FfiStartedCall
 import ca2a.response.ffi.InterruptionFields
-import ca2a.response.ffi.SettingNames
 import kotlinx.coroutines.CancellationException
 import kotlinx.coroutines.CoroutineDispatcher
 import kotlinx.coroutines.CoroutineScope
@@ -26,8 +25,6 @@ import kotlin.time.Duration.Companion.seconds
 
 /** Outside the application's own limit on I/O threads, so that no deadline waits in a queue. */
 internal val blockingThreads: CoroutineDispatcher = Dispatchers.IO.limitedParallelism(Int.MAX_VALUE)
-
-private val SETTING_NAMES = SettingNames(caRoots = "caRoots", proxy = "the proxy argument")
 
 /** Carries out a call's steps. The core asks only for the parts that the call was started with. */
 internal class Driver(
@@ -59,20 +56,20 @@ internal class Driver(
         val (call, first) = bridged(start)
         return call.use {
             Connection(transport).use { connection ->
-                lend(proceed(first, call, connection) as CallStep.Output, call, connection, block)
+                lend(proceed(first, call, connection) as CallStep.Response, call, connection, block)
             }
         }
     }
 
     private suspend fun <T> lend(
-        head: CallStep.Output,
+        head: CallStep.Response,
         call: FfiCall,
         connection: Connection,
         block: suspend (SealedResponse) -> T,
     ): T {
-        val body = SealedStream { output -> connection.use { finish(head, call, it, output) } }
+        val body = SealedStream { output -> connection.use { finish(handOver(emptyList(), output, call), call, it, output) } }
         try {
-            return block(SealedResponse(checkNotNull(head.response), body))
+            return block(SealedResponse(head, body))
         } finally {
             // A collection reports its own cancellation.
             val isUnread = body.discard()
@@ -87,7 +84,7 @@ internal class Driver(
         output: FlowCollector<ByteArray>?,
     ): CallCompletion {
         var step = proceed(first, call, connection)
-        while (step is CallStep.Output) step = proceed(handOver(step.items, checkNotNull(output), call), call, connection)
+        while (step is CallStep.Items) step = proceed(handOver(step.items, checkNotNull(output), call), call, connection)
         return (step as CallStep.Done).completion
     }
 
@@ -98,7 +95,7 @@ internal class Driver(
         connection: Connection,
     ): CallStep {
         var step = first
-        while (step !is CallStep.Output && step !is CallStep.Done) step = performInTime(step, call, connection)
+        while (step !is CallStep.Response && step !is CallStep.Items && step !is CallStep.Done) step = performInTime(step, call, connection)
         return step
     }
 
@@ -144,7 +141,7 @@ internal class Driver(
                 maybeSent = isSent || (gate.closeAndCheckPassed() && failure?.nothingSent != true),
             )
         try {
-            return call.advance(CallAnswer.Interrupted(interruption, SETTING_NAMES))
+            return call.advance(CallAnswer.Interrupted(interruption))
         } catch (outcome: BridgeException) {
             // A transport's error is never the cause, because it may quote the peer.
             throw outcome.toOutcome(cause = error.takeUnless { step.usesTransport })
@@ -166,12 +163,7 @@ internal class Driver(
     ): CallAnswer =
         when (step) {
             is CallStep.Http -> {
-                val reply = connection.send(TransportRequest(step.request), gate)
-                CallAnswer.Reply(reply.status.toLong(), reply.body, reply.contentEncoding)
-            }
-
-            is CallStep.Post -> {
-                connection.post(TransportRequest(step.request), gate)
+                connection.send(step.request, gate)
             }
 
             is CallStep.Read -> {
@@ -191,13 +183,13 @@ internal class Driver(
                 CallAnswer.Signature(checkNotNull(signer).sign(step.bytes))
             }
 
-            is CallStep.Output, is CallStep.Done -> {
+            is CallStep.Response, is CallStep.Items, is CallStep.Done -> {
                 error("this step is not one to perform")
             }
         }
 }
 
-private val CallStep.usesTransport: Boolean get() = this is CallStep.Http || this is CallStep.Post || this is CallStep.Read
+private val CallStep.usesTransport: Boolean get() = this is CallStep.Http || this is CallStep.Read
 
 /** Null once [limit] has passed. Work that ignores cancellation is left behind, not waited for. */
 private suspend fun <T> runDetached(

@@ -2,7 +2,6 @@ package ca2a.response
 
 import ca2a.response.ffi.CallCompletion
 import ca2a.response.ffi.FfiIdentity
-import ca2a.response.ffi.TaskFields
 import ca2a.response.ffi.ffiBuildMessage
 import kotlinx.serialization.json.JsonObject
 
@@ -37,37 +36,10 @@ public class Identity(
         messageFields: JsonObject? = null,
         attester: Attester? = null,
     ): ByteArray {
-        val task =
-            taskFields(
-                capability = capability,
-                payload = payload,
-                recordId = recordId,
-                parentRecordHash = parentRecordHash,
-                messageFields = messageFields,
-                attester = attester,
-            )
+        val task = Task(capability, payload, recordId, parentRecordHash, attester, messageFields = messageFields).toFields()
         val done = Driver(signer = signer, attester = attester).drive { ffiBuildMessage(handle, peer.handle, task) }
-        return (done as CallCompletion.Message).bytes
+        return (done as CallCompletion.Message).message
     }
 
     override fun toString(): String = "Identity(subject=${chain.leaf.subject})"
 }
-
-internal fun taskFields(
-    capability: String,
-    payload: ByteArray?,
-    recordId: String?,
-    parentRecordHash: String?,
-    messageFields: JsonObject?,
-    attester: Attester?,
-): TaskFields =
-    startingCall {
-        TaskFields(
-            capability = capability.requireUnicode("the capability"),
-            payload = payload,
-            recordId = recordId?.requireUnicode("the record ID"),
-            parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
-            messageFields = messageFields?.encodeJson(),
-            attestCaller = attester != null,
-        )
-    }

@@ -33,7 +33,7 @@ public class Binding internal constructor(
     private val fields: BindingFields,
 ) {
     /** The end that holds the key: `callee` or `caller`. */
-    public val role: String get() = fields.role
+    public val role: String get() = fields.role.name.lowercase()
 
     /** The offered key, in hex. */
     public val publicKey: String get() = fields.publicKey

@@ -9,29 +9,32 @@ import java.net.ProtocolException
 import java.net.SocketException
 import java.net.UnknownHostException
 import java.security.cert.CertPathBuilderException
-import java.security.cert.CertPathValidatorException
 import java.security.cert.CertificateExpiredException
 import java.security.cert.CertificateNotYetValidException
 import javax.net.ssl.SSLException
 import javax.net.ssl.SSLPeerUnverifiedException
 
-// Which of the core's faults an error of OkHttp's is. Where only its text tells, that is matched
-// and then dropped, since it may quote the peer.
+// Which of the core's faults an error of OkHttp's is. Only types are read, never text.
 
 private const val MAX_CAUSES = 16
 
-/** How the JDK and Android say that the answer to a TLS handshake is not TLS. */
-private val NOT_TLS = arrayOf("unrecognized SSL message", "Unrecognized record version", "TLS packet header", "WRONG_VERSION_NUMBER")
-
 /** For a request of which nothing has left. */
-internal fun Throwable.faultWhileConnecting(hasProxy: Boolean): FaultName? =
+internal fun Throwable.faultWhileConnecting(
+    hasProxy: Boolean,
+    hasPins: Boolean,
+): FaultName? =
     when {
-        says("Too many open files") -> FaultName.NO_SOCKETS
-        this is SSLException -> tlsFault()
+        this is SSLException -> tlsFault(hasPins)
+
         hasProxy -> proxyFault()
+
         this is UnknownHostException -> FaultName.NAME_NOT_FOUND
-        this is NoRouteToHostException || says("unreachable") -> FaultName.UNREACHABLE
-        this is ConnectException && says("refused") -> FaultName.REFUSED
+
+        this is NoRouteToHostException -> FaultName.UNREACHABLE
+
+        // Android wraps other failures in this type too, with a cause of its own.
+        causes.last() is ConnectException -> FaultName.REFUSED
+
         else -> null
     }
 
@@ -39,7 +42,6 @@ internal fun Throwable.faultWhileConnecting(hasProxy: Boolean): FaultName? =
 internal fun Throwable.faultWhileWaiting(): FaultName? =
     when {
         this is ProtocolException -> FaultName.NOT_HTTP
-        this is SSLException && says("alert") -> FaultName.TLS_REFUSED
         has<EOFException>() || has<SocketException>() -> FaultName.HUNG_UP
         else -> null
     }
@@ -54,24 +56,18 @@ private fun Throwable.proxyFault(): FaultName? =
     when {
         this is UnknownHostException -> FaultName.PROXY_NOT_FOUND
         this is ConnectException || this is NoRouteToHostException -> FaultName.PROXY_UNREACHABLE
-        says("authenticate with proxy") -> FaultName.PROXY_WANTS_CREDENTIALS
         this is IOException -> FaultName.PROXY_REFUSED
         else -> null
     }
 
-private fun SSLException.tlsFault(): FaultName =
+private fun SSLException.tlsFault(hasPins: Boolean): FaultName =
     when {
         has<CertificateExpiredException>() || has<CertificateNotYetValidException>() -> FaultName.CERTIFICATE_OUT_OF_DATE
-        has<CertPathBuilderException>() || (has<CertPathValidatorException>() && says("trust anchor")) -> FaultName.UNKNOWN_AUTHORITY
-        this is SSLPeerUnverifiedException && says("not verified") -> FaultName.WRONG_HOST_NAME
-        says(*NOT_TLS) -> FaultName.NOT_TLS
-        says("alert") -> FaultName.TLS_REFUSED
+        has<CertPathBuilderException>() -> FaultName.UNKNOWN_AUTHORITY
+        this is SSLPeerUnverifiedException && !hasPins -> FaultName.WRONG_HOST_NAME
         else -> FaultName.TLS
     }
 
 private val Throwable.causes: Sequence<Throwable> get() = generateSequence(this) { it.cause }.take(MAX_CAUSES)
 
 private inline fun <reified Kind> Throwable.has(): Boolean = causes.any { it is Kind }
-
-private fun Throwable.says(vararg phrases: String): Boolean =
-    causes.any { error -> phrases.any { error.message.orEmpty().contains(it, ignoreCase = true) } }

@@ -1,6 +1,6 @@
 package ca2a.response
 
-import ca2a.response.ffi.ContentCoding
+import ca2a.response.ffi.CodingName
 import ca2a.response.ffi.ffiContentCoding
 import kotlinx.coroutines.asExecutor
 import kotlinx.coroutines.async
@@ -42,7 +42,7 @@ internal class OkHttpReply private constructor(
         runCatching { blocking(::readPiece) }.getOrElse { error ->
             currentCoroutineContext().ensureActive()
             // OkHttp's error is not the cause, because it may quote the peer.
-            throw TransportFailure(nothingSent = false, error.faultWhileReading(ffiContentCoding(codings) != ContentCoding.IDENTITY))
+            throw TransportFailure(nothingSent = false, error.faultWhileReading(ffiContentCoding(codings) != CodingName.IDENTITY))
         }
 
     override fun close() {
@@ -99,7 +99,7 @@ internal class OkHttpReply private constructor(
 
 private fun Source.decoded(codings: String): Source =
     when (ffiContentCoding(codings)) {
-        ContentCoding.IDENTITY -> this
-        ContentCoding.GZIP -> gzip()
-        ContentCoding.DEFLATE -> inflate()
+        CodingName.IDENTITY -> this
+        CodingName.GZIP -> gzip()
+        CodingName.DEFLATE -> inflate()
     }

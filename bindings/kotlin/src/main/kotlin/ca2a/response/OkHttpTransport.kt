@@ -29,8 +29,7 @@ import javax.net.ssl.X509TrustManager
  */
 public class OkHttpTransport(
     client: OkHttpClient,
-) : Transport,
-    StreamingTransport {
+) : StreamingTransport {
     /**
      * @param caRoots PEM or DER certificates to trust instead of the platform's.
      * @param proxy the system's proxy settings are not read.
@@ -63,19 +62,12 @@ public class OkHttpTransport(
 
     private val idle = IdleConnections()
 
-    override suspend fun send(request: TransportRequest): TransportReply = send(request, SendGate())
-
     override suspend fun open(request: TransportRequest): StreamingReply = open(request, SendGate())
-
-    internal suspend fun send(
-        request: TransportRequest,
-        gate: SendGate,
-    ): TransportReply = open(request, gate).readUpTo(request.readLimit)
 
     internal suspend fun open(
         request: TransportRequest,
         gate: SendGate,
-    ): StreamingReply {
+    ): OkHttpReply {
         var sending: SendOnce? = null
         return runCatching {
             val wire = request.toOkHttp(gate)
@@ -87,9 +79,10 @@ public class OkHttpTransport(
             val nothingSent = !gate.closeAndCheckPassed()
             val isConnecting = nothingSent || sending?.isReconnecting == true
             // OkHttp's error is not the cause, because it may quote the peer.
+            val hasPins = client.certificatePinner.pins.isNotEmpty()
             throw TransportFailure(
                 nothingSent,
-                if (isConnecting) error.faultWhileConnecting(hasProxy(request)) else error.faultWhileWaiting(),
+                if (isConnecting) error.faultWhileConnecting(hasProxy(request), hasPins) else error.faultWhileWaiting(),
             )
         }
     }

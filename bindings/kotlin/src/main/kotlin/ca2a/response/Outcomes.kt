@@ -2,24 +2,10 @@ package ca2a.response
 
 import ca2a.response.ffi.AcceptedFields
 import ca2a.response.ffi.DeniedFields
+import ca2a.response.ffi.ExecutionName
+import ca2a.response.ffi.StageName
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonObject
-
-/** What the caller's own appraisal established about the key behind a reply. */
-public enum class Assurance {
-    /** Nothing: an active attacker could have substituted the key. */
-    NONE,
-
-    /** The key is one that the caller listed. */
-    PINNED,
-
-    /** Hardware evidence for the key passed the caller's policy. */
-    HARDWARE,
-    ;
-
-    /** The stable name, the same in every language. */
-    override fun toString(): String = name.lowercase()
-}
 
 /** What is known about whether a failed call's task ran. */
 public enum class Execution {
@@ -53,12 +39,24 @@ public enum class Stage {
     override fun toString(): String = name.lowercase()
 }
 
-internal inline fun <reified T : Enum<T>> String.toEnum(): T = enumValueOf<T>(uppercase())
+private fun ExecutionName.toPublic(): Execution =
+    when (this) {
+        ExecutionName.NOT_STARTED -> Execution.NOT_STARTED
+        ExecutionName.UNKNOWN -> Execution.UNKNOWN
+    }
+
+private fun StageName.toPublic(): Stage =
+    when (this) {
+        StageName.AUTHENTICATION -> Stage.AUTHENTICATION
+        StageName.ADMISSION -> Stage.ADMISSION
+        StageName.DUPLICATE -> Stage.DUPLICATE
+        StageName.HANDLER -> Stage.HANDLER
+    }
 
 /** The appraised peer says that it accepted this request. Holding one is proof that the check ran. */
 public class Accepted private constructor(
     accepted: AcceptedFields,
-) {
+) : Authenticated by Authentication(accepted.authentication) {
     /** Always `accepted`. */
     public val outcome: String get() = "accepted"
 
@@ -67,18 +65,6 @@ public class Accepted private constructor(
 
     /** What the peer said, decoded on first read. */
     public val body: JsonObject by lazy(bodyBytes::decodeJsonObject)
-
-    /** What the appraisal established about [peerKey]. */
-    public val assurance: Assurance = accepted.authentication.assurance.toEnum()
-
-    /** The verified measurement, with [Assurance.HARDWARE]. */
-    public val measurement: String? = accepted.authentication.measurement
-
-    /** The key that the reply came from, in hex. */
-    public val peerKey: String = accepted.authentication.peerKey
-
-    /** The digest of the request that the reply answers, in hex. */
-    public val requestSha256: String = accepted.authentication.requestSha256
 
     override fun toString(): String = "Accepted(assurance=$assurance, requestSha256=$requestSha256)"
 
@@ -116,7 +102,8 @@ public sealed class CallError(
 public class Denied private constructor(
     denial: DeniedFields,
     private val sentence: String,
-) : CallError(outcome = "denied", execution = denial.execution.toEnum(), sentence = sentence) {
+) : CallError(outcome = "denied", execution = denial.execution.toPublic(), sentence = sentence),
+    Authenticated by Authentication(denial.authentication) {
     /** The authenticated status, from 400 to 599. */
     public val status: Int = denial.status.toInt()
 
@@ -132,25 +119,13 @@ public class Denied private constructor(
     public val detail: JsonElement? get() = detailJson?.decodeJson()
 
     /** Where the request stopped, if the peer said. */
-    public val stage: Stage? = denial.stage?.toEnum<Stage>()
+    public val stage: Stage? = denial.stage?.toPublic()
 
     /** The whole denial, as canonical JSON. */
     public val bodyBytes: ByteArray = denial.body
 
     /** The whole denial. It is decoded on each read, which keeps this exception serializable. */
     public val body: JsonObject get() = bodyBytes.decodeJsonObject()
-
-    /** What the appraisal established about [peerKey]. */
-    public val assurance: Assurance = denial.authentication.assurance.toEnum()
-
-    /** The verified measurement, with [Assurance.HARDWARE]. */
-    public val measurement: String? = denial.authentication.measurement
-
-    /** The key that the denial came from, in hex. */
-    public val peerKey: String = denial.authentication.peerKey
-
-    /** The digest of the request that was denied, in hex. */
-    public val requestSha256: String = denial.authentication.requestSha256
 
     override fun getLocalizedMessage(): String = sentence
 

@@ -21,7 +21,7 @@ public class Peer private constructor(
     public val publicKey: String = peer.publicKey
 
     /** What the appraisal established. */
-    public val assurance: Assurance = peer.assurance.toEnum()
+    public val assurance: Assurance = peer.assurance.toPublic()
 
     /** The verified measurement, with [Assurance.HARDWARE]. */
     public val measurement: String? = peer.measurement
@@ -56,7 +56,7 @@ public class Handshake(
         status: Int,
         raw: ByteArray,
     ): Peer {
-        val step = bridged { started.call.advance(CallAnswer.Reply(status.toLong(), raw, contentEncoding = null)) }
+        val step = bridged { started.call.advance(CallAnswer.Reply(status.toLong(), raw)) }
         return Peer((Driver(verifier = trust.verifier).driveFrom(step, started.call) as CallCompletion.Peer).peer)
     }
 }

@@ -1,6 +1,6 @@
 package ca2a.response
 
-import ca2a.response.ffi.CallCompletion
+import ca2a.response.ffi.SealedFields
 import kotlinx.serialization.SerializationException
 import kotlinx.serialization.json.JsonElement
 import kotlinx.serialization.json.JsonObject
@@ -8,13 +8,13 @@ import okio.Buffer
 
 /** The appraised peer accepted a sealed task, and its whole output was authenticated. */
 public class SealedAccepted private constructor(
-    completion: CallCompletion.SealedAccepted,
-) {
+    reply: SealedFields,
+) : Authenticated by Authentication(reply.accepted.authentication) {
     /** All of this but the output, for code that takes an [Accepted]. */
-    public val accepted: Accepted = Accepted(completion.accepted)
+    public val accepted: Accepted = Accepted(reply.accepted)
 
     /** Each item of output, as the handler gave it. */
-    public val items: List<ByteArray> = completion.items
+    public val items: List<ByteArray> = reply.items
 
     /** The items, joined. */
     public val output: ByteArray by lazy { items.singleOrNull() ?: items.fold(Buffer(), Buffer::write).readByteArray() }
@@ -27,18 +27,6 @@ public class SealedAccepted private constructor(
 
     /** What the peer said besides its output, decoded on first read. */
     public val body: JsonObject get() = accepted.body
-
-    /** What the appraisal established about [peerKey]. */
-    public val assurance: Assurance get() = accepted.assurance
-
-    /** The verified measurement, with [Assurance.HARDWARE]. */
-    public val measurement: String? get() = accepted.measurement
-
-    /** The key that the reply came from, in hex. */
-    public val peerKey: String get() = accepted.peerKey
-
-    /** The digest of the request that the reply answers, in hex. */
-    public val requestSha256: String get() = accepted.requestSha256
 
     /**
      * The output as text.
@@ -58,6 +46,6 @@ public class SealedAccepted private constructor(
 
     internal companion object {
         @JvmSynthetic
-        internal operator fun invoke(completion: CallCompletion.SealedAccepted): SealedAccepted = SealedAccepted(completion)
+        internal operator fun invoke(reply: SealedFields): SealedAccepted = SealedAccepted(reply)
     }
 }

@@ -1,6 +1,6 @@
 package ca2a.response
 
-import ca2a.response.ffi.InnerResponseFields
+import ca2a.response.ffi.CallStep
 import okio.Buffer
 
 /**
@@ -8,30 +8,18 @@ import okio.Buffer
  * authenticated already, and the app may yet fail while it makes that.
  */
 public class SealedResponse private constructor(
-    response: InnerResponseFields,
+    head: CallStep.Response,
     /**
      * The body, piece by piece, at the collector's pace. It can be collected once, inside the block
      * that was given this response. **It is whole only if the collection runs to its end.**
      */
     public val body: SealedStream,
-) {
+) : Authenticated by Authentication(head.authentication) {
     /** The app's status, from 200 to 599. */
-    public val status: Int = response.status.toInt()
+    public val status: Int = head.response.status.toInt()
 
     /** The app's headers, in order, with lowercase names. Each character of a value is one byte, as in Latin-1. */
-    public val headers: List<Pair<String, String>> = response.headers.map { it.name to it.value }
-
-    /** What the appraisal established about [peerKey]. */
-    public val assurance: Assurance = response.authentication.assurance.toEnum()
-
-    /** The verified measurement, with [Assurance.HARDWARE]. */
-    public val measurement: String? = response.authentication.measurement
-
-    /** The key that the response came from, in hex. */
-    public val peerKey: String = response.authentication.peerKey
-
-    /** The digest of the request that the response answers, in hex. */
-    public val requestSha256: String = response.authentication.requestSha256
+    public val headers: List<Pair<String, String>> = head.response.headers.map { it.name to it.value }
 
     /** The value of the first header called [name], in any case. */
     public fun header(name: String): String? = headers.find { it.first.equals(name, ignoreCase = true) }?.second
@@ -57,8 +45,8 @@ public class SealedResponse private constructor(
     internal companion object {
         @JvmSynthetic
         internal operator fun invoke(
-            response: InnerResponseFields,
+            head: CallStep.Response,
             body: SealedStream,
-        ): SealedResponse = SealedResponse(response, body)
+        ): SealedResponse = SealedResponse(head, body)
     }
 }

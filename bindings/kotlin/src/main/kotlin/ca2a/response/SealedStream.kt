@@ -31,7 +31,7 @@ public class SealedStream private constructor(
             checkNotNull(unmade.getAndSet(null)) {
                 "a sealed stream can be collected only once, and a response's body only inside its block; the task may have run"
             }
-        flow { accepted = Accepted((call(this) as CallCompletion.SealedAccepted).accepted) }.collect(collector)
+        flow { accepted = Accepted((call(this) as CallCompletion.Sealed).reply.accepted) }.collect(collector)
     }
 
     /** Forbids a later collection. False if one has begun. */

@@ -8,7 +8,12 @@ public interface StreamingTransport : Transport {
     /** As [send], but returns as soon as the reply's headers have arrived. [TransportRequest.readLimit] does not apply. */
     public suspend fun open(request: TransportRequest): StreamingReply
 
-    override suspend fun send(request: TransportRequest): TransportReply = open(request).readUpTo(request.readLimit)
+    override suspend fun send(request: TransportRequest): TransportReply =
+        open(request).use { reply ->
+            val body = Buffer()
+            while (body.size < request.readLimit) body.write(reply.read() ?: break)
+            TransportReply(reply.status, body.readByteArray(minOf(body.size, request.readLimit.toLong())))
+        }
 }
 
 /** A reply whose body is still arriving. Nothing in it is verified. */
@@ -28,14 +33,3 @@ public interface StreamingReply : Closeable {
     /** Releases the connection without blocking. It may be called during a [read], from any thread. */
     override fun close()
 }
-
-/** Only our own transport decodes by the core's rules. */
-internal val StreamingReply.contentEncoding: String? get() = (this as? OkHttpReply)?.codings
-
-/** [limit] counts decoded bytes, so that a small compressed body cannot fill the memory. */
-internal suspend fun StreamingReply.readUpTo(limit: Int): TransportReply =
-    use {
-        val body = Buffer()
-        while (body.size < limit) body.write(read() ?: break)
-        TransportReply(status, body.readByteArray(minOf(body.size, limit.toLong()))).also { it.contentEncoding = contentEncoding }
-    }

@@ -46,10 +46,7 @@ public class TransportRequest internal constructor(
 public class TransportReply(
     public val status: Int,
     public val body: ByteArray,
-) {
-    /** The header, so that the core can name a coding that was not undone. */
-    internal var contentEncoding: String? = null
-}
+)
 
 /** A [Transport] got no whole reply. */
 public class TransportFailure internal constructor(

@@ -58,6 +58,7 @@ class KeptConnectionsTest {
             url = "http://localhost:${server.port}/",
             headers = emptyList(),
             body = body,
+            isStreamed = false,
             readLimit = 100u,
             isRepeatable = body == null,
             maxConnectionIdle = maxIdle,
@@ -210,7 +211,7 @@ class KeptConnectionsTest {
             val limit = ffiConstants().maxIdleConnections.toInt()
             repeat(2) {
                 repeat(limit + 1) { answer() }
-                List(limit + 1) { transport.open(task()) }.forEach { it.readUpTo(100) }
+                List(limit + 1) { transport.open(task()) }.forEach { reply -> reply.use { while (it.read() != null) continue } }
             }
             assertEquals((0..limit) + (limit downTo 1) + (limit + 1), connections())
         }

@@ -1,0 +1,73 @@
+//! What the gateways and the two sidecars decide about the HTTP messages that they pass on.
+
+use crate::callee::http::is_protocol_path;
+use crate::sealed::http;
+use crate::shape::Cross as _;
+use crate::shape::values::HeaderFields;
+use crate::url::as_target;
+
+/// Whether a response from an upstream server shows where its body ends. If not, the body of a
+/// server that died looks whole.
+pub fn shows_its_end(method: &str, status: u16, headers: &[HeaderFields]) -> bool {
+    let frames = |HeaderFields { name, value }: &HeaderFields| match name.as_str() {
+        "transfer-encoding" => value.trim().to_ascii_lowercase().ends_with("chunked"),
+        name => name == "content-length",
+    };
+    method == "HEAD" || matches!(status, 204 | 304) || headers.iter().any(frames)
+}
+
+/// The part of a request's `path` below the agent's base URL.
+///
+/// Most servers put `mount` in front of the path, and some leave it out. A mount such as `/ca2a`
+/// is also how the protocol's own paths begin.
+pub fn path_below<'a>(mount: &str, path: &'a str) -> &'a str {
+    (path.strip_prefix(mount.trim_end_matches('/')))
+        .filter(|rest| rest.starts_with('/') && !is_protocol_path(path))
+        .unwrap_or(path)
+}
+
+/// What a relay passes on of a message's headers, whose names are lowercase: none that belongs to
+/// one connection, or says who is calling or through what. `None` if one is malformed.
+pub fn relayed_headers(headers: Vec<HeaderFields>) -> Option<Vec<HeaderFields>> {
+    let mut headers = http::end_to_end(headers.cross()).ok()?;
+    headers.retain(|(name, _)| !http::is_identity_header(name) && !http::is_route_header(name));
+    Some(headers.cross())
+}
+
+/// The `Location` of an app that was told `origin`, for a client that knows the agent under another
+/// name. A place at that origin becomes a path below `mount`, and any other stays as it is.
+pub fn own_location(location: &str, origin: &str, mount: &str) -> String {
+    let default_port = if origin.starts_with("https:") {
+        ":443"
+    } else {
+        ":80"
+    };
+    let origin = origin.strip_suffix(default_port).unwrap_or(origin);
+    let target = (location.split_at_checked(origin.len()))
+        .filter(|(start, _)| start.eq_ignore_ascii_case(origin))
+        .and_then(|(_, rest)| as_target(rest.strip_prefix(default_port).unwrap_or(rest)));
+    match target {
+        Some(target) if !names_a_host(&target) => [mount, &target].concat(),
+        _ => location.into(),
+    }
+}
+
+/// Where the `Location` of the response to a request for `target` leads, as a path below `base`.
+/// `None` if it leads elsewhere.
+#[cfg(feature = "url")]
+pub fn location_below(location: &[u8], base: &str, target: &str) -> Option<String> {
+    let location = percent_encoding::percent_encode(location, percent_encoding::CONTROLS);
+    let request = ::url::Url::parse(&[base, target].concat()).ok()?;
+    let url = request.join(&location.to_string()).ok()?;
+    let below = crate::url::target_below(base, url.as_str())? + &url[::url::Position::AfterQuery..];
+    Some(if names_a_host(&below) {
+        format!("/.{below}")
+    } else {
+        below
+    })
+}
+
+/// Whether a client would take the start of this path for a host.
+fn names_a_host(path: &str) -> bool {
+    path.starts_with("//") || path.starts_with("/\\")
+}

@@ -1,0 +1,1 @@
+"""The caller: its clients, and the loop that carries out a call's steps."""
