@@ -36,8 +36,6 @@ pub mod bridge;
 #[cfg(feature = "callee")]
 pub mod callee;
 mod caller;
-#[cfg(feature = "callee")]
-mod cards;
 mod clock;
 mod credential;
 mod crypto;

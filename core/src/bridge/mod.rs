@@ -27,7 +27,7 @@ mod tests;
 pub use once::{Once, Spent};
 
 #[cfg(feature = "callee")]
-pub use crate::cards::{CardWatch, Sighting};
+pub use crate::callee::cards::{CardWatch, Sighting};
 pub use crate::peer::PeerHandle;
 pub use crate::shape::{Cross, values};
 
@@ -38,12 +38,15 @@ use crate::clock::DEFAULT_TIMEOUT;
 use crate::failure::{InvalidInput, Reason};
 use crate::fault::{Fault, FaultName, SettingNames};
 use crate::json::MAX_MESSAGE_BYTES;
+use crate::sealed::DEFAULT_MAX_DATA_BYTES;
 use crate::trust::Trust;
 
 shape! { [output] struct Constants {
     // For a call, a pending response and an appraisal.
     default_timeout: Timespan,
     max_message_bytes: u64,
+    // The default limit on the body of an HTTP request, which a host gathers before it is sealed.
+    max_request_bytes: u64,
     // A host closes a connection that has been idle for so long, and any beyond so many.
     idle_connection_lifetime: Timespan,
     max_idle_connections: u64,
@@ -53,6 +56,7 @@ pub fn constants() -> Constants {
     Constants {
         default_timeout: Timespan(DEFAULT_TIMEOUT),
         max_message_bytes: MAX_MESSAGE_BYTES as u64,
+        max_request_bytes: DEFAULT_MAX_DATA_BYTES,
         idle_connection_lifetime: Timespan(IDLE_CONNECTION_LIFETIME),
         max_idle_connections: 64,
     }

@@ -4,12 +4,12 @@
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use super::budget::Reservation;
+use super::body::Body;
+use super::context::Context;
 use super::handshake::Handshake;
 use super::health::Health;
-use super::http::{Profile, ResponseHeaders, Route};
+use super::http::{Profile, Route};
 use super::journal::Journal;
-use super::queue::Place;
 use super::step::Next;
 use super::{Answer, DeliveryRecord, Notice, RequestHead, Settings, Step, base, sealed};
 use crate::process::Process;
@@ -21,18 +21,6 @@ pub struct Delivery {
     state: State,
     is_task: bool,
     process: Process,
-}
-
-/// What a delivery has in every state.
-pub(super) struct Context {
-    pub(super) settings: Arc<Settings>,
-    pub(super) journal: Journal,
-    pub(super) headers: ResponseHeaders,
-    pub(super) body: sealed::Body,
-    // A handler may outlive its caller, so only the handler's end, or dropping the delivery, gives
-    // these two back.
-    pub(super) room: Option<Reservation>,
-    pub(super) turn: Option<Place>,
 }
 
 enum State {
@@ -50,7 +38,7 @@ impl Delivery {
         let mut context = Context {
             journal: Journal::new(&settings),
             headers: head.response_headers(&settings.options),
-            body: sealed::Body::default(),
+            body: Body::default(),
             room: None,
             turn: None,
             settings,

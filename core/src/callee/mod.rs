@@ -9,10 +9,13 @@ mod admission;
 pub(crate) mod attestation;
 mod authenticated;
 mod base;
+mod body;
 mod budget;
+pub(crate) mod cards;
 mod chain;
 mod challenge;
 mod claim;
+mod context;
 mod delivery;
 mod denial;
 mod gate;
@@ -47,7 +50,7 @@ pub use step::{Answer, Step};
 pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, redis_keys};
 pub use task::{Request, Task};
 
-pub use crate::cards::{A2A_BINDING, public_card};
+pub use cards::{A2A_BINDING, public_card};
 
 use self::budget::Budget;
 use self::keyring::Keyring;

@@ -8,8 +8,9 @@ import ipaddress
 from argparse import ArgumentParser, Namespace
 
 from .._client.options import SealedOptions
-from .._client.requests import MAX_REQUEST_BYTES, Requests
+from .._client.requests import Requests
 from .._client.stream import AsyncSealedStream
+from .._constants import MAX_REQUEST_BYTES
 from .._errors import InvalidInput
 from . import client_options, local_user, logs
 from .output import report

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, ClassVar, Generic, TypeVar
 from weakref import WeakSet
 
+from .._constants import MAX_REQUEST_BYTES
 from .._errors import InvalidInput, NotSent, require
 from .._http.headers import Headers, header_shapes
 from .._offer import Attester
@@ -15,7 +16,7 @@ from .asynchronous import AsyncClient
 from .blocking import Client
 from .driver import finish
 from .options import SealedOptions
-from .requests import MAX_REQUEST_BYTES, RequestBody, Requests, Stream
+from .requests import RequestBody, Requests, Stream
 from .stream import AsyncSealedStream, SealedStream
 
 AnyClient = TypeVar("AnyClient", Client, AsyncClient)

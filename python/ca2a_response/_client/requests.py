@@ -15,8 +15,6 @@ from .stream import AsyncSealedStream, SealedStream
 
 Stream = TypeVar("Stream", SealedStream, AsyncSealedStream)
 
-MAX_REQUEST_BYTES = 64 << 20
-
 
 class RequestBody:
     """A body is held whole, because one signature covers it before any of it leaves."""

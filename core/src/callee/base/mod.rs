@@ -20,7 +20,7 @@ use super::admission::{Admission, Admitted, Decision};
 use super::authenticated::Authenticated;
 use super::budget::Size;
 use super::claim::{self, ClaimResult};
-use super::delivery::Context;
+use super::context::Context;
 use super::denial::{self, Denial};
 use super::gate::{Gate, Passage};
 use super::http::TaskRoute;

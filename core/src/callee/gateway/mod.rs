@@ -23,7 +23,7 @@ use super::denial::{self, Denial};
 use super::http::{Route, is_free_path};
 use super::task::{InnerRequestFields, TaskRequestFields};
 use super::{InvalidConfiguration, Request, RequestHead};
-use crate::cards::{WELL_KNOWN_PATH, public_card};
+use crate::callee::cards::{WELL_KNOWN_PATH, public_card};
 use crate::crypto::{self, Secret};
 use crate::keys::VerifyingKey;
 use crate::response::Reply;

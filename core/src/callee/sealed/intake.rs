@@ -10,7 +10,7 @@ use super::upload::Upload;
 use super::{Awaiting, Job, Next};
 use crate::callee::admission::{Admission, Admitted, Decision};
 use crate::callee::claim::{self, ClaimResult};
-use crate::callee::delivery::Context;
+use crate::callee::context::Context;
 use crate::callee::denial::{self, Denial};
 use crate::callee::gateway::{AppRequest, Separation, UnknownSession};
 use crate::callee::{Answer, DeliveryOutcome, ScreenedRequest, Settings, Step};

@@ -5,7 +5,6 @@
 //! ran could be denied at `admission`, which promises that it never started.
 
 mod authentication;
-mod body;
 mod handler;
 mod intake;
 mod opening;
@@ -20,8 +19,6 @@ use zeroize::Zeroizing;
 pub use options::{SealedCalls, SealedOptions};
 
 use self::authentication::Terms;
-pub(super) use self::body::Body;
-use self::body::Stop;
 use self::handler::Handler;
 use self::opening::{Opening, RequestReader};
 use self::reply::{KEEP_ALIVE, Outgoing, ReplyWriter};
@@ -30,8 +27,9 @@ use self::upload::Upload;
 use self::watch::Watch;
 use super::admission::{Admission, Admitted};
 use super::authenticated::Authenticated;
+use super::body::{Body, Stop};
 use super::claim::ClaimResult;
-use super::delivery::Context;
+use super::context::Context;
 use super::denial::Denial;
 use super::gate::{Gate, Passage};
 use super::gateway::Separation;

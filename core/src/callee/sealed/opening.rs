@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::body::{Body, Stop};
+use crate::callee::body::{Body, Stop};
 use crate::callee::denial::{self, Denial};
 use crate::callee::keyring::Keyring;
 use crate::keys::ChannelKey;

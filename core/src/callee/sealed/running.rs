@@ -5,7 +5,7 @@ use super::handler::{Handler, ToSend};
 use super::reply::{Outgoing, ReplyWriter};
 use super::watch::Watch;
 use super::{Awaiting, Next};
-use crate::callee::delivery::Context;
+use crate::callee::context::Context;
 use crate::callee::{Answer, DeliveryOutcome, Step};
 use crate::outcome::Stage;
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 use zeroize::Zeroizing;
 
 use super::authentication::Terms;
-use super::body::{Body, Stop};
 use super::opening::RequestReader;
 use crate::callee::Settings;
+use crate::callee::body::{Body, Stop};
 use crate::callee::budget::{Reservation, Size};
 use crate::callee::denial::{self, Denial};
 use crate::credential::Chain;

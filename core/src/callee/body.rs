@@ -1,14 +1,14 @@
-//! The request's body as it arrives, and the limits on its size and its pace.
+//! A sealed request's body as it arrives, and the limits on its size and its pace.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::callee::{Answer, Settings};
+use super::{Answer, Settings};
 use crate::clock::Deadline;
 
 /// What the host has delivered of the body.
 #[derive(Default)]
-pub(in crate::callee) struct Body {
+pub(super) struct Body {
     /// The last bytes that arrived, and how many of them have been read.
     latest: Vec<u8>,
     position: usize,
