@@ -9,7 +9,10 @@ mod wire;
 use std::sync::LazyLock;
 
 use ca2a_response::sealed::{self, InnerRequest};
-use ca2a_response::{Answer, Call, Step, Task, HttpRequest, Caller, CallerOptions, Chain, ChannelKey, Delegation, Identity, SigningKey, SystemClock, Trust};
+use ca2a_response::{
+    Answer, Call, Caller, CallerOptions, Chain, ChannelKey, Delegation, HttpRequest, Identity,
+    SigningKey, Step, SystemClock, Task, Trust,
+};
 use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
@@ -69,8 +72,7 @@ fn post(is_http: bool) -> (Call, Vec<u8>) {
     ca2a_response::danger::fix_sealed_secrets(&mut task, [3; 32], [4; 32]);
     task.record_id = Some("record".into());
     task.http = is_http.then(|| InnerRequest::new("GET", "/"));
-    let (mut call, Step::Http(get)) = CALLER.stream_sealed_task(task).unwrap()
-    else {
+    let (mut call, Step::Http(get)) = CALLER.stream_sealed_task(task).unwrap() else {
         panic!("no handshake")
     };
     let (key, (_, nonce)) = (
@@ -84,10 +86,12 @@ fn post(is_http: bool) -> (Call, Vec<u8>) {
         "ca2a_response_sealed_v1": {"max_payload_bytes": 0},
     });
     let body = offer.to_string().into_bytes();
-    let Ok(Step::Http(post @ HttpRequest { is_streamed: true, .. })) = call.advance(Answer::Reply {
-        status: 200,
-        body,
-    }) else {
+    let Ok(Step::Http(
+        post @ HttpRequest {
+            is_streamed: true, ..
+        },
+    )) = call.advance(Answer::Reply { status: 200, body })
+    else {
         panic!("no POST")
     };
     (call, post.body.unwrap())
@@ -96,13 +100,16 @@ fn post(is_http: bool) -> (Call, Vec<u8>) {
 /// The items that were released, and the error if there was one.
 fn read(mut call: Call, body: &[u8], read_size: usize) -> (Vec<Vec<u8>>, Option<String>) {
     let (mut released, mut pieces) = (Vec::new(), body.chunks(read_size));
-    let mut answer = Answer::Head { content_encoding: None,
+    let mut answer = Answer::Head {
+        content_encoding: None,
         status: 200,
         content_type: Some(sealed::CONTENT_TYPE.into()),
     };
     loop {
         answer = match call.advance(answer) {
-            Ok(Step::Read) => pieces.next().map_or(Answer::End, |piece| Answer::Bytes(piece.into())),
+            Ok(Step::Read) => pieces
+                .next()
+                .map_or(Answer::End, |piece| Answer::Bytes(piece.into())),
             Ok(Step::Items(items)) => {
                 released.extend(items);
                 Answer::Taken

@@ -10,7 +10,10 @@
 #[expect(dead_code, reason = "the core's tests use the rest")]
 mod wire;
 
-use ca2a_response::callee::{Answer, Callee, CalleeOptions, GatewayOptions, MemoryStore, Policy, RequestHead, SealedCalls, Step, Store, Task, Users};
+use ca2a_response::callee::{
+    Answer, Callee, CalleeOptions, GatewayOptions, MemoryStore, Policy, RequestHead, SealedCalls,
+    Step, Store, Task, Users,
+};
 use ca2a_response::{ChannelKey, SigningKey, SystemClock};
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
@@ -107,9 +110,7 @@ fn serve<'a>(
                 started = Some(task);
                 Answer::Failed
             }
-            Step::Begin(..) | Step::Wait(..) | Step::Write(..) => {
-                Answer::Done
-            }
+            Step::Begin(..) | Step::Wait(..) | Step::Write(..) => Answer::Done,
             Step::Respond(response) => return (response.body, None),
             Step::Finish => return (Vec::new(), started),
             Step::Abort => panic!("a reply was cut off"),
