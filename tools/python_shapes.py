@@ -10,7 +10,8 @@ PRELUDE = """\
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, TypeVar, final
 
-from ._native import Chain, ChannelKey, LazyJson as CanonicalJson, Peer as PeerHandle, Trust
+from ._native import Chain, ChannelKey, LazyJson as CanonicalJson, Trust
+from ._native import Identity as IdentityHandle, Peer as PeerHandle
 from ._offer import Evidence as GivenEvidence
 from ._types import JsonObject as JsonInput
 

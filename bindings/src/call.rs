@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use ca2a_response::bridge::PeerHandle;
 use ca2a_response::bridge::call::{HostCall, new_caller};
 use ca2a_response::bridge::shapes::{
     BridgeError, CallAnswer, CallKind, CallStep, ClientFields, InterruptionFields, TaskFields,
 };
 use ca2a_response::bridge::values::Timespan;
+use ca2a_response::bridge::{IdentityHandle, PeerHandle};
 use ca2a_response::{Caller, SystemClock};
 
-use crate::chain::FfiIdentity;
 use crate::error::Result;
 use crate::peer::FfiTrust;
 
@@ -20,8 +19,12 @@ pub struct FfiCaller(Caller);
 #[uniffi::export]
 impl FfiCaller {
     #[uniffi::constructor]
-    fn new(client: ClientFields, identity: &FfiIdentity, trust: &FfiTrust) -> Result<Self> {
-        let (identity, trust) = (identity.0.clone(), trust.0.clone());
+    fn new(
+        client: ClientFields,
+        identity: Option<Arc<IdentityHandle>>,
+        trust: &FfiTrust,
+    ) -> Result<Self> {
+        let (identity, trust) = (identity.map(|given| given.0.clone()), trust.0.clone());
         let caller = new_caller(client, identity, trust, SystemClock::shared())?;
         Ok(Self(caller))
     }
@@ -44,7 +47,7 @@ fn ffi_handshake(trust: &FfiTrust, max_age: Timespan) -> Result<FfiStartedCall> 
 /// Ends in `Message`.
 #[uniffi::export]
 fn ffi_build_message(
-    identity: &FfiIdentity,
+    identity: &IdentityHandle,
     peer: &PeerHandle,
     task: TaskFields,
 ) -> Result<FfiStartedCall> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ca2a_response::bridge::IdentityHandle;
 use ca2a_response::{Chain, Credential, Delegation, Identity, UnsignedCredential};
 
 use crate::error::Result;
@@ -104,21 +105,18 @@ impl FfiUnsignedCredential {
     }
 }
 
-#[derive(Debug, uniffi::Object)]
-pub struct FfiIdentity(pub(crate) Identity);
-
+/// The core holds the key, so a call has no `Sign` step.
 #[uniffi::export]
-impl FfiIdentity {
-    /// The core holds the key, so a call has no `Sign` step.
-    #[uniffi::constructor]
-    fn with_key(chain: &FfiChain, key: &FfiSigningKey) -> Result<Self> {
-        Ok(Self(Identity::new(chain.0.clone(), key.0.clone())?))
-    }
+fn ffi_identity_with_key(chain: &FfiChain, key: &FfiSigningKey) -> Result<IdentityHandle> {
+    Ok(IdentityHandle(Identity::new(
+        chain.0.clone(),
+        key.0.clone(),
+    )?))
+}
 
-    /// The core asks for each signature, with a `Sign` step.
-    #[uniffi::constructor]
-    fn with_host_signer(chain: &FfiChain, public_key: String) -> Result<Self> {
-        let identity = Identity::with_host_signer(chain.0.clone(), public_key.parse()?)?;
-        Ok(Self(identity))
-    }
+/// The core asks for each signature, with a `Sign` step.
+#[uniffi::export]
+fn ffi_identity_with_host_signer(chain: &FfiChain, public_key: String) -> Result<IdentityHandle> {
+    let identity = Identity::with_host_signer(chain.0.clone(), public_key.parse()?)?;
+    Ok(IdentityHandle(identity))
 }

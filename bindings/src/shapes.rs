@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ca2a_response::bridge::PeerHandle;
 use ca2a_response::bridge::shapes::*;
 use ca2a_response::bridge::values::*;
+use ca2a_response::bridge::{IdentityHandle, PeerHandle};
 
 macro_rules! remote {
     ($ways:tt struct $name:ident $fields:tt) => {
@@ -33,6 +33,9 @@ ca2a_response::revocation_shapes!(remote);
 
 #[uniffi::remote(Object)]
 struct PeerHandle;
+
+#[uniffi::remote(Object)]
+struct IdentityHandle;
 
 // UniFFI wants both directions of every value. The lift of one that a host passes in must not
 // fail, because Swift would trap in a function that cannot throw.

@@ -37,7 +37,7 @@ reasons! {
     InvalidUrl = "invalid_url",
     /// A key cannot be read or used.
     InvalidKey = "invalid_key",
-    /// A credential is malformed, or cannot follow its parent.
+    /// A credential is malformed, cannot follow its parent, or has expired.
     InvalidChain = "invalid_chain",
     /// The signing key is not the subject of the chain's leaf.
     KeyMismatch = "key_mismatch",
@@ -55,6 +55,8 @@ reasons! {
     AppraisalFailed = "appraisal_failed",
     /// The peer was appraised too long ago.
     PeerExpired = "peer_expired",
+    /// The host was asked for an identity, and gave none.
+    IdentityFailed = "identity_failed",
     /// The host's signer gave no valid signature.
     SignerFailed = "signer_failed",
     /// The host's attester gave no evidence.

@@ -5,31 +5,12 @@ use ca2a_response::{SystemClock, bridge};
 
 use pyo3::prelude::*;
 
-use crate::argument::{self, Seconds};
-use crate::chain::Chain;
+use crate::argument::Seconds;
 use crate::error::{Error, Result};
+use crate::identity::Identity;
 use crate::input::read;
-use crate::keys::SigningKey;
 use crate::output::{Any, ToPython as _};
 use crate::peer::{Peer, Trust};
-
-#[pyclass(frozen, module = "ca2a_response._native")]
-pub struct Identity(ca2a_response::Identity);
-
-#[pymethods]
-impl Identity {
-    #[new]
-    fn new(chain: &Chain, signer: &Any<'_>) -> Result<Self> {
-        let chain = chain.0.clone();
-        Ok(Self(if let Ok(key) = signer.cast::<SigningKey>() {
-            ca2a_response::Identity::new(chain, key.get().0.clone())?
-        } else {
-            let key = signer.getattr("public_key")?;
-            let key = argument::public_key("the signer's public key", &key)?;
-            ca2a_response::Identity::with_host_signer(chain, key)?
-        }))
-    }
-}
 
 #[pyclass(frozen, module = "ca2a_response._native")]
 pub struct Caller(ca2a_response::Caller);
@@ -37,8 +18,8 @@ pub struct Caller(ca2a_response::Caller);
 #[pymethods]
 impl Caller {
     #[new]
-    fn new(client: &Any<'_>, identity: &Identity, trust: &Trust) -> Result<Self> {
-        let (identity, trust) = (identity.0.clone(), trust.0.clone());
+    fn new(client: &Any<'_>, identity: Option<&Identity>, trust: &Trust) -> Result<Self> {
+        let (identity, trust) = (identity.map(|given| given.0.clone()), trust.0.clone());
         let caller = call::new_caller(read(client)?, identity, trust, SystemClock::shared())?;
         Ok(Self(caller))
     }

@@ -15,6 +15,7 @@ mod encode;
 mod error;
 mod evidence;
 mod hardware;
+mod identity;
 mod input;
 mod json;
 mod keys;
@@ -34,9 +35,7 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use crate::{
-        call::{
-            Call, Caller, Identity, base_url, constants, content_coding, explain_fault, proxy_url,
-        },
+        call::{Call, Caller, base_url, constants, content_coding, explain_fault, proxy_url},
         callee::{
             Callee, Delivery, MemoryStore, callee_constants, public_card, redis_keys, reply_json,
         },
@@ -50,6 +49,7 @@ mod _native {
             azure_evidence, azure_hardware_report, inspect_file, inspect_offer, sev_snp_carry,
             sev_snp_describe, sev_snp_paths, tdx_carry, tdx_describe, tpm_measurement,
         },
+        identity::Identity,
         json::{canonicalize, decode_json, encode_json},
         keys::{ChannelKey, SigningKey, import_hex},
         peer::{Peer, Trust, vouch_for_peer},

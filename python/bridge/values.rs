@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ca2a_response::Reason;
-use ca2a_response::bridge::PeerHandle;
 use ca2a_response::bridge::values::{
     Bytes, CanonicalJson, JsonInput, LongBytes, ReplyBytes, SecretBytes, Status, StoreWords,
     Timespan,
 };
+use ca2a_response::bridge::{IdentityHandle, PeerHandle};
 use ca2a_response::callee::Store;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -19,6 +19,7 @@ use crate::chain::Chain;
 use crate::decode::LazyJson;
 use crate::encode::{self, Purpose};
 use crate::error::{Error, Result};
+use crate::identity::Identity;
 use crate::input::{FromPython, Label};
 use crate::keys::ChannelKey;
 use crate::output::{Any, ToPython};
@@ -52,6 +53,10 @@ from_python! {
     Store: |value, _| match value.cast::<MemoryStore>() {
         Ok(memory) => Self::Memory(memory.get().0.clone()),
         Err(_) => Self::Host,
+    };
+    Arc<IdentityHandle>: |value, label| {
+        let identity = argument::instance::<Identity>(label, "an Identity", value)?;
+        Self::new(IdentityHandle(identity.get().0.clone()))
     };
     ca2a_response::Trust: |value, label| {
         argument::instance::<Trust>(label, "a Trust", value)?.get().0.clone()

@@ -6,6 +6,7 @@ import http.client
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ from support import CANARY, everything_visible, outcome_of, reference_agent, ref
 
 from ca2a_response import (
     AsyncClient,
+    Chain,
     Client,
     ConnectFailed,
     Evidence,
@@ -25,6 +27,7 @@ from ca2a_response import (
     LostReply,
     NotSent,
     PendingResponse,
+    SigningKey,
     Trust,
 )
 
@@ -177,21 +180,52 @@ def test_the_deadline_bounds_a_transport(client, hang):
         client.send_task("read", timeout=1)
 
 
-@pytest.fixture(params=["appraisal_failed", "attester_failed", "signer_failed"])
+@pytest.fixture(params=["appraisal_failed", "attester_failed", "signer_failed", "identity_failed"])
 def with_function(request, client, peer, key):
-    """Calls with `function` as the verifier, the attester or the signer."""
+    """Calls with `function` as the verifier, the attester, the signer or the identity."""
 
     def call(function, timeout=30):
         match request.param:
             case "appraisal_failed":
                 url = request.getfixturevalue("snp_agent")
                 return client(url, trust=Trust.verifier(function)).connect(timeout)
+            case "identity_failed":
+                return client(identity=partial(function, None)).send_task("read", timeout=timeout)
             case "attester_failed":
                 return client().send_task("read", attester=function, timeout=timeout)
         identity = Identity(peer.chain, SimpleNamespace(public_key=key.public_key, sign=function))
         return client(identity=identity).send_task("read", timeout=timeout)
 
     return call, request.param
+
+
+def test_an_identity_function_is_asked_at_each_call(client, peer):
+    root, renewed = SigningKey.from_bytes(bytes.fromhex(peer.root_seed)), []
+
+    def renew():
+        key = SigningKey.generate()
+        # Every second key is held elsewhere, so that each call must use its own signer.
+        remote = SimpleNamespace(public_key=key.public_key, sign=key.sign)
+        chain = Chain.issue(root, key.public_key, ["read"])
+        renewed.append(key.public_key)
+        return Identity(chain, remote if len(renewed) % 2 else key)
+
+    caller = client(identity=renew)
+    caller.connect()
+    assert renewed == []
+    subjects = [caller.send_task("read").body["record"]["subject"] for _ in range(3)]
+    assert subjects == renewed
+
+
+def test_an_identity_function_may_be_async_for_an_async_client(peer, identity, trust):
+    async def renew():
+        return identity
+
+    call = AsyncClient(peer.reference_url, renew, trust=trust).send_task("read")
+    assert asyncio.run(call).outcome == "accepted"
+    with refused(NotSent, "identity_failed") as caught:
+        Client(peer.reference_url, renew, trust=trust).send_task("read")
+    assert "only AsyncClient" in str(caught.value.__cause__)
 
 
 @pytest.mark.parametrize("error", [ValueError("mine"), TimeoutError("mine")])

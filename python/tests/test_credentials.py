@@ -1,6 +1,7 @@
 """Keys and chains, against OpenSSL's formats and the live reference."""
 
 import pickle
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,7 @@ from ca2a_response import (
     Denied,
     Identity,
     InvalidInput,
+    NotSent,
     SigningKey,
     Trust,
 )
@@ -55,6 +57,8 @@ def test_the_reference_admits_an_issued_chain_within_its_scope_and_dates(client,
     with pytest.raises(Denied, match="SCOPE_NOT_PERMITTED"):
         call(("write",))
     with pytest.raises(Denied, match="CREDENTIAL_EXPIRED"):
+        call(("read",), not_after=int(time.time()) - 2)
+    with refused(NotSent, "invalid_chain", "expired"):
         call(("read",), not_after=1)
 
 

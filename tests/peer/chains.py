@@ -1,5 +1,7 @@
 """Good and bad chains, all of which end in the holder's key."""
 
+import time
+
 from ca2a_runtime.delegation.credential import DelegationCredential
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
@@ -65,3 +67,10 @@ CHAINS = {
     "escalation": [root(), leaf(scope={"read", "delete"})],
     "capability_not_granted": [root(), leaf(scope={"write"})],
 }
+
+
+def named(name):
+    """`just_expired` is made now, so that a client leaves it to the callee to judge."""
+    if name == "just_expired":
+        return [root(not_after=int(time.time()) - 2), leaf()]
+    return CHAINS[name]

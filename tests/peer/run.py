@@ -105,7 +105,7 @@ class Run:
         return {
             "url": self.url + self.scenario.get("base_path", ""),
             "trust": self.policy,
-            "chain": chains.CHAINS[self.scenario.get("chain", "good")],
+            "chain": chains.named(self.scenario.get("chain", "good")),
             "holder_seed": chains.HOLDER_SEED.hex(),
             "headers": self.scenario.get("headers", {}),
             "ca_pem": self.tls.ca_file.read_text() if trusts_ca else None,

@@ -21,11 +21,11 @@ impl Caller {
     #[wasm_bindgen(constructor)]
     pub fn new(
         #[wasm_bindgen(unchecked_param_type = "ClientFields")] client: &JsValue,
-        #[wasm_bindgen(unchecked_param_type = "Identity")] identity: &JsValue,
+        #[wasm_bindgen(unchecked_param_type = "Option<Identity>")] identity: &JsValue,
         #[wasm_bindgen(unchecked_param_type = "Trust")] trust: &JsValue,
     ) -> Fallible<Self> {
         let client = ClientFields::from_js(client)?;
-        let (identity, trust) = (Identity::from_js(identity)?, Trust::from_js(trust)?);
+        let (identity, trust) = (Option::from_js(identity)?, Trust::from_js(trust)?);
         Ok(Self(new_caller(client, identity, trust, clock())?))
     }
 

@@ -149,6 +149,37 @@ it("gives a verifier the offer, and takes nothing but a measurement from it", as
   assert.equal(refused.cause, "no");
 });
 
+it("asks an identity function at each call, and signs each call as its own identity", async () => {
+  const agent = memoryAgent();
+  const signers = [];
+  const renew = async () => {
+    const key = lib.SigningKey.generate();
+    const sign = (bytes) => {
+      signers.push(key.publicKey);
+      return key.sign(bytes);
+    };
+    const renewed = await lib.Chain.issue(root, { subject: key.publicKey, scope: ["read"] });
+    return new lib.Identity(renewed, { publicKey: key.publicKey, sign });
+  };
+  const client = clientOver(agent, {}, renew);
+  const replies = await Promise.all([1, 2, 3].map(() => client.sendTask("read")));
+  assert.ok(replies.every((reply) => reply.outcome === "accepted"));
+  assert.equal(new Set(signers).size, 3);
+});
+
+it("sends nothing when the identity function fails or hangs", async () => {
+  const call = (renew, options) => clientOver(memoryAgent(), {}, renew).sendTask("read", options);
+  await notSent(() => call(() => chain), "identity_failed");
+  assert.equal((await notSent(() => call(() => Promise.reject("no")), "identity_failed")).cause, "no");
+  let given;
+  const hang = ({ signal }) => {
+    given = signal;
+    return new Promise(() => {});
+  };
+  await notSent(() => call(hang, { timeoutMs: 200 }), "timeout");
+  assert.ok(given.aborted);
+});
+
 it("sends nothing when the signer or the attester fails", async () => {
   const agent = memoryAgent();
   for (const sign of [(bytes) => root.sign(bytes), () => "text", () => Promise.reject("no")]) {

@@ -15,7 +15,7 @@ export { canonicalize, Peer, type PendingOptions, PendingResponse } from "./exch
 export { fetchTransport } from "./fetch.js";
 export { Handshake } from "./handshake.js";
 export type { HeadersLike } from "./headers.js";
-export { Identity } from "./identity.js";
+export { Identity, type IdentitySource } from "./identity.js";
 export type { BytesLike } from "./input.js";
 export { type JsonObject, type JsonValue, MAX_MESSAGE_BYTES } from "./json.js";
 export { type Signer, SigningKey, webCryptoSigner } from "./keys.js";

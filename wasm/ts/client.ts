@@ -4,9 +4,9 @@ import { type Carrier, carrierOver } from "./carrier.js";
 import { complete, type Host, type Planned } from "./driver.js";
 import { bridged, startingCall } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
-import type { AppRequestFields, Caller, CallKind, StartedCall } from "./generated/base.js";
+import type { AppRequestFields, Caller, CallKind, IdentityFields, StartedCall } from "./generated/base.js";
 import { givenHeaders, type HeadersLike } from "./headers.js";
-import { type Identity, identityParts } from "./identity.js";
+import { type Identity, type IdentitySource, identityParts } from "./identity.js";
 import { callback, checkOptions, invalid, millisOrDefault, optional, text } from "./input.js";
 import { INTERNAL } from "./internal.js";
 import { decode, type JsonValue } from "./json.js";
@@ -51,6 +51,12 @@ function standardUrl(url: string): string {
   }
 }
 
+/** The core keeps the `fields` of a fixed identity. Without them, it has each call `identify`. */
+function holderOf(identity: Identity | IdentitySource): Host & { fields?: IdentityFields } {
+  if (typeof identity !== "function") return identityParts(identity);
+  return { identify: async (signal) => identityParts(await identity({ signal })) };
+}
+
 /** One identity calling one agent under one trust policy. It never sends a task twice. */
 export class Client {
   readonly #url: string;
@@ -60,10 +66,10 @@ export class Client {
   #keptCaller: Caller | undefined;
 
   /** `url` is the agent's base URL, HTTP or HTTPS. */
-  constructor(url: string | URL, identity: Identity, options: ClientOptions) {
+  constructor(url: string | URL, identity: Identity | IdentitySource, options: ClientOptions) {
     const trust = trustParts(options?.trust);
     checkOptions(options, ["trust", "headers", "transport", "peerMaxAgeMs", "caRoots", "proxy"]);
-    const caller = identityParts(identity);
+    const { fields, ...holder } = holderOf(identity);
     const client = {
       url: text("the URL", url instanceof URL ? url.href : url, "invalid_url"),
       headers: givenHeaders(options.headers),
@@ -71,7 +77,7 @@ export class Client {
       setting_names: { ca_roots: "caRoots", proxy: "the proxy option" },
     };
     this.#url = client.url;
-    this.#newCaller = () => new native.Caller(client, caller.fields, trust.fields);
+    this.#newCaller = () => new native.Caller(client, fields, trust.fields);
     // Bad settings are refused here, not at the first call.
     bridged(this.#newCaller).free();
     // The core has judged the URL as it was written. From here on it has the standard's spelling.
@@ -83,7 +89,7 @@ export class Client {
       throw invalid("caRoots and proxy do not apply to a transport of your own");
     }
     const carrier = transport ? carrierOver(transport) : platform.carrier(options);
-    this.#host = { carrier, signer: caller.signer, verifier: trust.verifier };
+    this.#host = { carrier, ...holder, verifier: trust.verifier };
   }
 
   /**

@@ -9,6 +9,7 @@ import type {
   CallAnswer,
   CallCompletion,
   CallStep,
+  IdentityFields,
   StartedCall,
 } from "./generated/base.js";
 import { invalid } from "./input.js";
@@ -26,6 +27,7 @@ export interface CancelOptions {
 /** What answers the steps. The core asks for nothing that a call was not set up with. @internal */
 export interface Host extends CancelOptions {
   carrier?: Carrier;
+  identify?: (signal: AbortSignal) => Promise<{ signer: Signer; fields: IdentityFields }>;
   verifier?: Verifier | undefined;
   attester?: Attester | undefined;
   signer?: Signer;
@@ -140,6 +142,12 @@ async function answer(
   stop: AbortSignal,
 ): Promise<CallAnswer> {
   switch (step.kind) {
+    case "Identify": {
+      const { signer, fields } = await (host as Required<Host>).identify(stop);
+      // Each call has a host of its own.
+      host.signer = signer;
+      return { kind: "Identity", identity: fields };
+    }
     case "Http":
       return connection.send(step.request, progress, stop);
     case "Read":

@@ -15,6 +15,9 @@ interface IdentityParts {
   fields: IdentityFields;
 }
 
+/** Returns the current identity, for a chain that is renewed. A client asks it at each call. */
+export type IdentitySource = (context: { signal: AbortSignal }) => Identity | Promise<Identity>;
+
 /** @internal */
 export let identityParts: (identity: unknown) => IdentityParts;
 

@@ -28,6 +28,7 @@ export type NotSentReason =
   | "appraisal_failed"
   | "peer_expired"
   | "already_used"
+  | "identity_failed"
   | "signer_failed"
   | "attester_failed"
   | "timeout"

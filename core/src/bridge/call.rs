@@ -35,7 +35,7 @@ shape! {
 
 pub fn new_caller(
     client: ClientFields,
-    identity: Identity,
+    identity: Option<Identity>,
     trust: Trust,
     clock: Arc<dyn Clock>,
 ) -> Result<Caller, InvalidInput> {

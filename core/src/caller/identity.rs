@@ -1,8 +1,15 @@
+//! Who sends a task.
+
 use std::sync::Arc;
 
+use crate::clock::{Clock, Lapse};
 use crate::credential::Chain;
-use crate::failure::InvalidInput;
+use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::keys::{SigningKey, VerifyingKey};
+
+/// The caller's clock may be ahead of the callee's, so the callee judges a chain that ended no more
+/// than so many seconds ago.
+const CLOCK_TOLERANCE: u64 = 30;
 
 /// A delegation chain, and the means to prove that the caller is its leaf's subject.
 #[derive(Clone, Debug)]
@@ -39,6 +46,23 @@ impl Identity {
         &self.chain
     }
 
+    /// Refuses a chain that has plainly expired. A callee's denial of it could not say that
+    /// nothing ran.
+    pub(super) fn check_current(&self, clock: &dyn Clock) -> Result<(), NotSent> {
+        let Some(last) = self.chain.not_after() else {
+            return Ok(());
+        };
+        let now = clock.now().ok_or(Lapse::ClockFault)?.unix.as_secs();
+        let age = now.saturating_sub(last);
+        if age <= CLOCK_TOLERANCE {
+            return Ok(());
+        }
+        let sentence = format!(
+            "the chain expired {age} seconds ago by this machine's clock, so get a newer one"
+        );
+        Err(NotSent::new(Reason::InvalidChain, sentence))
+    }
+
     pub(super) fn chain_json(&self) -> &str {
         &self.chain_json
     }
@@ -46,4 +70,12 @@ impl Identity {
     pub(super) fn key(&self) -> Option<&SigningKey> {
         self.key.as_deref()
     }
+}
+
+/// An identity, as a bridge holds it.
+#[derive(Debug)]
+pub struct IdentityHandle(pub Identity);
+
+crossings! {
+    Arc<IdentityHandle> => Identity: |handle| handle.0.clone();
 }

@@ -10,7 +10,7 @@ mod codec;
 pub(crate) mod coding;
 mod handshake;
 pub(crate) mod http;
-mod identity;
+pub(crate) mod identity;
 mod incoming;
 mod preparation;
 mod repeats;
@@ -87,7 +87,8 @@ pub struct Caller(Arc<Settings>);
 #[derive(Clone)]
 struct Settings {
     requests: RequestBuilder,
-    identity: Identity,
+    /// `None` if the host is asked for one at each call.
+    identity: Option<Identity>,
     trust: Trust,
     clock: Arc<dyn Clock>,
     peer_max_age: Duration,
@@ -100,16 +101,17 @@ struct Settings {
 type Started = Result<(Call, Step), CallError>;
 
 impl Caller {
-    /// `url` is the agent's base URL, HTTP or HTTPS.
+    /// `url` is the agent's base URL, HTTP or HTTPS. For a chain that is renewed, give `None` as
+    /// the identity: each task then starts with [`Step::Identify`].
     pub fn new(
         url: &str,
-        identity: Identity,
+        identity: impl Into<Option<Identity>>,
         trust: Trust,
         options: CallerOptions,
     ) -> Result<Self, InvalidInput> {
         Ok(Self(Arc::new(Settings {
             requests: RequestBuilder::new(url, options.headers)?,
-            identity,
+            identity: identity.into(),
             trust,
             repeats: Arc::new(Repeats::new(Arc::clone(&options.clock))),
             clock: options.clock,

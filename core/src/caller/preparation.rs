@@ -1,5 +1,5 @@
-//! All that happens before a task leaves, in every profile: handshake, appraisal, attestation and
-//! signature. Nothing has been sent yet, so every failure here is [`NotSent`].
+//! All that happens before a task leaves, in every profile: identity, handshake, appraisal,
+//! attestation and signature. Nothing has been sent yet, so every failure here is [`NotSent`].
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,7 +23,7 @@ enum Goal {
     /// A peer that this caller's later calls may reuse.
     Connect(Caller),
     /// This caller's task, signed for the peer.
-    Send(Caller, Box<dyn Codec>),
+    Send(Caller, Identity, Box<dyn Codec>),
 }
 
 /// A preparation that is waiting for the host's answer to a step.
@@ -33,6 +33,7 @@ pub(super) struct Preparation {
 }
 
 enum Awaiting {
+    Identity(Caller, Box<dyn Codec>),
     Offer(Handshake, Goal),
     Measurement(Candidate, Goal),
     Evidence(Box<dyn Draft>, Parties, Binding),
@@ -73,16 +74,17 @@ impl Preparation {
         Self::ask_for_offer(caller, Goal::Connect(caller.clone()), reuse)
     }
 
-    /// Starts on a task, with a handshake unless the cached appraisal serves.
+    /// Starts on a task, and first asks who sends it if the caller does not know.
     pub(super) fn send(
         caller: &Caller,
         task: Box<dyn Codec>,
         reuse: ReuseGuard,
     ) -> Result<Progress, NotSent> {
-        match reuse.reuse_for(task.proof_fingerprint()) {
-            Some(peer) => Self::draft(caller.0.identity.clone(), peer, task, reuse),
-            None => Self::ask_for_offer(caller, Goal::Send(caller.clone(), task), reuse),
-        }
+        let Some(identity) = &caller.0.identity else {
+            let awaiting = Awaiting::Identity(caller.clone(), task);
+            return Ok(Self::ask(awaiting, reuse, Step::Identify));
+        };
+        Self::send_as(caller, identity.clone(), task, reuse)
     }
 
     /// Starts on a task for a peer that has been appraised.
@@ -110,6 +112,9 @@ impl Preparation {
     pub(super) fn advance(self, answer: Answer) -> Result<Progress, NotSent> {
         let Self { awaiting, reuse } = self;
         match (awaiting, answer) {
+            (Awaiting::Identity(caller, task), Answer::Identity(identity)) => {
+                Self::send_as(&caller, identity, task, reuse)
+            }
             (Awaiting::Offer(handshake, goal), Answer::Reply { status, body }) => {
                 let (candidate, offer, verdict) = handshake.appraise_reply(status, &body)?;
                 match verdict {
@@ -153,6 +158,10 @@ impl Preparation {
             (Awaiting::Offer(..), _) | (_, Fault::Timeout | Fault::Cancelled) => {
                 fault.not_sent(names)
             }
+            (Awaiting::Identity(..), _) => NotSent::new(
+                Reason::IdentityFailed,
+                "the identity function gave no identity",
+            ),
             (Awaiting::Measurement(..), _) => NotSent::new(
                 Reason::AppraisalFailed,
                 "the verifier refused the peer's evidence",
@@ -163,6 +172,20 @@ impl Preparation {
             (Awaiting::Signature(..), _) => {
                 NotSent::new(Reason::SignerFailed, "the signer gave no signature")
             }
+        }
+    }
+
+    /// Goes on with a handshake, unless the cached appraisal serves.
+    fn send_as(
+        caller: &Caller,
+        identity: Identity,
+        task: Box<dyn Codec>,
+        reuse: ReuseGuard,
+    ) -> Result<Progress, NotSent> {
+        identity.check_current(&*caller.0.clock)?;
+        match reuse.reuse_for(task.proof_fingerprint()) {
+            Some(peer) => Self::draft(identity, peer, task, reuse),
+            None => Self::ask_for_offer(caller, Goal::Send(caller.clone(), identity, task), reuse),
         }
     }
 
@@ -183,10 +206,10 @@ impl Preparation {
                 caller.0.appraisals.insert(&peer, None).disarm();
                 Ok(Progress::Appraised(peer))
             }
-            Goal::Send(caller, task) => {
+            Goal::Send(caller, identity, task) => {
                 let proof = task.proof_fingerprint();
                 let reuse = caller.0.appraisals.insert(&peer, proof);
-                Self::draft(caller.0.identity.clone(), peer, task, reuse)
+                Self::draft(identity, peer, task, reuse)
             }
         }
     }

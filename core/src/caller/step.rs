@@ -1,9 +1,11 @@
 //! What a call asks of its host, and what the host answers.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::base::legacy::{LegacyFields, LegacyReply};
 use super::http::{HttpRequest, RequestFields};
+use super::identity::{Identity, IdentityHandle};
 use crate::fault::{Interruption, InterruptionFields};
 use crate::offer::{Binding, BindingFields, Evidence, EvidenceFields, Offer, OfferFields};
 use crate::outcome::{Accepted, AcceptedFields, Authentication, AuthenticationFields};
@@ -15,6 +17,8 @@ shape! {
     /// What the host does next. If it cannot, or not in time, it answers [`Answer::Interrupted`].
     #[non_exhaustive]
     pub enum Step as CallStep [output] {
+        /// Get the caller's current identity, and answer with [`Answer::Identity`].
+        Identify,
         /// Make this request. Answer with [`Answer::Head`] as soon as the reply's headers arrive,
         /// and keep the connection for [`Step::Read`].
         Http(request: HttpRequest as RequestFields),
@@ -47,6 +51,8 @@ shape! {
     /// The result of a [`Step`].
     #[non_exhaustive]
     pub enum Answer as CallAnswer [input] {
+        /// Who sends this task.
+        Identity(identity: Identity as Arc<IdentityHandle>),
         /// The start of the reply to a request.
         Head {
             /// Its status.

@@ -1,7 +1,7 @@
 """What `Client` and `AsyncClient` share: their settings, and how a call starts."""
 
 import ssl
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import ClassVar, Generic, TypeVar
 
 from .. import _native
@@ -37,7 +37,7 @@ class BaseClient(Generic[AnyTransport]):
     def __init__(
         self,
         url: str,
-        identity: Identity,
+        identity: Identity | Callable[[], Identity | Awaitable[Identity]],
         *,
         trust: Trust,
         headers: Mapping[str, str] | None = None,
@@ -50,7 +50,8 @@ class BaseClient(Generic[AnyTransport]):
 
         Args:
             url: The agent's base URL, HTTP or HTTPS.
-            identity: The caller's chain and key.
+            identity: The caller's chain and key. For a chain that is renewed, a function that
+                returns the current ones: it is asked at each call.
             trust: Which peers to accept.
             headers: Headers for every request, such as `Authorization`.
             peer_max_age: How many seconds an appraisal lasts.
@@ -59,7 +60,8 @@ class BaseClient(Generic[AnyTransport]):
             transport: A function that makes each HTTP request, instead of the built-in one.
                 To carry a sealed stream it needs a method `open_stream` as well.
         """
-        require(isinstance(identity, Identity), "the identity", "an Identity", identity)
+        is_identity = isinstance(identity, Identity) or callable(identity)
+        require(is_identity, "the identity", "an Identity or a function", identity)
         require_trust(trust)
         require_optional_function("the transport", transport)
         client = ClientFields(
@@ -68,7 +70,11 @@ class BaseClient(Generic[AnyTransport]):
             peer_max_age=peer_max_age,
             setting_names=self._setting_names,
         )
-        self._caller = _native.Caller(client, identity._native, trust._native)
+        if isinstance(identity, Identity):
+            fixed, host = identity._native, Host(sign=identity._signer.sign)
+        else:
+            fixed, host = None, Host(identify=identity)
+        self._caller = _native.Caller(client, fixed, trust._native)
         self._url = url
         self._base_url = _native.base_url("the URL", url)
 
@@ -81,7 +87,7 @@ class BaseClient(Generic[AnyTransport]):
         else:
             sentence = "ssl_context and proxy have no effect on a transport of your own"
             raise InvalidInput(sentence, "invalid_input")
-        self._host = Host(self._network, trust._verifier, sign=identity._signer.sign, wait=wait)
+        self._host = host._replace(network=self._network, appraise=trust._verifier, wait=wait)
 
     @starting_call()
     def _connect(self, timeout: float) -> Driver:

@@ -29,6 +29,7 @@ class Host(NamedTuple):
     """What carries out each kind of step. The core asks only for those that it was offered."""
 
     network: Network | None = None
+    identify: Callable[[], object] | None = None
     appraise: Verifier | None = None
     attest: Attester | None = None
     sign: Callable[[bytes], object] | None = None
@@ -118,6 +119,8 @@ class Driver:
                 return await self._use_network(step, until)
             case CallStep.Items() | CallStep.Response():
                 return CallAnswer.Taken()
+            case CallStep.Identify():
+                return await self._identify()
             case CallStep.Appraise():
                 measurement = await self._ask(host.appraise, offer_from(step.offer))
                 return CallAnswer.Measurement(measurement=measurement)
@@ -127,6 +130,14 @@ class Driver:
             case CallStep.Sign():
                 return CallAnswer.Signature(signature=await self._ask(host.sign, step.bytes))
         raise AssertionError("the core asked for an unknown step")
+
+    async def _identify(self) -> CallAnswer:
+        identify = self._host.identify
+        assert identify is not None
+        identity = await self._ask(lambda _: identify(), None)
+        self._host = self._host._replace(sign=lambda message: identity._signer.sign(message))
+        # The bridge refuses anything but an identity.
+        return CallAnswer.Identity(identity=getattr(identity, "_native", identity))
 
     async def _use_network(self, step: CallStep.Read | CallStep.Http, until: float) -> CallAnswer:
         """The transport's error is dropped, since it may quote the peer."""
@@ -152,7 +163,7 @@ class Driver:
         return CallAnswer.Interrupted(interruption=interruption)
 
     async def _ask(self, function: Callable[[Any], object] | None, question: object) -> Any:
-        """What the application's verifier, attester or signer returns. The bridge checks it."""
+        """What a function of the application's returns. The bridge checks it."""
         assert function is not None
         try:
             return await self._host.wait(function, question, self._remaining())

@@ -1,5 +1,8 @@
 //! The core's own value types.
 
+use std::sync::Arc;
+
+use ca2a_response::bridge::IdentityHandle;
 use ca2a_response::bridge::values::{
     Bytes, CanonicalJson, JsonInput, LongBytes, ReplyBytes, SecretBytes, Status, StoreWords,
     Timespan,
@@ -144,5 +147,13 @@ impl FromJs for Identity {
             Some(key) => Self::new(given.chain, key),
             None => Self::with_host_signer(given.chain, given.public_key.parse()?),
         }
+    }
+}
+
+typescript!("export type IdentityHandle = Identity;");
+
+impl FromJs for Arc<IdentityHandle> {
+    fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
+        Ok(Self::new(IdentityHandle(Identity::from_js(value)?)))
     }
 }

@@ -24,18 +24,39 @@ public final class Client: Sendable, Redacted {
     ///   - headers: Sent with every request, such as `Authorization`.
     ///   - transport: What carries the requests.
     ///   - peerMaxAge: How long an appraisal is reused after ``connect(timeout:onCancel:)``.
-    public init(
+    public convenience init(
         url: String, identity: Identity, trust: Trust, headers: [String: String] = [:],
         transport: any Transport = DefaultTransport(), peerMaxAge: Duration = defaultTimeout
+    ) throws {
+        try self.init(
+            url, identity.handle, trust, headers: headers, peerMaxAge: peerMaxAge,
+            driver: Driver(
+                transport: transport, verifier: trust.hostVerifier, signer: identity.signer))
+    }
+
+    /// The same, for a chain that is renewed: `identity` is asked for the current one at each call.
+    public convenience init(
+        url: String, identity: @escaping IdentitySource, trust: Trust,
+        headers: [String: String] = [:], transport: any Transport = DefaultTransport(),
+        peerMaxAge: Duration = defaultTimeout
+    ) throws {
+        try self.init(
+            url, nil, trust, headers: headers, peerMaxAge: peerMaxAge,
+            driver: Driver(transport: transport, verifier: trust.hostVerifier, identify: identity))
+    }
+
+    private init(
+        _ url: String, _ identity: IdentityHandle?, _ trust: Trust, headers: [String: String],
+        peerMaxAge: Duration, driver: Driver
     ) throws {
         try checkFitsBridge([url])
         let client = try ClientFields(
             url: url, headers: headerFields(headers), peerMaxAge: peerMaxAge.inSeconds,
             settingNames: SettingNames(caRoots: "rootCertificates", proxy: "the proxy argument"))
         caller = try bridged {
-            try FfiCaller(client: client, identity: identity.handle, trust: trust.handle)
+            try FfiCaller(client: client, identity: identity, trust: trust.handle)
         }
-        driver = Driver(transport: transport, verifier: trust.hostVerifier, signer: identity.signer)
+        self.driver = driver
         fixedSecrets = nil
         self.url = url
     }

@@ -5,6 +5,7 @@ import Foundation
 struct Driver: Sendable {
     var transport: (any Transport)?
     var verifier: Verifier?
+    var identify: IdentitySource?
     var signer: (any Signer)?
     var attester: Attester?
     var onCancel: CancelHandler?
@@ -23,7 +24,13 @@ struct Driver: Sendable {
         }
     }
 
-    private typealias StepResult = Result<CallAnswer, StepFailure>
+    private enum StepValue {
+        case answer(CallAnswer)
+        /// Its signer stays on this side.
+        case identity(Identity)
+    }
+
+    private typealias StepResult = Result<StepValue, StepFailure>
 
     func run(_ call: FfiCall, from first: CallStep) async throws -> CallCompletion {
         let connection = Connection()
@@ -37,7 +44,7 @@ struct Driver: Sendable {
     func proceed(
         _ call: FfiCall, from first: CallStep, on connection: Connection
     ) async throws -> CallStep {
-        var (step, attempt) = (first, Attempt())
+        var (driver, step, attempt) = (self, first, Attempt())
         while true {
             switch step {
             case .done, .response, .items: return step
@@ -45,8 +52,11 @@ struct Driver: Sendable {
             default: attempt = Attempt()
             }
             let time = Duration.seconds(call.remaining())
-            switch await perform(step, as: attempt, on: connection, within: time) {
-            case .success(let answer):
+            switch await driver.perform(step, as: attempt, on: connection, within: time) {
+            case .success(.identity(let identity)):
+                driver.signer = identity.signer
+                step = try bridged { try call.advance(answer: .identity(identity: identity.handle)) }
+            case .success(.answer(let answer)):
                 step = try bridged { try call.advance(answer: answer) }
             case .failure(var failure):
                 failure.add(attempt)
@@ -109,6 +119,13 @@ struct Driver: Sendable {
 
     private func perform(
         _ step: CallStep, as attempt: Attempt, on connection: Connection
+    ) async throws -> StepValue {
+        if case .identify = step, let identify { return try await .identity(identify()) }
+        return try await .answer(answer(to: step, as: attempt, on: connection))
+    }
+
+    private func answer(
+        to step: CallStep, as attempt: Attempt, on connection: Connection
     ) async throws -> CallAnswer {
         switch step {
         case .http(let request):
@@ -129,7 +146,7 @@ struct Driver: Sendable {
         case .sign(let bytes):
             guard let signer else { throw StepFailure() }
             return try await .signature(signature: signer.sign(bytes).cappedForBridge)
-        case .response, .items, .done:
+        case .identify, .response, .items, .done:
             throw BridgeMismatch()
         }
     }

@@ -1,10 +1,13 @@
 internal import CA2AResponseBridge
 import Foundation
 
+/// Returns the current identity, for a chain that is renewed.
+public typealias IdentitySource = @Sendable () async throws -> Identity
+
 /// A chain, and the key that its leaf names.
 public struct Identity: Sendable, Redacted {
     public let chain: Chain
-    let handle: FfiIdentity
+    let handle: IdentityHandle
     let signer: any Signer
     public var description: String { "Identity(\(chain.leaf.subject))" }
 
@@ -14,11 +17,11 @@ public struct Identity: Sendable, Redacted {
         self.signer = signer
         handle = try bridged {
             if let key = signer as? SigningKey {
-                return try .withKey(chain: chain.handle, key: key.handle)
+                return try ffiIdentityWithKey(chain: chain.handle, key: key.handle)
             }
             let publicKey = signer.publicKey
             try checkFitsBridge([publicKey])
-            return try .withHostSigner(chain: chain.handle, publicKey: publicKey)
+            return try ffiIdentityWithHostSigner(chain: chain.handle, publicKey: publicKey)
         }
     }
 

@@ -137,7 +137,8 @@ public struct LostReply: CallError {
 public struct NotSent: CallError {
     public let reason: Reason
     public let description: String
-    /// What the application's own verifier, attester or signer threw. Never a transport's error.
+    /// What the application's own identity source, verifier, attester or signer threw. Never a
+    /// transport's error.
     public internal(set) var cause: (any Error)?
     public var outcome: Outcome { .notSent }
     public var execution: Execution { .notStarted }

@@ -25,6 +25,7 @@ extension Reason {
     public static let untrustedPeer = Reason(rawValue: "untrusted_peer")
     public static let appraisalFailed = Reason(rawValue: "appraisal_failed")
     public static let peerExpired = Reason(rawValue: "peer_expired")
+    public static let identityFailed = Reason(rawValue: "identity_failed")
     public static let signerFailed = Reason(rawValue: "signer_failed")
     public static let attesterFailed = Reason(rawValue: "attester_failed")
     public static let noRandomness = Reason(rawValue: "no_randomness")

@@ -129,6 +129,34 @@ final class ClientTests: XCTestCase {
         XCTAssertTrue(error.cause is HostError)
     }
 
+    func testAnIdentitySourceIsAskedAtEachCall() async throws {
+        actor Signers {
+            var left: [any Signer]
+            init(_ signers: [any Signer]) { left = signers }
+            func next() throws -> any Signer {
+                guard !left.isEmpty else { throw HostError() }
+                return left.removeFirst()
+            }
+        }
+        let peer = try TestPeer()
+        let signers = Signers([
+            peer.key, ClosureSigner(publicKey: peer.key.publicKey) { try peer.key.sign($0) },
+            ClosureSigner(publicKey: peer.key.publicKey) { _ in Data(count: 64) },
+        ])
+        let client = try Client(
+            url: peer.url,
+            identity: { try await Identity(chain: peer.chain, signer: signers.next()) },
+            trust: .pinnedKey(peer.details.channel_key.text))
+        try await client.connect()
+        for _ in 1...2 {
+            let reply = try await client.sendTask("read")
+            XCTAssertEqual(reply.assurance, .pinned)
+        }
+        try await assertNotSent(.signerFailed) { try await client.sendTask("read") }
+        let error = try await assertNotSent(.identityFailed) { try await client.sendTask("read") }
+        XCTAssertTrue(error.cause is HostError)
+    }
+
     func testAnAttesterThatFailsSendsNothing() async throws {
         let error = try await assertNotSent(.attesterFailed) {
             try await TestPeer().client().sendTask(

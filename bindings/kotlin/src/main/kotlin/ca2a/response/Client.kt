@@ -13,7 +13,8 @@ import kotlin.time.Duration
 /** One identity calling one agent under one trust policy. Share it freely; there is nothing to close. */
 public class Client private constructor(
     private val caller: FfiCaller,
-    private val identity: Identity,
+    private val signer: Signer?,
+    private val identify: (suspend () -> Identity)?,
     private val trust: Trust,
     private val transport: Transport,
     private val fixedSecrets: SealedSecretsFields?,
@@ -33,7 +34,25 @@ public class Client private constructor(
         peerMaxAge: Duration = DEFAULT_TIMEOUT,
     ) : this(
         caller = bridged { FfiCaller(clientFields(url, headers, peerMaxAge), identity.handle, trust.handle) },
-        identity = identity,
+        signer = identity.signer,
+        identify = null,
+        trust = trust,
+        transport = transport,
+        fixedSecrets = null,
+    )
+
+    /** The same, for a chain that is renewed: [identity] is asked for the current one at each call. */
+    public constructor(
+        url: String,
+        identity: suspend () -> Identity,
+        trust: Trust,
+        headers: Map<String, String> = emptyMap(),
+        transport: Transport = OkHttpTransport.shared,
+        peerMaxAge: Duration = DEFAULT_TIMEOUT,
+    ) : this(
+        caller = bridged { FfiCaller(clientFields(url, headers, peerMaxAge), identity = null, trust.handle) },
+        signer = null,
+        identify = identity,
         trust = trust,
         transport = transport,
         fixedSecrets = null,
@@ -230,7 +249,7 @@ public class Client private constructor(
     }
 
     @JvmSynthetic
-    internal fun copyWith(fixedSecrets: SealedSecretsFields): Client = Client(caller, identity, trust, transport, fixedSecrets)
+    internal fun copyWith(fixedSecrets: SealedSecretsFields): Client = Client(caller, signer, identify, trust, transport, fixedSecrets)
 
     private suspend fun send(
         kind: CallKind,
@@ -253,7 +272,7 @@ public class Client private constructor(
     private fun driver(
         attester: Attester?,
         onCancel: ((CallError) -> Unit)?,
-    ): Driver = Driver(transport, trust.verifier, attester, identity.signer, onCancel)
+    ): Driver = Driver(transport, trust.verifier, attester, signer, identify, onCancel)
 }
 
 private fun clientFields(

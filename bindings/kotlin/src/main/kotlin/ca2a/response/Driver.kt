@@ -31,7 +31,8 @@ internal class Driver(
     private val transport: Transport? = null,
     private val verifier: Verifier? = null,
     private val attester: Attester? = null,
-    private val signer: Signer? = null,
+    private var signer: Signer? = null,
+    private val identify: (suspend () -> Identity)? = null,
     private val onCancel: ((CallError) -> Unit)? = null,
 ) {
     suspend fun drive(
@@ -162,6 +163,12 @@ internal class Driver(
         gate: SendGate,
     ): CallAnswer =
         when (step) {
+            is CallStep.Identify -> {
+                val identity = checkNotNull(identify).invoke()
+                signer = identity.signer
+                CallAnswer.Identity(identity.handle)
+            }
+
             is CallStep.Http -> {
                 connection.send(step.request, gate)
             }

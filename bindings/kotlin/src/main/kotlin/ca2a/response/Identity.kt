@@ -1,8 +1,10 @@
 package ca2a.response
 
 import ca2a.response.ffi.CallCompletion
-import ca2a.response.ffi.FfiIdentity
+import ca2a.response.ffi.IdentityHandle
 import ca2a.response.ffi.ffiBuildMessage
+import ca2a.response.ffi.ffiIdentityWithHostSigner
+import ca2a.response.ffi.ffiIdentityWithKey
 import kotlinx.serialization.json.JsonObject
 
 /**
@@ -14,12 +16,12 @@ public class Identity(
     public val chain: Chain,
     internal val signer: Signer,
 ) {
-    internal val handle: FfiIdentity =
+    internal val handle: IdentityHandle =
         bridged {
             if (signer is SigningKey) {
-                FfiIdentity.withKey(chain.handle, signer.handle)
+                ffiIdentityWithKey(chain.handle, signer.handle)
             } else {
-                FfiIdentity.withHostSigner(chain.handle, signer.publicKey.requireUnicodeKey())
+                ffiIdentityWithHostSigner(chain.handle, signer.publicKey.requireUnicodeKey())
             }
         }
 

@@ -156,7 +156,7 @@ public class LostReply internal constructor(
 
 /**
  * No byte of the task left, so it is safe to try again.
- * The cause is the error of the application's own verifier, attester or signer, if one failed.
+ * The cause is the error of the application's own identity function, verifier, attester or signer, if one failed.
  */
 public class NotSent internal constructor(
     /** The stable code of the first check that failed. */

@@ -80,6 +80,18 @@ class ClientTest {
         }
 
     @Test
+    fun `an identity function is asked at each call`(): Unit =
+        runBlocking {
+            val error = IOException("locked")
+            val signers = ArrayDeque(listOf(Testbed.key, signerThat(Testbed.key::sign), signerThat { ByteArray(64) }))
+            val client = Client(Testbed.url, { Identity(Testbed.chain, signers.removeFirstOrNull() ?: throw error) }, Testbed.trust)
+            client.connect()
+            repeat(2) { assertEquals("accepted", client.sendTask("read").outcome) }
+            assertNotSent("signer_failed") { client.sendTask("read") }
+            assertSame(error, assertNotSent("identity_failed") { client.sendTask("read") }.cause)
+        }
+
+    @Test
     fun `the application's own error is the cause`(): Unit =
         runBlocking {
             val error = IOException("locked")
