@@ -38,8 +38,8 @@ pub fn own_location(location: &str, origin: &str) -> String {
 }
 
 #[pyfunction]
-pub fn location_below(location: &[u8], base: &str, target: &str) -> Option<String> {
-    relay::location_below(location, base, target)
+pub fn location_below(location: &[u8], base: &str, target: &str, origin: &str) -> Option<String> {
+    relay::location_below(location, base, target, origin)
 }
 
 #[pyclass(frozen, module = "ca2a_response._native")]

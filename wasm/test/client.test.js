@@ -170,7 +170,10 @@ it("asks an identity function at each call, and signs each call as its own ident
 it("sends nothing when the identity function fails or hangs", async () => {
   const call = (renew, options) => clientOver(memoryAgent(), {}, renew).sendTask("read", options);
   await notSent(() => call(() => chain), "identity_failed");
-  assert.equal((await notSent(() => call(() => Promise.reject("no")), "identity_failed")).cause, "no");
+  assert.equal(
+    (await notSent(() => call(() => Promise.reject("no")), "identity_failed")).cause,
+    "no",
+  );
   let given;
   const hang = ({ signal }) => {
     given = signal;

@@ -4,7 +4,13 @@ import { type Carrier, carrierOver } from "./carrier.js";
 import { complete, type Host, type Planned } from "./driver.js";
 import { bridged, startingCall } from "./errors.js";
 import { type Peer, peerFrom } from "./exchange.js";
-import type { AppRequestFields, Caller, CallKind, IdentityFields, StartedCall } from "./generated/base.js";
+import type {
+  AppRequestFields,
+  Caller,
+  CallKind,
+  IdentityFields,
+  StartedCall,
+} from "./generated/base.js";
 import { givenHeaders, type HeadersLike } from "./headers.js";
 import { type Identity, type IdentitySource, identityParts } from "./identity.js";
 import { callback, checkOptions, invalid, millisOrDefault, optional, text } from "./input.js";

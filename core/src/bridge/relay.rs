@@ -52,18 +52,17 @@ pub fn own_location(location: &str, origin: &str, mount: &str) -> String {
     }
 }
 
-/// Where the `Location` of the response to a request for `target` leads, as a path below `base`.
-/// `None` if it leads elsewhere.
+/// Where the `Location` of the response to a request for `target` leads below `base`, with `origin`
+/// in place of that base. `origin` may be empty. `None` if it leads elsewhere.
 #[cfg(feature = "url")]
-pub fn location_below(location: &[u8], base: &str, target: &str) -> Option<String> {
+pub fn location_below(location: &[u8], base: &str, target: &str, origin: &str) -> Option<String> {
     let location = percent_encoding::percent_encode(location, percent_encoding::CONTROLS);
     let request = ::url::Url::parse(&[base, target].concat()).ok()?;
     let url = request.join(&location.to_string()).ok()?;
     let below = crate::url::target_below(base, url.as_str())? + &url[::url::Position::AfterQuery..];
-    Some(if names_a_host(&below) {
-        format!("/.{below}")
-    } else {
-        below
+    Some(match origin {
+        "" if names_a_host(&below) => format!("/.{below}"),
+        _ => [origin, &below].concat(),
     })
 }
 

@@ -164,7 +164,8 @@ fn a_location_at_the_apps_own_origin_becomes_a_path() {
 #[test]
 #[cfg(all(feature = "callee", feature = "url"))]
 fn a_location_is_resolved_as_a_client_would_resolve_it() {
-    let below = |location| super::relay::location_below(location, "http://a.test/app", "/x/y?q");
+    let below =
+        |location| super::relay::location_below(location, "http://a.test/app", "/x/y?q", "");
     for (location, expected) in [
         (&b"z#part"[..], Some("/x/z#part")),
         (b"http://A.test:80/app?q", Some("/?q")),

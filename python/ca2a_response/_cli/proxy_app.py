@@ -117,8 +117,8 @@ class Proxy:
         for name, value in relay.relayed(response.headers, b"date", *unwanted):
             if name != b"location":
                 headers.append((name, value))
-            elif (below := location_below(value, self._agent_url, address.target)) is not None:
-                headers.append((name, (address.origin + below).encode("latin-1")))
+            elif own := location_below(value, self._agent_url, address.target, address.origin):
+                headers.append((name, own.encode("latin-1")))
             else:
                 # A client would follow a redirect with the same request, in the clear.
                 is_redirect = 300 <= response.status < 400

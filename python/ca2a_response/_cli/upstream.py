@@ -120,7 +120,7 @@ class Upstream:
 
     def _relocated(self, location: bytes, target: bytes) -> bytes:
         """A place on the upstream, as a caller reaches it."""
-        below = location_below(location, self._url, target.decode())
+        below = location_below(location, self._url, target.decode(), origin="")
         return location if below is None else below.encode()
 
 

@@ -55,7 +55,9 @@ struct Driver: Sendable {
             switch await driver.perform(step, as: attempt, on: connection, within: time) {
             case .success(.identity(let identity)):
                 driver.signer = identity.signer
-                step = try bridged { try call.advance(answer: .identity(identity: identity.handle)) }
+                step = try bridged {
+                    try call.advance(answer: .identity(identity: identity.handle))
+                }
             case .success(.answer(let answer)):
                 step = try bridged { try call.advance(answer: answer) }
             case .failure(var failure):
