@@ -74,9 +74,11 @@ class Driver:
             case DeliveryStep.Read():
                 return await connection.read(step.timeout)
             case DeliveryStep.Start():
-                run = self._run = self._start(step.task, self._turn)
+                run = self._start(step.task, self._turn)
                 if step.timeout is None:
-                    return await run.next_answer()
+                    return await run.last_answer()
+                self._run = run
+                run.start()
                 connection.watch().add_done_callback(lambda _: run.stop())
                 return await self._poll(run, step.timeout)
             case DeliveryStep.Begin():

@@ -29,7 +29,6 @@ class HandlerRun(Run):
     ) -> None:
         self._handling = handling
         self._fields = task
-        self._turn = turn
         self._is_streaming = False
         super().__init__(turn, report)
 

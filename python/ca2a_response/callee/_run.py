@@ -17,12 +17,23 @@ _running: set[asyncio.Task[None]] = set()
 
 class Run(ABC):
     def __init__(self, turn: Turn, report: Report) -> None:
+        self._turn = turn
         self._report = report
+
+    async def last_answer(self) -> DeliveryAnswer:
+        """Do the work in the current task. That serves where nothing is sent meanwhile."""
+        try:
+            return await self._work()
+        except ReadableDenial as denial:
+            return denied(denial)
+
+    def start(self) -> None:
+        """Do the work in a task of its own."""
         self._answers = asyncio.Queue[DeliveryAnswer]()
         self._wants_more = asyncio.Event()
         self._is_stopped = False
         self._task = asyncio.create_task(self._run())
-        turn.keep_during(self._task)
+        self._turn.keep_during(self._task)
         _running.add(self._task)
         self._task.add_done_callback(_running.discard)
 
@@ -55,10 +66,7 @@ class Run(ABC):
     async def _run(self) -> None:
         answer: DeliveryAnswer = FAILED
         try:
-            try:
-                answer = await self._work()
-            except ReadableDenial as denial:
-                answer = denied(denial)
+            answer = await self.last_answer()
         except BaseException as error:
             # A cancelled task would keep its frames, and the payload in them, until a collection.
             if self._is_stopped and isinstance(error, asyncio.CancelledError):
