@@ -29,10 +29,10 @@ function downloads(path, found = new Set()) {
 
 // WebAssembly that is inlined as base64 compresses less well than a file of it.
 const BASE_BUILDS = [
-  { entry: "base.browser.js", wasm: "base.wasm", kilobytes: 200 },
-  { entry: "base.workerd.js", wasm: "base.wasm", kilobytes: 200 },
-  { entry: "inline/base.browser.js", wasm: "base.bytes.js", kilobytes: 250 },
-  { entry: "inline/base.node.js", wasm: "base-tables.bytes.js", kilobytes: 295 },
+  { entry: "base.browser.js", wasm: "base.wasm", kilobytes: 195 },
+  { entry: "base.workerd.js", wasm: "base.wasm", kilobytes: 195 },
+  { entry: "inline/base.browser.js", wasm: "base.bytes.js", kilobytes: 245 },
+  { entry: "inline/base.node.js", wasm: "base-tables.bytes.js", kilobytes: 290 },
 ];
 
 for (const { entry, wasm, kilobytes } of BASE_BUILDS) {
