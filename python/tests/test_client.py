@@ -228,6 +228,20 @@ def test_an_identity_function_may_be_async_for_an_async_client(peer, identity, t
     assert "only AsyncClient" in str(caught.value.__cause__)
 
 
+def test_one_calls_timeout_does_not_cancel_another_that_shares_its_renewal(peer, trust):
+    async def main():
+        renewal = asyncio.get_running_loop().create_future()
+
+        async def renew():
+            return await renewal
+
+        caller = AsyncClient(peer.reference_url, renew, trust=trust)
+        calls = caller.send_task("read"), caller.send_task("read", timeout=0.2)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    assert [error.reason for error in asyncio.run(main())] == ["identity_failed", "timeout"]
+
+
 @pytest.mark.parametrize("error", [ValueError("mine"), TimeoutError("mine")])
 def test_a_functions_own_error_is_the_cause(with_function, error):
     call, reason = with_function

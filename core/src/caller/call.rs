@@ -242,6 +242,10 @@ impl Call {
             Progress::Ask(preparation, step) => (State::Preparing(preparation), step),
             Progress::Appraised(peer) => (State::EndedUnsent, Step::Done(Completion::Peer(peer))),
             Progress::Signed(signed) => {
+                // The handshake and the signer have taken their time.
+                if let Some(caller) = &self.caller {
+                    signed.parties.identity.check_current(&*caller.0.clock)?;
+                }
                 match (signed.draft).finish(&signed.parties, &signed.signature, &self.deadline)? {
                     Dispatch::Message(text) => {
                         (State::EndedMaybeSent, Step::Done(Completion::Message(text)))

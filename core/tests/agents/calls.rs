@@ -72,7 +72,13 @@ fn a_chain_that_has_plainly_expired_is_not_sent() {
     world.clock.set(30, 30);
     let denial = world.call(&caller, named("r"));
     assert_denied(denial, "CREDENTIAL_EXPIRED", Some(Stage::Authentication));
+    let overtaken = caller.send_task(named("r")).unwrap();
     world.clock.set(31, 31);
+    assert_fails(
+        world.handshake(overtaken).unwrap_err(),
+        "not_sent",
+        Reason::InvalidChain,
+    );
     for send in [
         Caller::send_task,
         Caller::send_legacy_task,
@@ -328,6 +334,26 @@ fn a_base_request_that_is_handed_over_late_counts_only_if_it_is_whole() {
             assert!(matches!(step, callee::Step::Respond(refusal) if refusal.status == 400));
         }
     }
+}
+
+#[test]
+fn a_base_request_that_outgrows_the_limit_closes_its_connection() {
+    let world = World::new();
+    let (_call, post) = world.prepare(&world.caller(), named("r"));
+    let head = callee::RequestHead {
+        method: "POST",
+        path: post.url.trim_start_matches("http://agent"),
+        ..Default::default()
+    };
+    let (mut delivery, _) = world.callee.receive(&head);
+    let step = delivery.advance(callee::Answer::Bytes(vec![b' '; MAX_MESSAGE_BYTES + 1]));
+    let callee::Step::Respond(refusal) = step else {
+        panic!("{step:?}");
+    };
+    assert_eq!(refusal.status, 400);
+    assert!(
+        (refusal.headers.iter()).any(|(name, value)| *name == "connection" && value == "close")
+    );
 }
 
 #[test]

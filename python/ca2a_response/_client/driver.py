@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from .. import _native
 from .._errors import CallError, LostReply, NotSent
 from .._http.transport import ConnectFailed, Connection, Network, Progress, request_from
-from .._http.waiting import Overdue, Wait, wait_blocking
+from .._http.waiting import Overdue, Wait, ignoring_argument, wait_blocking
 from .._offer import Attester, Verifier, binding_from, offer_from
 from .._shapes import CallAnswer, CallCompletion, CallStep, FaultName, InterruptionFields
 from .options import OnCancel
@@ -132,12 +132,13 @@ class Driver:
         raise AssertionError("the core asked for an unknown step")
 
     async def _identify(self) -> CallAnswer:
-        identify = self._host.identify
-        assert identify is not None
-        identity = await self._ask(lambda _: identify(), None)
-        self._host = self._host._replace(sign=lambda message: identity._signer.sign(message))
+        assert self._host.identify is not None
+        identity = await self._ask(ignoring_argument(self._host.identify), None)
         # The bridge refuses anything but an identity.
-        return CallAnswer.Identity(identity=getattr(identity, "_native", identity))
+        native = getattr(identity, "_native", identity)
+        if isinstance(native, _native.Identity):
+            self._host = self._host._replace(sign=identity._signer.sign)
+        return CallAnswer.Identity(identity=native)
 
     async def _use_network(self, step: CallStep.Read | CallStep.Http, until: float) -> CallAnswer:
         """The transport's error is dropped, since it may quote the peer."""

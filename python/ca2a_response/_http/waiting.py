@@ -45,6 +45,20 @@ async def wait_async(function: Callable[[Any], Any], argument: object, seconds: 
         if timeout.expired():
             raise Overdue from None
         raise
+    except asyncio.CancelledError as error:
+        # The function may await work that it shares with another call, whose deadline cancelled it.
+        if (task := asyncio.current_task()) is not None and not task.cancelling():
+            raise RuntimeError("what the function awaited was cancelled") from error
+        raise
+
+
+def ignoring_argument(function: Callable[[], Any]) -> Callable[[object], Any]:
+    """An async function stays one, so that it needs no thread."""
+
+    async def awaiting(_: object) -> Any:
+        return await function()
+
+    return awaiting if inspect.iscoroutinefunction(function) else lambda _: function()
 
 
 def _start_thread(function: Callable[[], T]) -> concurrent.futures.Future[T]:

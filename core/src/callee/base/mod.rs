@@ -28,6 +28,7 @@ use super::step::Next;
 use super::store::Grant;
 use super::task::Acceptance;
 use super::{Answer, DeliveryOutcome, Settings, Step, store};
+use crate::json::MAX_MESSAGE_BYTES;
 use crate::outcome::Stage;
 use crate::payload;
 use crate::response::{ACCEPTED_STATUS, Reply};
@@ -122,6 +123,8 @@ fn open_and_claim(route: TaskRoute, body: &[u8], cx: &mut Context) -> Next<State
         return_path,
     } = match Submission::read(route, body, &keys) {
         Ok(submission) => submission,
+        // The rest is unread, so the connection must close.
+        Err(denial) if body.len() > MAX_MESSAGE_BYTES => return Next::Refuse(denial),
         Err(denial) => {
             cx.journal.refuse(&denial);
             return Next::Respond(denial.unsigned());
