@@ -27,7 +27,7 @@ mod tests;
 pub use once::{Once, Spent};
 
 #[cfg(feature = "callee")]
-pub use crate::callee::cards::{CardWatch, Sighting};
+pub use crate::callee::gateway::cards::{CardWatch, Sighting};
 pub use crate::caller::identity::IdentityHandle;
 pub use crate::peer::PeerHandle;
 pub use crate::shape::{Cross, values};

@@ -11,7 +11,6 @@ mod authenticated;
 mod base;
 mod body;
 mod budget;
-pub(crate) mod cards;
 mod chain;
 mod challenge;
 mod claim;
@@ -50,7 +49,7 @@ pub use step::{Answer, Step};
 pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, redis_keys};
 pub use task::{Request, Task};
 
-pub use cards::{A2A_BINDING, public_card};
+pub use gateway::cards::{A2A_BINDING, public_card};
 
 use self::budget::Budget;
 use self::keyring::Keyring;

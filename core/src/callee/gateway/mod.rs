@@ -1,7 +1,8 @@
 //! A callee in front of an HTTP app: which requests reach the app, and as whose.
 
 mod a2a;
-pub(crate) mod body;
+mod body;
+pub(crate) mod cards;
 mod contexts;
 mod query;
 mod separation;
@@ -17,13 +18,13 @@ pub(super) use sessions::UnknownSession;
 
 use self::a2a::Reading;
 use self::body::Ambiguity;
+use self::cards::{WELL_KNOWN_PATH, public_card};
 use self::contexts::Contexts;
 use self::sessions::Sessions;
 use super::denial::{self, Denial};
 use super::http::{Route, is_free_path};
 use super::task::{InnerRequestFields, TaskRequestFields};
 use super::{InvalidConfiguration, Request, RequestHead};
-use crate::callee::cards::{WELL_KNOWN_PATH, public_card};
 use crate::crypto::{self, Secret};
 use crate::keys::VerifyingKey;
 use crate::response::Reply;
