@@ -40,6 +40,7 @@ fn serve(callee: &Callee, platform: &str, request: &HttpRequest) -> HttpResponse
             callee::Step::Attest(binding, _) => {
                 callee::Answer::Evidence(attest(platform, &json!({}), &binding))
             }
+            callee::Step::Wait(..) => callee::Answer::Done,
             callee::Step::Start(task, _) => {
                 let measurement = task.request.caller_attestation.measurement();
                 assert_eq!(measurement, Some(digest("5a").as_str()));

@@ -80,6 +80,7 @@ fn serve(callee: &Callee, method: &str, path: &str, query: &str, body: &str) -> 
     loop {
         step = delivery.advance(match step {
             Step::Read(_) => unread.take().map_or(Answer::End, Answer::Bytes),
+            Step::Wait(..) => Answer::Done,
             Step::Start(..) => {
                 ran = true;
                 Answer::Handled(None)
