@@ -19,3 +19,10 @@ pub(super) struct Context {
     pub(super) room: Option<Reservation>,
     pub(super) turn: Option<Place>,
 }
+
+impl Context {
+    /// Gives back the task's turn, and its room in the budget.
+    pub(super) fn release(&mut self) {
+        (self.room, self.turn) = (None, None);
+    }
+}

@@ -136,11 +136,6 @@ impl Delivery {
 }
 
 impl Context {
-    /// Gives back the task's turn, and its room in the budget.
-    pub(super) fn release(&mut self) {
-        (self.room, self.turn) = (None, None);
-    }
-
     fn start_task(&mut self, profile: Profile) -> Next<State> {
         match profile {
             Profile::Base(route) => base::State::start(route, self).map(State::Base),

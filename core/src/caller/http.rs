@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::encoding::is_http_token;
 use crate::failure::{InvalidInput, Reason};
-use crate::json::MAX_MESSAGE_BYTES;
+use crate::json::MESSAGE_READ_LIMIT;
 use crate::shape::values::{Bytes, HeaderFields, Timespan};
 use crate::url::{base_url, target_below};
 
@@ -28,9 +28,6 @@ pub(crate) const IDLE_CONNECTION_LIFETIME: Duration = Duration::from_secs(30);
 /// A task that crosses the server's closing of its connection is lost. This is half of the shortest
 /// idle timeout that servers commonly have, which leaves the rest for the round trip.
 const MAX_IDLE_BEFORE_A_TASK: Duration = Duration::from_millis(500);
-
-/// One byte more than a message may have shows that a reply is too large.
-pub(super) const MESSAGE_READ_LIMIT: usize = MAX_MESSAGE_BYTES + 1;
 
 shape! {
     /// One HTTP request for the host to make. It sends a `Content-Length`, and follows no redirect.

@@ -1,8 +1,8 @@
 //! A reply that is judged whole, while its pieces arrive.
 
 use super::Answer;
-use super::http::MESSAGE_READ_LIMIT;
 use crate::fault::{Fault, Interruption};
+use crate::json;
 
 pub(super) struct Incoming {
     status: u16,
@@ -28,9 +28,7 @@ impl Incoming {
         let broken = |fault| Gathered::Whole(Answer::Interrupted(Interruption::MaybeSent(fault)));
         match answer {
             Answer::Bytes(piece) => {
-                let room = MESSAGE_READ_LIMIT - self.body.len();
-                self.body.extend_from_slice(&piece[..piece.len().min(room)]);
-                if piece.len() < room {
+                if json::append_piece(&mut self.body, &piece) {
                     return Gathered::Part(self);
                 }
             }

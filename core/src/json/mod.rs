@@ -23,6 +23,16 @@ pub(crate) use write::{Field, array, object, object_with, push_string, quoted};
 /// The most bytes that a message may have, as received or in canonical form.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
+/// One byte more than a message may have shows that it is too large.
+pub(crate) const MESSAGE_READ_LIMIT: usize = MAX_MESSAGE_BYTES + 1;
+
+/// Adds a piece to a message that is arriving, up to the read limit. False once that is reached.
+pub(crate) fn append_piece(message: &mut Vec<u8>, piece: &[u8]) -> bool {
+    let room = MESSAGE_READ_LIMIT - message.len();
+    message.extend_from_slice(&piece[..piece.len().min(room)]);
+    piece.len() < room
+}
+
 /// The deepest that a value may lie, the root being at depth 0.
 pub const MAX_DEPTH: usize = 64;
 

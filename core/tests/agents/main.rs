@@ -7,6 +7,8 @@ mod admission;
 mod calls;
 mod credentials;
 mod host;
+mod identities;
 mod once;
+mod pieces;
 mod reuse;
 mod secrets;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::callee::{Answer, Settings};
 use crate::clock::Deadline;
-use crate::json::MAX_MESSAGE_BYTES;
+use crate::json;
 
 /// A busy host may hand over a whole body late. It then gets this long to say that it has ended.
 const LAST_LOOK: Duration = Duration::from_millis(10);
@@ -46,9 +46,7 @@ impl Arriving {
             Answer::Bytes(piece) if !self.is_overdue => piece,
             _ => return Arrival::Broken,
         };
-        let room = MAX_MESSAGE_BYTES + 1 - self.len();
-        (self.bytes).extend_from_slice(&piece[..piece.len().min(room)]);
-        if piece.len() >= room {
+        if !json::append_piece(&mut self.bytes, &piece) {
             return Arrival::Whole(self.bytes);
         }
         let time_left = (self.deadline.as_mut()).and_then(|deadline| deadline.check().ok());
