@@ -14,10 +14,9 @@ use ca2a_response::{
 };
 use chacha20poly1305::{AeadInOut as _, ChaCha20Poly1305, KeyInit as _, Nonce};
 use ed25519_dalek::Signer as _;
-use hpke::kem::X25519HkdfSha256 as Kem;
+use hpke::kem::XWingRejectNonContrib as Kem;
 use hpke::rand_core::UnwrapErr;
 use hpke::{Kem as _, OpModeR, OpModeS};
-use sha2::{Digest as _, Sha256};
 
 use self::turns::Fallible;
 
@@ -48,6 +47,7 @@ impl Agents {
         let mut options =
             CalleeOptions::new(vec![root.public_key()], policy, SystemClock::shared());
         options.sealed.calls = SealedCalls::Allow;
+        options.sealed.receipts = true;
         let callee = Callee::new(options)?;
         let caller = Caller::new(
             URL,
@@ -84,8 +84,8 @@ impl Agents {
     }
 
     /// Sends `bytes` each way. Making them and checking them is not timed, but wiping them is.
-    fn time_exchange(&self, bytes: &[u8]) -> Fallible<Duration> {
-        let (mut task, item) = (Task::new("read"), bytes.to_vec());
+    fn time_exchange(&self, mut task: Task, bytes: &[u8]) -> Fallible<Duration> {
+        let (item, wants_receipt) = (bytes.to_vec(), task.receipt);
         task.payload = Some(bytes.to_vec());
 
         let start = Instant::now();
@@ -95,6 +95,9 @@ impl Agents {
         if received.payload.as_deref().map(Vec::as_slice) != Some(bytes) || reply.items != [bytes] {
             return Err("the bytes changed on their way".into());
         }
+        if reply.receipt.is_some() != wants_receipt {
+            return Err("the receipt is not as the task asked".into());
+        }
         let start = Instant::now();
         drop((received, reply));
         Ok(exchanging + start.elapsed())
@@ -102,7 +105,7 @@ impl Agents {
 
     fn exchange(&self, task: Task, item: Vec<u8>) -> Fallible<(callee::Task, SealedAccepted)> {
         let (mut call, mut step) = self.caller.send_sealed_task(task)?;
-        // The appraisal has to be renewed now and then.
+        // The terms have to be renewed now and then.
         if let Step::Http(get @ HttpRequest { body: None, .. }) = &step {
             let body = self.offer(get)?;
             step = call.advance(Answer::Reply { status: 200, body })?;
@@ -204,11 +207,10 @@ impl Floor {
         Ok(start.elapsed())
     }
 
-    /// The payload is hashed at each end. Both messages are sealed and opened, in place.
-    fn time_cipher_and_hash(&self, bytes: &mut [u8]) -> Fallible<Duration> {
+    /// Both messages are sealed and opened, in place.
+    fn time_cipher(&self, bytes: &mut [u8]) -> Fallible<Duration> {
         let (start, nonce) = (Instant::now(), Nonce::default());
         for _ in 0..2 {
-            black_box(Sha256::digest(black_box(&*bytes)));
             for chunk in bytes.chunks_mut(CHUNK_BYTES) {
                 (self
                     .cipher
@@ -226,12 +228,18 @@ impl Floor {
 fn main() -> Fallible {
     let (agents, floor) = (Agents::new()?, Floor::new());
     let mut bytes = Vec::from_iter((0..=250).cycle().take(LARGE_BYTES));
-    let contenders =
-        "rust-sealed:typical rust-sealed-floor:typical rust-sealed:16MiB rust-sealed-floor:16MiB";
+    let task = |receipt| {
+        let mut task = Task::new("read");
+        task.receipt = receipt;
+        task
+    };
+    let contenders = "rust-sealed:typical rust-receipt:typical rust-sealed-floor:typical \
+        rust-sealed:16MiB rust-sealed-floor:16MiB";
     turns::take(contenders, |name, work| match (name, work) {
-        ("rust-sealed", "typical") => agents.time_exchange(&bytes[..TYPICAL_BYTES]),
-        ("rust-sealed", _) => agents.time_exchange(&bytes),
+        ("rust-sealed", "typical") => agents.time_exchange(task(false), &bytes[..TYPICAL_BYTES]),
+        ("rust-receipt", _) => agents.time_exchange(task(true), &bytes[..TYPICAL_BYTES]),
+        ("rust-sealed", _) => agents.time_exchange(task(false), &bytes),
         (_, "typical") => floor.time_set_up_and_signature(),
-        (_, _) => floor.time_cipher_and_hash(&mut bytes),
+        (_, _) => floor.time_cipher(&mut bytes),
     })
 }

@@ -24,8 +24,15 @@ pub struct Timestamp {
 }
 
 impl Timestamp {
+    pub(crate) fn earlier_by(self, time: Duration) -> Self {
+        Self {
+            monotonic: self.monotonic.saturating_sub(time),
+            unix: self.unix.saturating_sub(time),
+        }
+    }
+
     /// `None` if either clock ran backwards.
-    fn since(self, earlier: Self) -> Option<Duration> {
+    pub(crate) fn since(self, earlier: Self) -> Option<Duration> {
         let monotonic = self.monotonic.checked_sub(earlier.monotonic)?;
         Some(monotonic.max(self.unix.checked_sub(earlier.unix)?))
     }
@@ -38,6 +45,9 @@ pub trait Clock: Send + Sync + fmt::Debug {
 }
 
 /// The operating system's clocks.
+///
+/// It reads both the monotonic and the wall clock. A deadline goes by whichever has moved further,
+/// so time asleep counts.
 #[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
 #[derive(Debug)]
 pub struct SystemClock(std::time::Instant);
@@ -154,6 +164,14 @@ impl Deadline {
             started,
             lifetime,
             last_seen: Some(started),
+        }
+    }
+
+    /// Another deadline that counts from the same start.
+    pub(crate) fn with_lifetime(&self, lifetime: Duration) -> Self {
+        Self {
+            lifetime,
+            ..self.clone()
         }
     }
 

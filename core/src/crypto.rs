@@ -16,6 +16,18 @@ pub(crate) fn random<const N: usize>() -> Result<Zeroizing<[u8; N]>, InvalidInpu
     Ok(bytes)
 }
 
+/// Runs `work`, and then wipes so many bytes of the stack that it used.
+#[cfg(any(feature = "callee", feature = "ring"))]
+pub(crate) fn wiping_the_stack<const BYTES: usize, T>(work: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn in_own_frame<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    let result = in_own_frame(work);
+    zeroize::zeroize_stack::<BYTES>();
+    result
+}
+
 /// A fresh nonce or identifier: 128 bits in hex.
 pub(crate) fn random_token() -> Result<String, InvalidInput> {
     Ok(hex::encode(random::<16>()?.as_ref()))
@@ -36,17 +48,25 @@ pub(crate) fn derive_key(salt: Option<&[u8]>, material: &[&[u8]], info: &str) ->
     key
 }
 
-/// HMAC-SHA256 over `domain ‖ 0x00 ‖ parts`.
+/// HMAC-SHA256.
 pub(crate) struct Mac(Hmac<Sha256>);
 
 impl Mac {
+    /// Over `domain ‖ 0x00 ‖ parts`.
     pub(crate) fn new(key: &Secret, domain: &str, parts: &[&[u8]]) -> Self {
-        #[expect(clippy::expect_used, reason = "HMAC has no invalid key length")]
-        let mut mac = Hmac::new_from_slice(key.as_ref()).expect("HMAC takes any key");
-        for part in [domain.as_bytes(), &[0]].iter().chain(parts) {
-            mac.update(part);
+        let mut mac = Self::of(key, domain.as_bytes());
+        mac.0.update(&[0]);
+        for part in parts {
+            mac.0.update(part);
         }
-        Self(mac)
+        mac
+    }
+
+    /// Over `message` alone, for a key that serves nothing else.
+    pub(crate) fn of(key: &Secret, message: &[u8]) -> Self {
+        #[expect(clippy::expect_used, reason = "HMAC has no invalid key length")]
+        let mac = Hmac::new_from_slice(key.as_ref()).expect("HMAC takes any key");
+        Self(mac.chain_update(message))
     }
 
     pub(crate) fn tag(self) -> [u8; 32] {

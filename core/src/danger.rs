@@ -25,7 +25,7 @@ pub fn vouch_for_peer(
         assurance: Assurance::Hardware,
         measurement: Some(host_measurement(measurement)?),
         challenge,
-        max_sealed_payload_bytes: None,
+        signer: None,
         expiry: Some(Deadline::start("the peer's maximum age", max_age, clock)?),
     })
 }
@@ -55,10 +55,12 @@ pub fn pending_from_secrets(
     )
 }
 
-/// Makes a sealed task use a test vector's fixed secrets: the seed of its HPKE key pair, and its
-/// session. Whoever knows `key_seed` can read the request and forge the reply, so the assurance is
-/// always `none`.
-pub fn fix_sealed_secrets(task: &mut Task, key_seed: [u8; 32], session: [u8; 32]) {
-    let (key_seed, session) = (key_seed.into(), session.into());
-    task.fixed_secrets = Some(FixedSecrets { key_seed, session });
+/// Makes a sealed task use a test vector's fixed secrets: the caller's key in the handshake, and
+/// the randomness of the encapsulation. Whoever knows either can read the request and forge the
+/// reply, so the assurance is always `none`, and the call shares its handshake with no other.
+pub fn fix_sealed_secrets(task: &mut Task, handshake_secret: [u8; 32], key_seed: [u8; 64]) {
+    task.fixed_secrets = Some(FixedSecrets {
+        handshake_secret: handshake_secret.into(),
+        key_seed: key_seed.into(),
+    });
 }

@@ -55,7 +55,7 @@ reasons! {
     AppraisalFailed = "appraisal_failed",
     /// The peer was appraised too long ago.
     PeerExpired = "peer_expired",
-    /// The host was asked for an identity, and gave none.
+    /// The call has no identity: the host was asked for one, and gave none.
     IdentityFailed = "identity_failed",
     /// The host's signer gave no valid signature.
     SignerFailed = "signer_failed",
@@ -97,6 +97,8 @@ reasons! {
     ProfileNotOffered = "profile_not_offered",
     /// An app answered with a redirect, and the request that followed it never started.
     RedirectFailed = "redirect_failed",
+    /// A sealed reply lacks the receipt that it owes, or has a wrong one.
+    BadReceipt = "bad_receipt",
 }
 
 impl fmt::Display for Reason {

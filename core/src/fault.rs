@@ -39,6 +39,8 @@ shape! {
         UnknownAuthority = "unknown_authority",
         /// The peer's certificate is for another host.
         WrongHostName = "wrong_host_name",
+        /// The peer presents a certificate that is marked as an authority's.
+        CertificateIsAuthority = "certificate_is_authority",
         /// The peer's certificate has expired, or is not valid yet.
         CertificateOutOfDate = "certificate_out_of_date",
         /// The peer answered a TLS handshake with something else.
@@ -150,6 +152,10 @@ impl Fault {
             Self::ProxyWantsCredentials => ("the proxy wants valid credentials", proxy),
             Self::UnknownAuthority => ("the peer's certificate is from an unknown CA", ca_roots),
             Self::WrongHostName => ("the peer's certificate is for another host name", "the URL"),
+            Self::CertificateIsAuthority => (
+                "the peer's certificate is a CA's, not a server's",
+                "that it was made with basicConstraints=CA:FALSE",
+            ),
             Self::CertificateOutOfDate => (
                 "the peer's certificate has expired, or is not valid yet",
                 "it and this machine's clock",

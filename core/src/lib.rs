@@ -8,7 +8,7 @@
 //! For a result that is private, large or streamed, see the `sealed` module.
 //!
 //! The crate does no I/O. [`Caller`] runs a whole call as a series of [`Step`]s for the host to
-//! carry out. Underneath is the exchange itself:
+//! carry out, as the client in the crate `ca2a-response-tokio` does. Underneath is the exchange itself:
 //!
 //! ```
 //! use ca2a_response::{ChannelKey, DEFAULT_TIMEOUT, Peer, PendingResponse, SystemClock};
@@ -24,6 +24,20 @@
 //! assert_eq!(accepted.body(), r#"{"accepted":true}"#);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Features
+//!
+//! All but `ring` are on by default.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `callee` | The side that answers calls, in the module `callee` |
+//! | `url` | Reading an agent's URL by the URL standard. Without it, give URLs already normalized |
+//! | `revocation` | Revocation and the offline check of a chain, in `revocation`, and verifying receipts, in `audit` |
+//! | `sev-snp`, `tdx`, `tpm`, `azure` | Checking hardware evidence, in `evidence`. `azure` needs the other three. A policy of a kind that is off is refused |
+//! | `key-files` | Reading keys from PEM and DER, and writing secret ones |
+//! | `precomputed-tables` | Faster key generation and signing, for larger code |
+//! | `ring` | Sealed replies at about twice the speed, by that library, which needs a C compiler. `ca2a-response-tokio` turns it on |
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -31,6 +45,8 @@
 #[macro_use]
 mod shape;
 
+#[cfg(feature = "revocation")]
+pub mod audit;
 #[doc(hidden)]
 pub mod bridge;
 #[cfg(feature = "callee")]
@@ -54,6 +70,7 @@ mod outcome;
 mod payload;
 mod peer;
 mod process;
+pub mod receipt;
 mod response;
 #[cfg(feature = "revocation")]
 pub mod revocation;

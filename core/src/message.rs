@@ -5,8 +5,9 @@ pub(crate) const HANDSHAKE_PATH: &str = "/.well-known/ca2a/channel";
 /// The authenticated exchange.
 pub(crate) const TASK_PATH: &str = "/ca2a/task/authenticated";
 /// The bare message and the bare body.
-pub(crate) const SEALED_PATH: &str = "/ca2a-response/sealed/v1";
 pub(crate) const LEGACY_TASK_PATH: &str = "/ca2a/task";
+/// Our own: a POST is a sealed task, and a GET is a renewal.
+pub(crate) const SEALED_PATH: &str = "/ca2a-response/sealed/v2";
 
 macro_rules! metadata_key {
     ($name:literal) => {
@@ -23,7 +24,3 @@ pub(crate) const HOLDER_PROOF: &str = metadata_key!("holder_proof");
 pub(crate) const SEALED_PAYLOAD: &str = metadata_key!("sealed_payload");
 pub(crate) const CALLER_OFFER: &str = metadata_key!("caller_offer");
 pub(crate) const CALLER_POSSESSION: &str = metadata_key!("caller_possession");
-
-/// The member of a handshake's reply that offers sealed calls, and its one member of its own.
-pub(crate) const SEALED_OFFER: &str = "ca2a_response_sealed_v1";
-pub(crate) const SEALED_OFFER_LIMIT: &str = "max_payload_bytes";

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::json::{self, Field, Value};
-use crate::keys::ChannelPublicKey;
+use crate::keys::{ChannelPublicKey, VerifyingKey};
 use crate::shape::Cross as _;
 use crate::shape::values::Bytes;
 use crate::{crypto, encoding};
@@ -11,12 +11,14 @@ use crate::{crypto, encoding};
 const SOFTWARE_ONLY: &str = "software-only";
 
 shape! {
-    /// Which end of a call made an offer. Evidence for one never serves as the other's.
+    /// What an offered key is for. Evidence for one role never serves for another.
     pub names Role as RoleName [input output] {
         /// The agent that receives the task.
         Callee = "callee",
         /// The agent that sends it.
         Caller = "caller",
+        /// The key that signs the receiving agent's receipts. The nonce is its channel key.
+        Signer = "signer",
     }
 }
 
@@ -46,6 +48,16 @@ crossings! {
 }
 
 impl Binding {
+    /// Ties an agent's signer to its channel key. A handshake's nonce could not, since anyone can
+    /// choose that.
+    pub(crate) fn of_signer(signer: VerifyingKey, callee: ChannelPublicKey) -> Self {
+        Self {
+            role: Role::Signer,
+            public_key: ChannelPublicKey(signer.0),
+            nonce: callee.to_string(),
+        }
+    }
+
     /// The digest that `sev-snp`, `tdx` or `tpm` hardware signs; `None` for any other platform.
     /// SEV-SNP and TDX pad it with zeros to 64 bytes.
     pub fn digest(&self, platform: &str) -> Option<[u8; 32]> {
@@ -54,11 +66,12 @@ impl Binding {
             "tdx" | "tpm" => platform,
             _ => return None,
         };
-        let version = match self.role {
-            Role::Callee => "v1",
-            Role::Caller => "caller-v2",
+        let prefix = match self.role {
+            Role::Callee => format!("ca2a-{name}-v1|"),
+            Role::Caller => format!("ca2a-{name}-caller-v2|"),
+            Role::Signer => format!("ca2a-response-{name}-signer-v1|"),
         };
-        let mut preimage = format!("ca2a-{name}-{version}|").into_bytes();
+        let mut preimage = prefix.into_bytes();
         for part in [&self.public_key.to_string(), &self.nonce] {
             preimage.extend(u32::try_from(part.len()).ok()?.to_be_bytes());
             preimage.extend(part.as_bytes());
@@ -149,11 +162,31 @@ shape! {
 }
 
 impl Offer {
+    /// `None` unless `json`, which is canonical, is an offer for this signer of this channel key.
+    pub(crate) fn read_for_signer(
+        json: &str,
+        signer: VerifyingKey,
+        callee: ChannelPublicKey,
+    ) -> Option<Self> {
+        let offer = ReceivedOffer::read_in_any_role(Value::of_canonical(json))?;
+        let (binding, key) = (Binding::of_signer(signer, callee), signer.to_string());
+        let named = (
+            offer.role,
+            &offer.channel_key,
+            &offer.attested_key,
+            &offer.nonce,
+        );
+        (named == (binding.role, &key, &key, &binding.nonce)).then_some(Self {
+            binding,
+            evidence: offer.evidence,
+        })
+    }
+
     /// A handshake's reply has `more` members than a caller's offer.
     pub(crate) fn to_json(&self, more: &[(&str, Option<Field<'_>>)]) -> String {
         let Self { binding, evidence } = self;
         let key = Field::Hex(&binding.public_key.0);
-        let role = (binding.role == Role::Caller).then(|| Field::Text(binding.role.as_str()));
+        let role = (binding.role != Role::Callee).then(|| Field::Text(binding.role.as_str()));
         let encoded = |blob: &Option<Vec<u8>>| {
             let blob = blob.as_deref().filter(|blob| !blob.is_empty())?;
             Some(encoding::to_base64url(blob))
@@ -213,7 +246,12 @@ json::members! {
 }
 
 impl ReceivedOffer {
+    /// Reads an offer in one of cA2A's two roles.
     pub(crate) fn read(offer: Value<'_>) -> Option<Self> {
+        Self::read_in_any_role(offer).filter(|offer| offer.role != Role::Signer)
+    }
+
+    fn read_in_any_role(offer: Value<'_>) -> Option<Self> {
         let offer = OfferMembers::of(offer)?;
         let attestation = AttestationMembers::of(offer.attestation?)?;
         let blob = |field: Option<Value<'_>>| match field {

@@ -7,6 +7,7 @@ use crate::fault::{Interruption, SettingNames};
 use crate::json::{self, Value};
 use crate::keys::ChannelPublicKey;
 use crate::peer::{Assurance, AssuranceName, Peer};
+use crate::receipt::Receipt;
 use crate::shape::values::CanonicalJson;
 
 /// The key in a denial's `error` under which our callee says where the request stopped.
@@ -110,6 +111,8 @@ pub struct Denied {
     pub body: String,
     /// Who answered which request.
     pub authentication: Authentication,
+    /// If the call asked for one, and the stage is `handler`.
+    pub receipt: Option<Receipt>,
     is_repeat: bool,
 }
 
@@ -137,6 +140,7 @@ impl Denied {
                 .and_then(Stage::from_name),
             body: body.text().to_owned(),
             authentication,
+            receipt: None,
             is_repeat: false,
         })
     }
@@ -215,7 +219,8 @@ impl CallError {
     /// The same failure, as the answer to a repeat of its request.
     pub(crate) fn of_repeat(mut self) -> Self {
         match &mut self {
-            Self::Denied(denied) => denied.is_repeat = true,
+            // The receipt is the first request's, which may have had another body.
+            Self::Denied(denied) => (denied.is_repeat, denied.receipt) = (true, None),
             Self::UnauthenticatedReply(error) => error.is_repeat = true,
             Self::LostReply(error) => error.is_repeat = true,
             Self::NotSent(_) => {}

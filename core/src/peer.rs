@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::clock::{Deadline, Lapse};
 use crate::failure::{NotSent, Reason};
-use crate::keys::ChannelPublicKey;
+use crate::keys::{ChannelPublicKey, VerifyingKey};
 
 shape! {
     /// What the caller's own appraisal established about the key behind a reply.
@@ -27,9 +27,7 @@ pub struct Peer {
     pub(crate) assurance: Assurance,
     pub(crate) measurement: Option<String>,
     pub(crate) challenge: Option<String>,
-    /// Present if the handshake offered sealed calls. Nothing vouches for it, so it can only stop
-    /// a call early.
-    pub(crate) max_sealed_payload_bytes: Option<u64>,
+    pub(crate) signer: Option<VerifyingKey>,
     pub(crate) expiry: Option<Deadline>,
 }
 
@@ -42,7 +40,7 @@ impl Peer {
             assurance: Assurance::None,
             measurement: None,
             challenge: None,
-            max_sealed_payload_bytes: None,
+            signer: None,
             expiry: None,
         }
     }
@@ -50,6 +48,11 @@ impl Peer {
     /// The key that replies must come from.
     pub fn public_key(&self) -> ChannelPublicKey {
         self.key
+    }
+
+    /// The key that signs its receipts, if the handshake gave terms for sealed calls.
+    pub fn signer(&self) -> Option<VerifyingKey> {
+        self.signer
     }
 
     /// What the appraisal established.
@@ -60,13 +63,6 @@ impl Peer {
     /// The verified measurement, with `hardware` assurance.
     pub fn measurement(&self) -> Option<&str> {
         self.measurement.as_deref()
-    }
-
-    /// False in the last tenth of its life, so that it does not expire while a host signs.
-    pub(crate) fn is_worth_reusing(&self) -> bool {
-        self.expiry
-            .clone()
-            .is_none_or(|mut expiry| expiry.check().is_ok_and(|left| left > expiry.lifetime / 10))
     }
 
     pub(crate) fn check_fresh(&self) -> Result<(), NotSent> {
@@ -99,6 +95,7 @@ pub struct PeerHandle(pub Peer);
 shape! { [output] struct PeerFields {
     handle: Arc<PeerHandle>,
     public_key: String,
+    signer: Option<String>,
     assurance: AssuranceName,
     measurement: Option<String>,
 }}
@@ -106,6 +103,7 @@ shape! { [output] struct PeerFields {
 crossings! {
     Peer => PeerFields: |peer| PeerFields {
         public_key: peer.key.cross(),
+        signer: peer.signer.cross(),
         assurance: peer.assurance.cross(),
         measurement: peer.measurement.clone(),
         handle: Arc::new(PeerHandle(peer)),

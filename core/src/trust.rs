@@ -1,12 +1,13 @@
 //! Trust policies: which offers a party accepts, chosen before it sees one.
 
+use std::str::FromStr;
 use std::time::Duration;
 
 #[cfg(any(feature = "sev-snp", feature = "tdx", feature = "tpm"))]
 use crate::evidence::HardwarePolicy;
 use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::json::{self, Document, Value};
-use crate::keys::ChannelPublicKey;
+use crate::keys::{ChannelPublicKey, VerifyingKey};
 use crate::offer::Offer;
 use crate::peer::Assurance;
 
@@ -17,7 +18,8 @@ pub struct Trust(Policy);
 #[derive(Clone, Debug)]
 enum Policy {
     Unattested,
-    PinnedKeys(Vec<ChannelPublicKey>),
+    /// Channel keys, and signers. An empty list of those pins none.
+    PinnedKeys(Vec<ChannelPublicKey>, Vec<VerifyingKey>),
     HostVerifier,
     /// Shared, since each handshake clones its policy.
     #[cfg(any(feature = "sev-snp", feature = "tdx", feature = "tpm"))]
@@ -34,7 +36,7 @@ pub(crate) enum Verdict {
 }
 
 json::members! {
-    struct PolicyMembers { version, trust, keys }
+    struct PolicyMembers { version, trust, keys, signers }
 }
 
 impl Trust {
@@ -53,7 +55,22 @@ impl Trust {
         if keys.is_empty() {
             return Err(invalid_policy("pinning needs at least one key"));
         }
-        Ok(Self(Policy::PinnedKeys(keys)))
+        Ok(Self(Policy::PinnedKeys(keys, Vec::new())))
+    }
+
+    /// Pins the agents' signers too, as verifying a receipt needs. Live calls are then held to them.
+    pub fn with_signers(
+        self,
+        signers: impl IntoIterator<Item = VerifyingKey>,
+    ) -> Result<Self, InvalidInput> {
+        match (self.0, Vec::from_iter(signers)) {
+            (Policy::PinnedKeys(keys, _), signers) if !signers.is_empty() => {
+                Ok(Self(Policy::PinnedKeys(keys, signers)))
+            }
+            _ => Err(invalid_policy(
+                "`signers` goes with pinned keys, and needs at least one",
+            )),
+        }
     }
 
     /// Refuses software-only offers and hands the rest to the host, as a
@@ -63,7 +80,7 @@ impl Trust {
     }
 
     /// Reads a policy file: `{"version": 1, "trust": KIND, ...}`, where the kind is `unattested`,
-    /// `pinned_key` (with `keys`), `verifier`, or `sev_snp`, `tdx`, `azure` or `tpm` with that
+    /// `pinned_key` (with `keys`, and perhaps `signers`), `verifier`, or `sev_snp`, `tdx`, `azure` or `tpm` with that
     /// policy's terms.
     pub fn from_policy(json: &[u8]) -> Result<Self, InvalidInput> {
         let document = Document::parse_file(json)
@@ -76,7 +93,7 @@ impl Trust {
         let (trust, has_unused_keys) = match policy.trust.and_then(Value::escaped) {
             Some("unattested") => (Self::unattested(), policy.keys.is_some()),
             Some("verifier") => (Self::verifier(), policy.keys.is_some()),
-            Some("pinned_key") => (Self::pinned_keys(read_keys(policy.keys)?)?, false),
+            Some("pinned_key") => (Self::pinned_keys(read_keys("keys", policy.keys)?)?, false),
             _kind => {
                 #[cfg(any(feature = "sev-snp", feature = "tdx", feature = "tpm"))]
                 if let Some(policy) = _kind.and_then(|kind| HardwarePolicy::read(kind, json)) {
@@ -92,16 +109,36 @@ impl Trust {
                 "the policy has a field that its `trust` does not take",
             ));
         }
-        Ok(trust)
+        match policy.signers {
+            Some(_) => trust.with_signers(read_keys("signers", policy.signers)?),
+            None => Ok(trust),
+        }
+    }
+
+    pub(crate) fn is_unattested(&self) -> bool {
+        matches!(self.0, Policy::Unattested)
+    }
+
+    /// False if the policy pins signers, and not this one.
+    pub(crate) fn allows_signer(&self, signer: VerifyingKey) -> bool {
+        match &self.0 {
+            Policy::PinnedKeys(_, signers) => signers.is_empty() || signers.contains(&signer),
+            _ => true,
+        }
+    }
+
+    #[cfg(feature = "revocation")]
+    pub(crate) fn pins(&self, key: ChannelPublicKey, signer: VerifyingKey) -> bool {
+        matches!(&self.0, Policy::PinnedKeys(keys, signers)
+            if keys.contains(&key) && signers.contains(&signer))
     }
 
     pub(crate) fn asks_host(&self) -> bool {
         matches!(self.0, Policy::HostVerifier)
     }
 
-    #[cfg(feature = "callee")]
     pub(crate) fn appraises_hardware(&self) -> bool {
-        !matches!(self.0, Policy::Unattested | Policy::PinnedKeys(_))
+        !matches!(self.0, Policy::Unattested | Policy::PinnedKeys(..))
     }
 
     /// `now` is the time since the Unix epoch.
@@ -118,10 +155,10 @@ impl Trust {
         };
         let untrusted = |sentence| Err(NotSent::new(Reason::UntrustedPeer, sentence));
         match (&self.0, offer.evidence.is_software_only()) {
-            (Policy::PinnedKeys(keys), _) if keys.contains(&offer.binding.public_key) => {
+            (Policy::PinnedKeys(keys, _), _) if keys.contains(&offer.binding.public_key) => {
                 trusted(Assurance::Pinned)
             }
-            (Policy::PinnedKeys(_), _) => untrusted("the offered key is not a pinned key"),
+            (Policy::PinnedKeys(..), _) => untrusted("the offered key is not a pinned key"),
             (Policy::Unattested, true) => trusted(Assurance::None),
             (Policy::Unattested, false) => {
                 untrusted("the offer has hardware evidence, which needs a policy that verifies it")
@@ -148,9 +185,12 @@ pub(crate) fn host_measurement(measurement: String) -> Result<String, InvalidInp
     Ok(measurement)
 }
 
-fn read_keys(keys: Option<Value<'_>>) -> Result<Vec<ChannelPublicKey>, InvalidInput> {
+fn read_keys<Key: FromStr<Err = InvalidInput>>(
+    name: &str,
+    keys: Option<Value<'_>>,
+) -> Result<Vec<Key>, InvalidInput> {
     keys.and_then(Value::elements)
-        .ok_or_else(|| invalid_policy("pinning needs an array as `keys`"))?
+        .ok_or_else(|| invalid_policy(format!("pinning needs an array as `{name}`")))?
         .map(|key| key.string().unwrap_or_default().parse())
         .collect()
 }

@@ -19,7 +19,7 @@ use crate::trust::Trust;
 shape! { [input] struct ClientFields {
     url: String,
     headers: Vec<HeaderFields>,
-    peer_max_age: Timespan,
+    peer_max_age: Option<Timespan>,
     setting_names: SettingNames,
 }}
 
@@ -42,7 +42,7 @@ pub fn new_caller(
     let options = CallerOptions {
         clock,
         headers: client.headers.cross(),
-        peer_max_age: client.peer_max_age.0,
+        peer_max_age: client.peer_max_age.cross(),
         names: Arc::new(client.setting_names),
     };
     Caller::new(&client.url, identity, trust, options)

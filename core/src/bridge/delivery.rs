@@ -6,6 +6,7 @@ use crate::callee::journal::RecordFields;
 use crate::callee::step::{DeliveryAnswer, DeliveryStep};
 use crate::callee::{Callee, Delivery, Notice, RequestHead, Step};
 use crate::process::lock;
+use crate::receipt::ReceiptFields;
 use crate::shape::Cross as _;
 
 shape! { [input] struct HeadFields {
@@ -19,6 +20,7 @@ shape! { [input] struct HeadFields {
 // For the host to pass on before it carries out a delivery's last step.
 shape! { [output] struct ReportFields {
     record: Option<RecordFields>,
+    receipt: Option<ReceiptFields>,
     // For the application's error function.
     unusable_result: Option<String>,
     // For the log.
@@ -60,18 +62,19 @@ impl HostDelivery {
 
     /// `None` if there is nothing to pass on.
     pub fn report(&self, wants_record: bool) -> Option<ReportFields> {
-        let (record, notice) = self.with(|delivery| {
+        let (record, receipt, notice) = self.with(|delivery| {
             let record = wants_record.then(|| delivery.record()).flatten();
-            (record, delivery.take_notice())
+            (record, delivery.take_receipt(), delivery.take_notice())
         })?;
         let (unusable_result, advice) = match notice {
             Some(Notice::UnusableResult(why)) => (Some(why), None),
-            Some(Notice::Advice(advice)) => (None, Some(advice.into())),
-            None if record.is_none() => return None,
+            Some(Notice::Advice(advice) | Notice::Overload(advice)) => (None, Some(advice.into())),
+            None if record.is_none() && receipt.is_none() => return None,
             None => (None, None),
         };
         Some(ReportFields {
             record: record.cross(),
+            receipt: receipt.cross(),
             unusable_result,
             advice,
         })

@@ -6,11 +6,15 @@
 
 #![allow(missing_debug_implementations, reason = "most of these hold secrets")]
 
+#[cfg(feature = "revocation")]
+pub mod audit;
 pub mod call;
 #[cfg(feature = "callee")]
 pub mod delivery;
 #[cfg(feature = "azure")]
 pub mod hardware;
+#[cfg(feature = "callee")]
+pub mod mcp;
 mod once;
 mod outcome;
 pub mod plain;
@@ -26,24 +30,28 @@ mod tests;
 
 pub use once::{Once, Spent};
 
-#[cfg(feature = "callee")]
-pub use crate::callee::gateway::cards::{CardWatch, Sighting};
 pub use crate::caller::identity::IdentityHandle;
+#[cfg(feature = "__javascript")]
+pub use crate::caller::identity::{identity_from_parts, identity_parts};
 pub use crate::peer::PeerHandle;
 pub use crate::shape::{Cross, values};
+
+use std::time::Duration;
 
 use self::values::Timespan;
 use crate::caller::coding::{self, CodingName};
 use crate::caller::http::IDLE_CONNECTION_LIFETIME;
 use crate::clock::DEFAULT_TIMEOUT;
 use crate::failure::{InvalidInput, Reason};
-use crate::fault::{Fault, FaultName, SettingNames};
+use crate::fault::{Fault, SettingNames};
 use crate::json::MAX_MESSAGE_BYTES;
+use crate::receipt::content::ContentName;
+use crate::receipt::{Receipt, ReceiptFields};
 use crate::sealed::DEFAULT_MAX_DATA_BYTES;
 use crate::trust::Trust;
 
 shape! { [output] struct Constants {
-    // For a call, a pending response and an appraisal.
+    // For a call, a pending response, and a handshake that runs alone.
     default_timeout: Timespan,
     max_message_bytes: u64,
     // The default limit on the body of an HTTP request, which a host gathers before it is sealed.
@@ -51,6 +59,9 @@ shape! { [output] struct Constants {
     // A host closes a connection that has been idle for so long, and any beyond so many.
     idle_connection_lifetime: Timespan,
     max_idle_connections: u64,
+    // How long a host waits so that a receipt is not lost: for the verdict of a stream whose reader
+    // has left, and for the application's function that keeps it.
+    receipt_wait: Timespan,
 }}
 
 pub fn constants() -> Constants {
@@ -60,18 +71,33 @@ pub fn constants() -> Constants {
         max_request_bytes: DEFAULT_MAX_DATA_BYTES,
         idle_connection_lifetime: Timespan(IDLE_CONNECTION_LIFETIME),
         max_idle_connections: 64,
+        receipt_wait: Timespan(Duration::from_secs(2)),
     }
 }
 
-/// Reads a policy, and refuses it unless it has a verifier exactly when it would ask one.
+/// Reads a policy, and applies [`check_verifier`] to it.
 pub fn trust(policy: &[u8], has_verifier: bool) -> Result<Trust, InvalidInput> {
     let trust = Trust::from_policy(policy)?;
+    check_verifier(&trust, has_verifier).map(|()| trust)
+}
+
+/// Refuses a policy unless it has a verifier exactly when it would ask one.
+pub fn check_verifier(trust: &Trust, has_verifier: bool) -> Result<(), InvalidInput> {
     let sentence = match (trust.asks_host(), has_verifier) {
         (true, false) => "the policy needs a function as its verifier",
         (false, true) => "the policy would never ask its verifier",
-        _ => return Ok(trust),
+        _ => return Ok(()),
     };
     Err(InvalidInput::new(Reason::InvalidPolicy, sentence))
+}
+
+/// Reads a receipt's file, and leaves these salts out of it. That verifies nothing.
+pub fn read_receipt(
+    file: &[u8],
+    without_salts: Vec<ContentName>,
+) -> Result<ReceiptFields, InvalidInput> {
+    let contents: Vec<_> = without_salts.into_iter().map(Cross::cross).collect();
+    Ok(Receipt::from_json(file)?.without_salts(&contents).cross())
 }
 
 pub fn content_coding(header: &str) -> CodingName {
@@ -79,14 +105,19 @@ pub fn content_coding(header: &str) -> CodingName {
 }
 
 /// The cause of a failed connection that is no call's and has no proxy, for a log.
-pub fn explain_fault(fault: FaultName, ca_roots: String) -> String {
+pub fn explain_fault(fault: Fault, ca_roots: String) -> String {
     let proxy = String::new();
-    Fault::with_advice(fault.cross(), &SettingNames { ca_roots, proxy })
+    fault.with_advice(&SettingNames { ca_roots, proxy })
 }
 
 /// A base URL as requests spell it, with no slash at its end. A refusal calls it `name`.
 pub fn base_url(name: &str, text: &str) -> Result<String, InvalidInput> {
     crate::url::base_url(name, text)
+}
+
+/// An origin as requests spell it, if an HTTP client of `agent` may send to it without a seal.
+pub fn other_origin(agent: &str, text: &str) -> Result<String, InvalidInput> {
+    crate::url::other_origin(agent, text)
 }
 
 /// A proxy's URL in ASCII, with a port and no path. A refusal calls it `name`.

@@ -5,6 +5,7 @@ use std::fmt;
 use crate::failure::{InvalidInput, NotSent};
 use crate::json::InvalidJson;
 use crate::outcome::{AuthenticationFields, CallError, Denied, ExecutionName, StageName};
+use crate::receipt::ReceiptFields;
 use crate::response::{InvalidReply, InvalidRequest};
 use crate::shape::Cross as _;
 use crate::shape::values::Bytes;
@@ -18,6 +19,7 @@ shape! { [output] struct DeniedFields {
     stage: Option<StageName>,
     body: Bytes,
     authentication: AuthenticationFields,
+    receipt: Option<ReceiptFields>,
 }}
 
 // Every error. `sentence` is the text for people; Kotlin reserves the name `message`.
@@ -31,6 +33,7 @@ shape! { [output] enum BridgeError {
     InvalidRequest { reason: String, sentence: String },
     InvalidReply { reason: String, sentence: String },
     InvalidEvidence { check: String, sentence: String },
+    InvalidReceipt { check: String, sentence: String },
     InvalidConfiguration { sentence: String },
 }}
 
@@ -44,6 +47,7 @@ crossings! {
         stage: denied.stage.cross(),
         body: denied.body.cross(),
         authentication: denied.authentication.cross(),
+        receipt: denied.receipt.cross(),
     };
 }
 
@@ -125,6 +129,16 @@ impl From<crate::evidence::InvalidEvidence> for BridgeError {
     }
 }
 
+#[cfg(feature = "revocation")]
+impl From<crate::audit::InvalidReceipt> for BridgeError {
+    fn from(error: crate::audit::InvalidReceipt) -> Self {
+        Self::InvalidReceipt {
+            check: error.check().as_str().into(),
+            sentence: error.to_string(),
+        }
+    }
+}
+
 #[cfg(feature = "callee")]
 impl From<crate::callee::InvalidConfiguration> for BridgeError {
     fn from(error: crate::callee::InvalidConfiguration) -> Self {
@@ -145,6 +159,7 @@ impl fmt::Display for BridgeError {
         | Self::InvalidRequest { sentence, .. }
         | Self::InvalidReply { sentence, .. }
         | Self::InvalidEvidence { sentence, .. }
+        | Self::InvalidReceipt { sentence, .. }
         | Self::InvalidConfiguration { sentence }) = self;
         f.write_str(sentence)
     }

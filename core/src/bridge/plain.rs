@@ -160,9 +160,7 @@ impl Plain for Peer {
         self.assurance.write(out);
         self.measurement.write(out);
         self.challenge.write(out);
-        self.max_sealed_payload_bytes
-            .map(u64::to_le_bytes)
-            .write(out);
+        self.signer.map(|signer| signer.0).write(out);
         self.expiry.write(out);
     }
 
@@ -172,7 +170,7 @@ impl Plain for Peer {
             assurance: Plain::read(from)?,
             measurement: Plain::read(from)?,
             challenge: Plain::read(from)?,
-            max_sealed_payload_bytes: Option::read(from)?.map(u64::from_le_bytes),
+            signer: Option::read(from)?.map(crate::keys::VerifyingKey),
             expiry: Plain::read(from)?,
         })
     }

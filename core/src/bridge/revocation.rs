@@ -42,7 +42,7 @@ shape! { [output] enum RevocationError {
     ChainRefused { code: String, hop: Option<u64>, sentence: String },
 }}
 
-fn or_now(time: Option<u64>, clock: &dyn Clock) -> Result<u64, InvalidInput> {
+pub(super) fn or_now(time: Option<u64>, clock: &dyn Clock) -> Result<u64, InvalidInput> {
     let now = || clock.now().map(|now| now.unix.as_secs());
     time.or_else(now).ok_or_else(clock_fault)
 }

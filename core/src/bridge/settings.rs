@@ -1,12 +1,14 @@
 //! A callee's settings and constants, in terms of shapes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::callee::attestation::RequirementName;
+use crate::callee::journal::WARNING_INTERVAL;
 use crate::callee::sealed::options::SealedCallsName;
 use crate::callee::{
     Callee, CalleeOptions, GatewayOptions, InvalidConfiguration, Policy, REDIS_SCRIPT,
-    SealedOptions, Store, Users,
+    SealedOptions, Store, Users, attester_line,
 };
 use crate::clock::Clock;
 use crate::keys::ChannelKey;
@@ -14,7 +16,7 @@ use crate::shape::Cross;
 use crate::shape::values::{Bytes, SecretBytes, Timespan};
 use crate::trust::Trust;
 
-const HANDLER_THREADS: u64 = 40;
+const HANDLER_THREADS: u64 = 160;
 
 shape! { [output] struct CalleeConstants {
     redis_script: String,
@@ -25,6 +27,11 @@ shape! { [output] struct CalleeConstants {
     handler_threads: u64,
     admission_threads: u64,
     attester_threads: u64,
+    // For an HTTP server. The first is also for a TLS handshake, and for a new connection's silence.
+    head_timeout: Timespan,
+    idle_timeout: Timespan,
+    // How often to log what anyone can provoke.
+    warning_interval: Timespan,
 }}
 
 // An absent option keeps the core's default.
@@ -44,7 +51,7 @@ shape! { [input] struct CalleeFields {
     store_capacity: Option<u64>,
     duplicate_wait: Option<Timespan>,
     read_timeout: Option<Timespan>,
-    // Whether the defaults of the next two are those for handlers that each need a thread.
+    // Whether the default of the next is that for handlers that each need a thread.
     has_handler_threads: bool,
     max_concurrent_tasks: Option<u64>,
     queue_timeout: Option<Timespan>,
@@ -54,6 +61,7 @@ shape! { [input] struct CalleeFields {
     legacy: bool,
     cors_origins: Vec<String>,
     sealed: Option<SealedCallsName>,
+    receipts: bool,
     // Whether the defaults of the next two are those for a Worker.
     has_little_memory: bool,
     max_payload_bytes: Option<u64>,
@@ -81,7 +89,11 @@ pub fn callee_constants() -> CalleeConstants {
         default_write_timeout: SealedOptions::default().write_timeout.cross(),
         handler_threads: HANDLER_THREADS,
         admission_threads: 40,
-        attester_threads: 4,
+        attester_threads: attester_line::TURNS as u64,
+        head_timeout: Duration::from_secs(10).cross(),
+        // Callers and most load balancers close theirs first, so that no task crosses our close.
+        idle_timeout: Duration::from_secs(75).cross(),
+        warning_interval: WARNING_INTERVAL.cross(),
     }
 }
 
@@ -123,6 +135,7 @@ pub fn new_callee(
         cors_origins: given.cors_origins,
         sealed: SealedOptions {
             calls: given.sealed.map_or(sealed.calls, Cross::cross),
+            receipts: given.receipts,
             max_payload_bytes: given.max_payload_bytes.unwrap_or(sealed.max_payload_bytes),
             upload_timeout: time(given.upload_timeout, sealed.upload_timeout),
             write_timeout: time(given.write_timeout, sealed.write_timeout),
@@ -137,6 +150,7 @@ impl TryFrom<GatewayFields> for GatewayOptions {
 
     fn try_from(given: GatewayFields) -> Result<Self, InvalidConfiguration> {
         Ok(Self {
+            rules: Vec::new(),
             capability: given.capability,
             users: Users::choose(given.user.as_deref(), given.many_users)?,
             screen: given.screen,

@@ -23,12 +23,15 @@ list! {
     caller::base::legacy { LegacyFields }
     caller::coding { CodingName }
     caller::http { RequestFields }
+    caller::identity { OriginFields }
     caller::step { CallAnswer, CallCompletion, CallStep, SealedFields }
     caller::task { SealedSecretsFields, TaskFields }
     fault { FaultName, InterruptionFields, SettingNames }
     offer { BindingFields, EvidenceFields, OfferFields, RoleName }
     outcome { AcceptedFields, AuthenticationFields, ExecutionName, StageName }
     peer { AssuranceName, PeerFields }
+    receipt { ReceiptFields }
+    receipt::content { ContentName }
     sealed::http { AppRequestFields, InnerResponseFields }
     shape::values { HeaderFields }
 }
@@ -50,8 +53,11 @@ list! {
 
 #[cfg(feature = "revocation")]
 list! {
-    /// What a language with revocation needs.
+    /// What a language needs to revoke credentials, and to check chains and receipts offline.
     revocation_shapes:
+    audit { FactsFields, ReceiptOutcomeName }
+    audit::lineage { LinkFields, ParentFields }
+    bridge::audit { ReceiptCheckFields }
     bridge::revocation { ChainCheckFields, RevocationError, RevokeFields }
     bridge::revocation { SnapshotFields, StatementFields }
 }

@@ -18,7 +18,9 @@ macro_rules! every {
 #[test]
 #[cfg(feature = "callee")]
 fn the_shared_lists_of_names_are_the_cores() {
+    use crate::audit::Check;
     use crate::callee::CallerAttestation;
+    use crate::receipt::Content;
 
     let too_large = canonicalize(&[b' '; MAX_MESSAGE_BYTES + 1]).unwrap_err();
     let malformed = canonicalize(b"{").unwrap_err();
@@ -30,12 +32,16 @@ fn the_shared_lists_of_names_are_the_cores() {
     let faults = every!(JsonFault: TooLarge, TooDeep, InvalidUtf8, Syntax, NotAnInteger,
         UnsafeInteger, LoneSurrogate, DuplicateKey);
     let attestations = every!(CallerAttestation: NotOffered, SoftwareOnly, Hardware(String::new()));
+    let contents = every!(Content: Payload, Request, Output, Response, Body);
+    let checks = every!(Check: Format, Signer, Signature, Chain, Proof, Content);
 
     let ours = json!({
         "execution": every!(Execution: NotStarted, Unknown).map(Execution::as_str),
         "assurance": every!(Assurance: None, Pinned, Hardware).map(Assurance::as_str),
         "stage": every!(Stage: Authentication, Admission, Duplicate, Handler).map(Stage::as_str),
-        "role": every!(Role: Callee, Caller).map(Role::as_str),
+        "role": every!(Role: Callee, Caller, Signer).map(Role::as_str),
+        "receipt_content": contents.map(Content::as_str),
+        "receipt_check": checks.map(Check::as_str),
         "caller_attestation": attestations.map(|attestation| attestation.as_str()),
         "call_reason": Reason::ALL.iter().map(|reason| reason.as_str()).collect::<Vec<_>>(),
         "invalid_json_reason": faults.map(JsonFault::as_str),
@@ -177,4 +183,18 @@ fn a_location_is_resolved_as_a_client_would_resolve_it() {
     ] {
         assert_eq!(below(location).as_deref(), expected);
     }
+}
+
+#[test]
+#[cfg(all(feature = "callee", feature = "url"))]
+fn an_upstream_may_mix_the_public_origin_into_its_location() {
+    let below = |location: &str, origin| {
+        super::relay::upstream_location(location.as_bytes(), "http://up:81/app", "/x", origin)
+    };
+    let origin = Some("https://a.test");
+    for location in ["https://up:81/app/dir/", "https://a.test/app/dir/"] {
+        assert_eq!(below(location, origin).as_deref(), Some("/dir/"));
+        assert_eq!(below(location, None), None);
+    }
+    assert_eq!(below("https://a.test/dir/", origin), None);
 }

@@ -20,6 +20,7 @@ enum Awaiting {
 }
 
 /// Where an admission stands after a transition.
+#[expect(clippy::large_enum_variant, reason = "it is returned, and never kept")]
 pub(super) enum Decision {
     /// The host must carry out this step.
     Ask(Admission, Step),
@@ -42,9 +43,11 @@ impl Admission {
         settings: &Settings,
     ) -> Decision {
         settings
+            .shared
             .known_chains
             .remember(&request.signed_chain, &grant);
         let options = &settings.options;
+        let offer = check_user(request, settings).and(offer);
         match offer.and_then(|offer| attestation::appraise(offer, options, request.arrived)) {
             Ok(Appraisal::Done(attestation)) => apply_policy(request, attestation, settings),
             Ok(Appraisal::AskHost(offer)) => {
@@ -77,6 +80,16 @@ impl Admission {
             },
         }
     }
+}
+
+fn check_user(request: &Authenticated, settings: &Settings) -> Result<(), Denial> {
+    let (options, chain) = (&settings.options, &request.intent.chain);
+    settings.shared.check_not_refused(chain)?;
+    let Some(rate) = options.rate else {
+        return Ok(());
+    };
+    let now = options.clock.now().ok_or_else(denial::clock_failed)?;
+    settings.shared.rates.count(rate, chain, now.monotonic)
 }
 
 /// The capabilities in the answer of a function of the host's, or else its refusal.
@@ -137,11 +150,15 @@ impl Admitted {
         Err(denial::SCOPE_NOT_PERMITTED.because(why))
     }
 
-    /// Takes the host's answer to a `Screen` step.
-    pub(super) fn require_further(&self, answer: Answer) -> Result<(), Denial> {
+    pub(super) fn require_further(&self, capability: &str) -> Result<(), Denial> {
         let what = "the further capability that this request needs, as it was sent or in another \
             spelling that a router takes for the same route";
-        (named_capabilities(answer)?.iter()).try_for_each(|name| self.require(name, what))
+        self.require(capability, what)
+    }
+
+    /// Takes the host's answer to a `Screen` step.
+    pub(super) fn require_screened(&self, answer: Answer) -> Result<(), Denial> {
+        (named_capabilities(answer)?.iter()).try_for_each(|name| self.require_further(name))
     }
 
     pub(super) fn into_task(
@@ -157,6 +174,7 @@ impl Admitted {
             unverified_message,
             sealed: false,
             http: None,
+            identity: None,
         }
     }
 

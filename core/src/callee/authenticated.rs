@@ -5,14 +5,16 @@ use std::time::Duration;
 use super::challenge::Challenge;
 use super::known_chains::SignedChain;
 use crate::credential::Chain;
-use crate::keys::ChannelKey;
+use crate::keys::{ChannelKey, VerifyingKey};
 
 /// The chain that a request presents, and what it asks for. Only their shape has been checked.
 pub(super) struct Intent {
     pub(super) chain: Chain,
+    pub(super) user: VerifyingKey,
     pub(super) capability: String,
     pub(super) record_id: String,
     pub(super) parent_record_hash: Option<String>,
+    pub(super) parent_request_sha256: Option<[u8; 32]>,
 }
 
 /// A request whose chain, challenge and holder proof have verified. It may still be a copy.

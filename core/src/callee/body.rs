@@ -76,8 +76,12 @@ impl Body {
 
     /// Call this when a reader has run out of bytes.
     pub(super) fn why_stopped(&mut self) -> Stop {
+        if self.position < self.latest.len() {
+            return Stop::OverLimit;
+        }
+        // No budget counts these, and the next may be long in coming.
+        (self.latest, self.position) = (Vec::new(), 0);
         match self.status {
-            _ if self.position < self.latest.len() => Stop::OverLimit,
             Status::Ended => Stop::Ended,
             Status::Broken => Stop::Broken,
             Status::Open => self.time_left().map_or(Stop::Broken, Stop::NeedMore),

@@ -13,16 +13,28 @@ pub(super) fn verify(chain: &Chain, settings: &Settings, now: u64) -> Result<Sig
         &settings.options.trusted_issuers,
         settings.options.max_depth,
     );
-    let signed = settings.known_chains.verify(chain, roots, max_depth, now)?;
+    let signed = settings
+        .shared
+        .known_chains
+        .verify(chain, roots, max_depth, now)?;
     check_revocation(chain, settings, now)?;
     Ok(signed)
 }
 
-/// Checks that no credential of a verified chain has expired or been revoked since.
-pub(super) fn verify_again(chain: &Chain, settings: &Settings) -> Result<(), Denial> {
+/// Checks that no credential of a verified chain has expired or been revoked since. Returns the
+/// Unix second of that check.
+pub(super) fn verify_again(chain: &Chain, settings: &Settings) -> Result<u64, Denial> {
     let now = now(settings)?;
     chain.verify_validity(now)?;
     require_snapshot(settings)?;
+    check_revocation(chain, settings, now)?;
+    Ok(now)
+}
+
+/// Checks the last credential of a chain whose others have verified.
+pub(super) fn verify_leaf(chain: &Chain, settings: &Settings) -> Result<(), Denial> {
+    let now = now(settings)?;
+    chain.verify_leaf(settings.options.max_depth, now)?;
     check_revocation(chain, settings, now)
 }
 
@@ -40,7 +52,7 @@ pub(super) fn verify_after_refresh(
 /// Refuses if every task would be denied for want of a good snapshot.
 pub(super) fn check_snapshot(settings: &Settings) -> Result<(), Denial> {
     require_snapshot(settings)?;
-    let snapshot = lock(&settings.revocations).clone();
+    let snapshot = lock(&settings.shared.revocations).clone();
     let (now, limit) = (now(settings)?, settings.options.max_revocation_staleness);
     Ok(revocation::check_age(
         snapshot.as_ref(),
@@ -50,7 +62,7 @@ pub(super) fn check_snapshot(settings: &Settings) -> Result<(), Denial> {
 }
 
 fn require_snapshot(settings: &Settings) -> Result<(), Denial> {
-    match settings.options.ask_for_revocations && lock(&settings.revocations).is_none() {
+    match settings.options.ask_for_revocations && lock(&settings.shared.revocations).is_none() {
         true => Err(revocations_unavailable()),
         false => Ok(()),
     }
@@ -67,7 +79,7 @@ pub(super) fn revocations_unavailable() -> Denial {
 }
 
 fn check_revocation(chain: &Chain, settings: &Settings, now: u64) -> Result<(), Denial> {
-    let snapshot = lock(&settings.revocations).clone();
+    let snapshot = lock(&settings.shared.revocations).clone();
     let max_staleness = settings.options.max_revocation_staleness;
     Ok(revocation::judge(
         chain,

@@ -10,27 +10,45 @@ use super::handshake::Handshake;
 use super::health::Health;
 use super::http::{Profile, Route};
 use super::journal::Journal;
+use super::lobby::{self, Seat};
 use super::step::Next;
-use super::{Answer, DeliveryRecord, Notice, RequestHead, Settings, Step, base, sealed};
+use super::terms::Renewal;
+use super::{Answer, DeliveryRecord, Notice, RequestHead, Settings, Step, base, sealed, store};
 use crate::process::Process;
+use crate::receipt::Receipt;
 
 /// One request on its way to a response. Dropping it midway is safe: its task is then never run
 /// again, and its copies are told so.
 pub struct Delivery {
     context: Context,
     state: State,
+    /// Present once a task has begun to read.
+    seat: Option<Seat<State>>,
     is_task: bool,
     process: Process,
 }
 
-enum State {
+pub(super) enum State {
     Handshake(Handshake),
+    Renewal(Renewal),
     Health(Health),
     /// The host's latest revocations, before a task is read.
     Revocations(Profile),
     Base(base::State),
     Sealed(sealed::State),
+    /// A task's state is there while it reads, until its sender is known.
+    InLobby,
     Over,
+}
+
+impl State {
+    fn is_reading_from_stranger(&self) -> bool {
+        match self {
+            Self::Base(state) => state.is_reading_from_stranger(),
+            Self::Sealed(state) => state.is_reading_from_stranger(),
+            _ => false,
+        }
+    }
 }
 
 impl Delivery {
@@ -49,6 +67,9 @@ impl Delivery {
             Ok(Route::Handshake { nonce }) => {
                 Handshake::start(nonce, settings).map(State::Handshake)
             }
+            Ok(Route::Renewal { callee, fresh }) => {
+                Renewal::start(callee, fresh, settings).map(State::Renewal)
+            }
             Ok(Route::Health) => Health::start(settings).map(State::Health),
             Ok(Route::Task(profile)) if settings.options.ask_for_revocations => {
                 Next::Ask(State::Revocations(profile), Step::REFRESH_REVOCATIONS)
@@ -61,6 +82,7 @@ impl Delivery {
         let mut delivery = Self {
             context,
             state: State::Over,
+            seat: None,
             is_task,
             process: Process::current(),
         };
@@ -75,14 +97,17 @@ impl Delivery {
         if !self.process.is_current() {
             return Step::Abort;
         }
+        let state = self.take_state(&answer);
         let cx = &mut self.context;
-        let next = match mem::replace(&mut self.state, State::Over) {
+        let next = match state {
             State::Handshake(state) => state.advance(answer, &cx.settings).map(State::Handshake),
+            State::Renewal(state) => state.advance(answer, &cx.settings).map(State::Renewal),
             State::Health(state) => state.advance(answer, &cx.settings).map(State::Health),
             // If this refresh failed, the one before the handler starts decides.
             State::Revocations(profile) => cx.start_task(profile),
             State::Base(state) => state.advance(answer, cx).map(State::Base),
             State::Sealed(state) => state.advance(answer, cx).map(State::Sealed),
+            State::InLobby => Next::Refuse(lobby::displaced()),
             State::Over => return Step::Abort,
         };
         self.follow(next)
@@ -93,6 +118,12 @@ impl Delivery {
         (self.is_task).then(|| self.context.journal.record(&self.context.settings))
     }
 
+    /// The agent's own copy of the receipt that it signed, if any. It has no salts. Ask for it after
+    /// the last step.
+    pub fn take_receipt(&mut self) -> Option<Receipt> {
+        self.context.journal.receipt.take()
+    }
+
     /// Ask for this after the last step, and log it.
     pub fn take_notice(&mut self) -> Option<Notice> {
         self.context.journal.take_notice(&self.context.settings)
@@ -100,27 +131,50 @@ impl Delivery {
 
     /// How much of a request is held, to be parsed once it has ended.
     pub(crate) fn unparsed_bytes(&self) -> usize {
-        match &self.state {
-            State::Base(state) => state.unparsed_bytes(),
+        match (&self.state, &self.seat) {
+            (State::InLobby, Some(seat)) => seat.received as usize,
             _ => 0,
         }
     }
 
     /// Lets another task start while this one's handler goes on. It is for a host whose limit
     /// stands for its threads, once the handler has given its thread back.
-    pub(crate) fn end_turn(&mut self) {
+    pub fn end_turn(&mut self) {
         self.context.turn = None;
+    }
+
+    /// It is still `InLobby` if the lobby has dropped it.
+    fn take_state(&mut self, answer: &Answer) -> State {
+        let state = mem::replace(&mut self.state, State::Over);
+        let Some(seat) = &mut self.seat else {
+            return state;
+        };
+        if let Answer::Bytes(bytes) = answer {
+            seat.received += bytes.len() as u64;
+        }
+        seat.take().unwrap_or(state)
+    }
+
+    fn keep_state(&mut self, state: State) {
+        if state.is_reading_from_stranger() {
+            let lobby = &self.context.settings.shared.lobby;
+            self.seat.get_or_insert_with(|| lobby.enter()).leave(state);
+            self.state = State::InLobby;
+        } else {
+            self.state = state;
+        }
     }
 
     fn follow(&mut self, next: Next<State>) -> Step {
         let cx = &mut self.context;
         match next {
             Next::Ask(state, step) => {
-                self.state = state;
-                match (step, &cx.settings.memory) {
+                self.keep_state(state);
+                match (step, &self.context.settings.shared.memory) {
                     // The memory store does no I/O, so the host need not hear of it.
                     (Step::Store(command, _), Some(memory)) => {
                         let reply = memory.execute(&command);
+                        store::wipe_proposal(command);
                         self.advance(Answer::Stored(reply))
                     }
                     (step, _) => step,

@@ -28,6 +28,8 @@ pub(super) const SEALED_CHANNEL_ERROR: Code = Code("SEALED_CHANNEL_ERROR", 500);
 pub(super) const REQUEST_REPLAYED: Code = Code("REQUEST_REPLAYED", 409);
 pub(super) const STORE_UNAVAILABLE: Code = Code("REPLAY_STORE_UNAVAILABLE", 503);
 pub(super) const CALLEE_BUSY: Code = Code("CALLEE_BUSY", 503);
+pub(super) const RATE_LIMITED: Code = Code("RATE_LIMITED", 429);
+pub(super) const USER_NOT_SERVED: Code = Code("USER_NOT_SERVED", 403);
 pub(super) const POLICY_FAILED: Code = Code("POLICY_FAILED", 500);
 pub(super) const HANDLER_FAILED: Code = Code("HANDLER_FAILED", 500);
 pub(super) const INTERNAL_ERROR: Code = Code("INTERNAL_ERROR", 500);
@@ -37,7 +39,7 @@ pub(super) const SEALED_CALL_REQUIRED: Code = Code("SEALED_CALL_REQUIRED", 403);
 pub(super) const WRONG_KIND_OF_TASK: Code = Code("WRONG_KIND_OF_TASK", 400);
 pub(super) const PAYLOAD_TOO_LARGE: Code = Code("PAYLOAD_TOO_LARGE", 413);
 pub(super) const SEALED_CHANNEL_ERROR_400: Code = Code("SEALED_CHANNEL_ERROR", 400);
-pub(super) const USER_NOT_SERVED: Code = Code("USER_NOT_SERVED", 403);
+pub(super) const UPSTREAM_FAILED: Code = Code("UPSTREAM_FAILED", 502);
 pub(super) const AMBIGUOUS_REQUEST: Code = Code("AMBIGUOUS_REQUEST", 400);
 pub(super) const PUSH_NOTIFICATIONS_REFUSED: Code = Code("PUSH_NOTIFICATIONS_REFUSED", 403);
 
@@ -97,6 +99,8 @@ pub(super) enum Cause {
     UnusableResult(String),
     /// The request was made for a key or a challenge that is not this callee's.
     UnknownHandshake,
+    /// A limit on callers with no credential was reached. This says which.
+    Overload(&'static str),
 }
 
 impl Denial {
@@ -137,6 +141,11 @@ impl Denial {
 
     pub(super) fn of_unknown_handshake(self) -> Self {
         let cause = Some(Cause::UnknownHandshake);
+        Self { cause, ..self }
+    }
+
+    pub(super) fn of_overload(self, warning: &'static str) -> Self {
+        let cause = Some(Cause::Overload(warning));
         Self { cause, ..self }
     }
 

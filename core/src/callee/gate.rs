@@ -35,7 +35,11 @@ enum Awaiting {
 pub(super) enum Passage {
     Paused(Gate, Step),
     /// The handler may start now. The turn, if there is one, lasts until it is dropped.
-    Open(Option<Place>),
+    Open {
+        turn: Option<Place>,
+        /// The Unix second at which the chain was found to hold.
+        checked_at: u64,
+    },
     Refused(Denial),
 }
 
@@ -47,7 +51,7 @@ impl Gate {
     pub(super) fn enter(request: &Authenticated, settings: &Settings) -> Passage {
         let options = &settings.options;
         let gate = Self {
-            place: (settings.queue.as_ref()).map(|queue| queue.join(&request.intent.chain)),
+            place: (settings.shared.queue.as_ref()).map(|queue| queue.join(&request.intent.chain)),
             deadline: Deadline::from_now(options.queue_timeout, Arc::clone(&options.clock)).ok(),
             awaiting: Awaiting::Nothing,
         };
@@ -85,7 +89,7 @@ impl Gate {
             }
             return self.check_caller(request, settings);
         }
-        if settings.queue.as_ref().is_some_and(Queue::is_closed) {
+        if settings.shared.queue.as_ref().is_some_and(Queue::is_closed) {
             return Passage::Refused(denial::CALLEE_BUSY.because("the agent is shutting down"));
         }
         match self.deadline.as_mut().map(Deadline::check) {
@@ -108,7 +112,10 @@ impl Gate {
 
     fn open(self, request: &Authenticated, settings: &Settings) -> Passage {
         match chain::verify_again(&request.intent.chain, settings) {
-            Ok(()) => Passage::Open(self.place),
+            Ok(checked_at) => Passage::Open {
+                turn: self.place,
+                checked_at,
+            },
             Err(denial) => Passage::Refused(denial),
         }
     }

@@ -4,7 +4,9 @@ use std::fmt;
 
 use super::denial::{self, Denial};
 use super::{CalleeOptions, SealedCalls};
+use crate::encoding;
 use crate::json::MAX_MESSAGE_BYTES;
+use crate::keys::ChannelPublicKey;
 use crate::message::{HANDSHAKE_PATH, LEGACY_TASK_PATH, SEALED_PATH, TASK_PATH};
 use crate::response::Reply;
 use crate::shape::values::{Bytes, HeaderFields};
@@ -63,6 +65,10 @@ pub(super) enum Route {
     Handshake {
         nonce: String,
     },
+    Renewal {
+        callee: ChannelPublicKey,
+        fresh: ChannelPublicKey,
+    },
     Task(Profile),
     Health,
     /// One of a gateway's public paths.
@@ -94,13 +100,18 @@ impl RequestHead<'_> {
         if let Some(route) = options.gateway.as_ref().and_then(|app| app.route(self)) {
             return Ok(route);
         }
+        let serves_sealed = options.sealed.calls != SealedCalls::Off;
         match (self.method, self.path) {
             ("GET", HANDSHAKE_PATH) => self.handshake(),
+            ("GET", SEALED_PATH) if serves_sealed => self.renewal().ok_or_else(|| {
+                let why = "the query must be `callee` and `key`, each 64 lowercase hex digits";
+                denial::BAD_REQUEST.because(why)
+            }),
             ("GET" | "HEAD", path) if options.health_path.as_deref() == Some(path) => {
                 Ok(Route::Health)
             }
             ("OPTIONS", HANDSHAKE_PATH | TASK_PATH | LEGACY_TASK_PATH) => Ok(PREFLIGHT),
-            ("OPTIONS", SEALED_PATH) if options.sealed.calls != SealedCalls::Off => Ok(PREFLIGHT),
+            ("OPTIONS", SEALED_PATH) if serves_sealed => Ok(PREFLIGHT),
             _ => Err(denial::NOT_FOUND.because("this agent serves no such path")),
         }
     }
@@ -127,6 +138,18 @@ impl RequestHead<'_> {
             .ok_or_else(|| {
                 denial::BAD_REQUEST.because("the query must be one nonce of 1 to 256 characters")
             })
+    }
+
+    fn renewal(&self) -> Option<Route> {
+        let pairs: Vec<_> = form_urlencoded::parse(self.query.as_bytes())
+            .take(3)
+            .collect();
+        let key = |wanted: &str| {
+            let (_, hex) = pairs.iter().find(|(name, _)| name == wanted)?;
+            encoding::from_lowercase_hex(hex).map(ChannelPublicKey)
+        };
+        let (callee, fresh) = (key("callee")?, key("key")?);
+        (pairs.len() == 2).then_some(Route::Renewal { callee, fresh })
     }
 
     fn task(&self, profile: Profile) -> Result<Route, Denial> {

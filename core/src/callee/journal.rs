@@ -1,5 +1,7 @@
 //! What a delivery tells its operator: how it ended, and what went wrong on the agent's side.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -9,7 +11,12 @@ use super::denial::{Cause, Denial};
 use crate::clock::Timestamp;
 use crate::keys::VerifyingKey;
 use crate::outcome::{Stage, StageName};
+use crate::process::lock;
+use crate::receipt::Receipt;
 use crate::shape::values::Timespan;
+
+/// How often a warning that anyone can provoke is given.
+pub(crate) const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 const FORKED: &str = "this callee was made before the process forked, so its memory store refuses \
     every call. Do not preload the app, and give several workers one channel key, one challenge \
@@ -47,12 +54,22 @@ shape! {
         pub code: Option<String>,
         /// The leaf's subject.
         pub subject: Option<VerifyingKey> as Option<String>,
+        /// On whose behalf it called.
+        pub user: Option<VerifyingKey> as Option<String>,
+        /// The leaf's ID. Its issuer chose it, so escape it.
+        pub credential_id: Option<String>,
         /// The capability asked for. It is the caller's text, so escape it.
         pub capability: Option<String>,
         /// The caller's name for the provenance record. Escape that too.
         pub record_id: Option<String>,
         /// The digest that the caller's outcome has.
         pub request_sha256: Option<[u8; 32]> as Option<String>,
+        /// The digest of the request that led to this one, in the caller's word.
+        pub parent_request_sha256: Option<[u8; 32]> as Option<String>,
+        /// The method, if the task is an HTTP request.
+        pub http_method: Option<String>,
+        /// The status of its response, if it got one.
+        pub http_status: Option<u16>,
         /// From the request's headers until now.
         pub duration: Duration as Timespan,
     }
@@ -66,10 +83,28 @@ pub enum Notice {
     UnusableResult(String),
     /// A likely mistake in how the agent is run. Each callee gives advice once.
     Advice(&'static str),
+    /// Requests are being refused for load. Each callee says so once a minute for each limit.
+    Overload(&'static str),
+}
+
+/// When each warning was last given, on the monotonic clock.
+#[derive(Default)]
+pub(super) struct Warnings(Mutex<BTreeMap<&'static str, Duration>>);
+
+impl Warnings {
+    fn give(&self, warning: &'static str, now: Duration) -> Option<Notice> {
+        let mut given = lock(&self.0);
+        if (given.get(warning)).is_some_and(|last| now.saturating_sub(*last) < WARNING_INTERVAL) {
+            return None;
+        }
+        given.insert(warning, now);
+        Some(Notice::Overload(warning))
+    }
 }
 
 pub(super) struct Journal {
     pub(super) record: DeliveryRecord,
+    pub(super) receipt: Option<Receipt>,
     cause: Option<Cause>,
     began: Option<Timestamp>,
 }
@@ -81,22 +116,31 @@ impl Journal {
             stage: None,
             code: None,
             subject: None,
+            user: None,
+            credential_id: None,
             capability: None,
             record_id: None,
             request_sha256: None,
+            parent_request_sha256: None,
+            http_method: None,
+            http_status: None,
             duration: Duration::ZERO,
         };
         Self {
             record,
+            receipt: None,
             cause: None,
             began: settings.options.clock.now(),
         }
     }
 
     pub(super) fn identify(&mut self, request: &Authenticated) {
-        self.record.subject = Some(request.intent.chain.leaf().subject);
-        self.record.capability = Some(request.intent.capability.clone());
-        self.record.record_id = Some(request.intent.record_id.clone());
+        let (intent, leaf) = (&request.intent, request.intent.chain.leaf());
+        (self.record.subject, self.record.user) = (Some(leaf.subject), Some(intent.user));
+        self.record.credential_id = Some(leaf.credential_id.clone());
+        self.record.parent_request_sha256 = intent.parent_request_sha256;
+        self.record.capability = Some(intent.capability.clone());
+        self.record.record_id = Some(intent.record_id.clone());
     }
 
     pub(super) fn set(&mut self, outcome: DeliveryOutcome, stage: Option<Stage>) {
@@ -133,12 +177,17 @@ impl Journal {
         let was_refused = self.record.code.is_some();
         let advice = match self.cause.take() {
             Some(Cause::UnusableResult(why)) => return Some(Notice::UnusableResult(why)),
-            _ if settings.memory.is_none() || !was_refused => return None,
-            _ if !settings.process.is_current() => FORKED,
+            Some(Cause::Overload(warning)) => {
+                return (settings.shared.warnings)
+                    .give(warning, settings.options.clock.now()?.monotonic);
+            }
+            _ if settings.shared.memory.is_none() || !was_refused => return None,
+            _ if !settings.shared.process.is_current() => FORKED,
             Some(Cause::UnknownHandshake) => OTHER_WORKER,
             None => return None,
         };
         // Anyone can send such a request, and so could fill the log.
-        (!settings.has_advised.swap(true, Ordering::Relaxed)).then_some(Notice::Advice(advice))
+        (!settings.shared.has_advised.swap(true, Ordering::Relaxed))
+            .then_some(Notice::Advice(advice))
     }
 }

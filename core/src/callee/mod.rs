@@ -7,6 +7,7 @@
 // the order in which it uses them, are in `base` and `sealed`.
 mod admission;
 pub(crate) mod attestation;
+pub(crate) mod attester_line;
 mod authenticated;
 mod base;
 mod body;
@@ -25,25 +26,32 @@ pub(crate) mod http;
 pub(crate) mod journal;
 mod keyring;
 mod known_chains;
+mod lobby;
 mod options;
+mod prekeys;
 mod queue;
+mod rate;
 pub(crate) mod sealed;
+mod shared;
 mod shares;
+mod signer_offers;
 pub(crate) mod step;
 mod store;
 pub(crate) mod task;
+mod terms;
 
 use std::fmt;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::time::Duration;
 
 pub use attestation::{AttestationRequirement, CallerAttestation};
 pub use delivery::Delivery;
-pub use gateway::{GatewayOptions, ScreenedRequest, Users};
+pub use gateway::{GatewayOptions, Rule, ScreenedRequest, Users};
 pub use http::{HttpResponse, RequestHead};
 pub use journal::{DeliveryOutcome, DeliveryRecord, Notice};
 pub use options::{CalleeOptions, InvalidConfiguration, Policy, Store};
 pub use queue::Ticket;
+pub use rate::Rate;
 pub use sealed::{SealedCalls, SealedOptions};
 pub use step::{Answer, Step};
 pub use store::{DEFAULT_STORE_CAPACITY, MemoryStore, REDIS_SCRIPT, redis_keys};
@@ -51,88 +59,79 @@ pub use task::{Request, Task};
 
 pub use gateway::cards::{A2A_BINDING, public_card};
 
-use self::budget::Budget;
-use self::keyring::Keyring;
-use self::known_chains::KnownChains;
 use self::queue::Queue;
-use crate::crypto::{self, Secret};
-use crate::keys::{ChannelKey, ChannelPublicKey};
-use crate::process::{Process, lock};
-use crate::revocation::{InvalidRevocation, Snapshot};
+use self::shared::Shared;
+use crate::keys::{ChannelKey, ChannelPublicKey, VerifyingKey};
+use crate::process::lock;
+use crate::revocation::InvalidRevocation;
+
+/// A secret that is due earlier may arrive while a host sleeps, and a device's own sleep may stop its
+/// timers. So a host that wipes secrets looks at least this often.
+const WIPE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// An agent's endpoints. Clones share their keys and their record of requests.
 #[derive(Clone)]
 pub struct Callee(Arc<Settings>);
 
 struct Settings {
-    /// Its secrets, its store and its revocations have moved to the fields below.
+    /// Its secrets, its store and its revocations have moved to `shared`.
     options: CalleeOptions,
-    keyring: Keyring,
-    challenge_secret: Secret,
-    /// Absent when the host keeps the records.
-    memory: Option<MemoryStore>,
-    known_chains: KnownChains,
-    budget: Budget,
-    /// Absent when any number of handlers may run at once.
-    queue: Option<Queue>,
-    revocations: Mutex<Option<Snapshot>>,
-    /// The process that made the callee.
-    process: Process,
-    has_advised: AtomicBool,
+    shared: Arc<Shared>,
 }
 
 impl Callee {
     /// Checks the options, and makes whichever secrets they do not supply.
     pub fn new(mut options: CalleeOptions) -> Result<Self, InvalidConfiguration> {
-        options.settle_gateway()?;
-        options.check()?;
-        let key = options
-            .channel_key
-            .take()
-            .map_or_else(ChannelKey::generate, Ok)?;
-        let keyring = Keyring::new(key, std::mem::take(&mut options.previous_channel_keys));
-        let challenge_secret = match options.challenge_secret.take() {
-            Some(supplied) => crypto::derive_key(None, &[&supplied], challenge::DOMAIN),
-            None => crypto::random()?,
-        };
-        let memory = match options.store.take() {
-            None => Some(MemoryStore::new(Arc::clone(&options.clock))),
-            Some(Store::Memory(store)) => Some(store),
-            Some(Store::Host) => None,
-        };
-        let now = options.clock.now().map_or(0, |now| now.unix.as_secs());
-        let revocations = (options.revocations.take())
-            .map(|snapshot| snapshot.received_at(now))
-            .transpose()
-            .map_err(|error| InvalidConfiguration(error.to_string().into()))?;
-        Ok(Self(Arc::new(Settings {
-            keyring,
-            challenge_secret,
-            memory,
-            known_chains: KnownChains::default(),
-            budget: Budget::new(options.payload_budget),
-            queue: options.max_concurrent_tasks.map(Queue::new),
-            revocations: Mutex::new(revocations),
-            process: Process::current(),
-            has_advised: AtomicBool::new(false),
-            options,
-        })))
+        options.settle()?;
+        let shared = Arc::new(Shared::new(&mut options)?);
+        Ok(Self(Arc::new(Settings { options, shared })))
+    }
+
+    /// A callee with new options that carries on from this one, so that no call is lost. The two
+    /// share their keys, their record of requests, their revocations and all that counts towards a
+    /// limit. A delivery keeps the options under which it began, but a refused user's streams end.
+    ///
+    /// Another channel key is [rotated](Self::rotate_key) in. The store, the challenges and the
+    /// limits on tasks in progress cannot change. After an error, nothing has changed.
+    pub fn reconfigured(&self, mut options: CalleeOptions) -> Result<Self, InvalidConfiguration> {
+        options.settle()?;
+        let shared = Arc::clone(&self.0.shared);
+        shared.carry_on(&self.0.options, &mut options)?;
+        Ok(Self(Arc::new(Settings { options, shared })))
     }
 
     /// The key that handshakes offer now.
     pub fn public_key(&self) -> ChannelPublicKey {
-        self.0.keyring.current()
+        self.0.shared.keyring.current().public
+    }
+
+    /// The key that signs receipts now, for auditors to pin. It follows from the channel key.
+    pub fn signer(&self) -> VerifyingKey {
+        self.0.shared.keyring.current().signer_key()
     }
 
     /// Offers `key` from now on. Calls that began under the old key are served until their
     /// challenges expire.
     pub fn rotate_key(&self, key: ChannelKey) {
         let options = &self.0.options;
-        // A handshake that is under way may still issue a challenge under the old key, so that key
-        // is kept for longer than one challenge lasts.
-        self.0
-            .keyring
-            .rotate(key, options.challenge_lifetime * 2, &options.clock);
+        (self.0.shared.keyring).rotate(key, options.challenge_seconds(), &options.clock);
+    }
+
+    /// Wipes the prekeys and rotated keys whose time is over, and says when to call this again.
+    /// **Forward secrecy in an idle process rests on that.** After `None`, call it again after each
+    /// step of a delivery, until it names a time.
+    pub fn wipe_expired(&self) -> Option<Duration> {
+        let settings = &self.0;
+        let times = [
+            settings.shared.prekeys.wipe_expired(),
+            settings.shared.keyring.wipe_expired(),
+            settings
+                .shared
+                .memory
+                .as_ref()
+                .and_then(MemoryStore::wipe_expired),
+        ];
+        (times.into_iter().flatten().min()).map(|time| time.min(WIPE_INTERVAL))
     }
 
     /// Adds the statements of a newer snapshot. Those that were known stay, so an older or emptied
@@ -140,9 +139,9 @@ impl Callee {
     pub fn update_revocations(&self, snapshot: &[u8]) -> Result<(), InvalidRevocation> {
         let now = (self.0.options.clock.now()).map_or(0, |now| now.unix.as_secs());
         // Signatures are checked outside the lock, which every task takes.
-        let known = lock(&self.0.revocations).clone().unwrap_or_default();
+        let known = lock(&self.0.shared.revocations).clone().unwrap_or_default();
         let latest = known.update(snapshot, now)?;
-        let mut held = lock(&self.0.revocations);
+        let mut held = lock(&self.0.shared.revocations);
         *held = Some(match &*held {
             Some(held) if *held != known => held.merge(&latest),
             _ => latest,
@@ -153,19 +152,22 @@ impl Callee {
     /// For a shutdown: from now on, a task that has no turn is denied, so that its caller may
     /// safely try another agent.
     pub fn stop_queueing(&self) {
-        if let Some(queue) = &self.0.queue {
+        if let Some(queue) = &self.0.shared.queue {
             queue.close();
         }
     }
 
-    /// The waiting tasks that can go on. Look after each step and after dropping a delivery,
-    /// and end their [`Step::Wait`].
+    /// The waiting tasks and handshakes that can go on. Look after each step and after dropping a
+    /// delivery, and end their [`Step::Wait`].
     pub fn due_tickets(&self) -> Vec<Ticket> {
-        self.0.queue.as_ref().map(Queue::due).unwrap_or_default()
+        let mut due = self.0.shared.attester_line.due();
+        due.extend(self.0.shared.queue.iter().flat_map(Queue::due));
+        due
     }
 
     /// Starts on an HTTP request whose body has not been read.
     pub fn receive(&self, head: &RequestHead<'_>) -> (Delivery, Step) {
+        self.0.shared.prekeys.wipe_expired();
         Delivery::start(Arc::clone(&self.0), head)
     }
 }

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use super::http::is_free_path;
 use super::{AttestationRequirement, DEFAULT_STORE_CAPACITY, MemoryStore, budget, store};
-use crate::clock::{Clock, MAX_TIMEOUT, check_lifetime, check_long_lifetime};
+use crate::clock::{Clock, check_lifetime, check_long_lifetime};
 use crate::failure::InvalidInput;
 use crate::keys::{ChannelKey, VerifyingKey};
 use crate::revocation::Snapshot;
@@ -44,6 +44,10 @@ pub struct CalleeOptions {
     pub clock: Arc<dyn Clock>,
     /// The greatest `depth` that a credential may have: 8.
     pub max_depth: u64,
+    /// Keys whose calls are denied, with those of every key that they have delegated to: none.
+    pub refused_users: Vec<VerifyingKey>,
+    /// How often each user may call: without limit.
+    pub rate: Option<super::Rate>,
     /// Whether the host gives evidence at each [`Step::Attest`](super::Step::Attest). If not,
     /// offers are software-only.
     pub attest: bool,
@@ -58,7 +62,8 @@ pub struct CalleeOptions {
     pub previous_channel_keys: Vec<ChannelKey>,
     /// The secret, of 32 to 1,024 bytes, that every worker shares; a fresh one if absent.
     pub challenge_secret: Option<Zeroizing<Vec<u8>>>,
-    /// How long a challenge, and with it a record, lasts: 60 seconds.
+    /// How long a challenge, and with it a record, lasts: 60 seconds. Each prekey is offered for five
+    /// times as long, but for 5 minutes at most.
     pub challenge_lifetime: Duration,
     /// Where records are kept; in memory if absent.
     pub store: Option<Store>,
@@ -71,12 +76,14 @@ pub struct CalleeOptions {
     /// How many handlers may run at once. Other tasks wait, and subjects take turns. If absent,
     /// only `payload_budget` bounds them.
     pub max_concurrent_tasks: Option<u64>,
+    /// How many of those turns a chain's first subject may hold, with all its delegates.
+    pub(crate) max_tasks_of_subject: Option<u64>,
     /// How long a task may wait for its turn: 25 seconds, so that a caller with the default
     /// timeout hears that it never started.
     pub queue_timeout: Duration,
     /// The bytes that the payloads of all tasks in progress may take, running or waiting: 256 MiB.
     /// Subjects share it as they share the store, but each has room for one largest payload. The
-    /// rest of those tasks may take as much again.
+    /// rest of those tasks may take as much again, and requests whose sender is not yet known a quarter.
     pub payload_budget: u64,
     /// What has been revoked so far: nothing. See
     /// [`Callee::update_revocations`](super::Callee::update_revocations).
@@ -107,6 +114,8 @@ impl CalleeOptions {
             policy,
             clock,
             max_depth: crate::revocation::DEFAULT_MAX_DEPTH,
+            refused_users: Vec::new(),
+            rate: None,
             attest: false,
             require_caller_attestation: None,
             caller_trust: None,
@@ -119,6 +128,7 @@ impl CalleeOptions {
             duplicate_wait: Duration::from_secs(10),
             read_timeout: Duration::from_secs(10),
             max_concurrent_tasks: None,
+            max_tasks_of_subject: None,
             queue_timeout: Duration::from_secs(25),
             payload_budget: budget::DEFAULT_BYTES,
             revocations: None,
@@ -139,10 +149,15 @@ impl CalleeOptions {
         self.sealed.max_payload_bytes = 16 << 20;
     }
 
-    /// Sets the limits for a host that runs each handler on one of so many threads. A burst then
-    /// waits for them for as long as any base call can.
-    pub(crate) fn fit_threads(&mut self, threads: u64) {
-        (self.max_concurrent_tasks, self.queue_timeout) = (Some(threads), MAX_TIMEOUT);
+    /// Sets the limits for a host that runs each handler on one of so many threads. A stream
+    /// may keep its thread for hours, so no subject gets more than a quarter of them.
+    pub fn fit_threads(&mut self, threads: u64) {
+        (self.max_concurrent_tasks, self.max_tasks_of_subject) = (Some(threads), Some(threads / 4));
+    }
+
+    /// A store counts whole seconds.
+    pub(super) fn challenge_seconds(&self) -> u64 {
+        self.challenge_lifetime.as_millis().div_ceil(1000) as u64
     }
 
     pub(super) fn caller_requirement(&self) -> AttestationRequirement {
@@ -152,7 +167,13 @@ impl CalleeOptions {
         })
     }
 
-    pub(super) fn settle_gateway(&mut self) -> Result<(), InvalidConfiguration> {
+    /// Fills in what follows from other options, and checks them all.
+    pub(super) fn settle(&mut self) -> Result<(), InvalidConfiguration> {
+        self.settle_gateway()?;
+        self.check()
+    }
+
+    fn settle_gateway(&mut self) -> Result<(), InvalidConfiguration> {
         let Some(gateway) = &mut self.gateway else {
             return Ok(());
         };
@@ -162,11 +183,12 @@ impl CalleeOptions {
         }
         if let Policy::Capabilities(served) = &mut self.policy {
             served.push(gateway.capability.clone());
+            served.extend(gateway.rules.iter().map(|rule| rule.capability.clone()));
         }
         gateway.settle()
     }
 
-    pub(super) fn check(&self) -> Result<(), InvalidConfiguration> {
+    fn check(&self) -> Result<(), InvalidConfiguration> {
         check_lifetime("the challenge lifetime", self.challenge_lifetime)?;
         check_lifetime("the duplicate wait", self.duplicate_wait)?;
         check_lifetime("the read timeout", self.read_timeout)?;
@@ -203,6 +225,10 @@ impl CalleeOptions {
             (
                 !store::CAPACITIES.contains(&self.store_capacity),
                 "the store capacity must be from 4 KiB to 1 TiB",
+            ),
+            (
+                self.rate.is_some_and(|rate| !rate.is_valid()),
+                "a rate is at least 1 call in a period of at most a year, for users at a depth of at least 1",
             ),
             (
                 self.max_concurrent_tasks == Some(0),

@@ -5,14 +5,25 @@
 //! subject that delegates to keys of its own only divides the share that it had.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::shares;
 use crate::credential::Chain;
 use crate::process::lock;
 
-/// Names a waiting task to its host. It is never used twice by one callee.
+/// Names a waiting task or handshake to its host. It is never used twice by one callee.
 pub type Ticket = u64;
+
+/// One callee's source of tickets, which rise from 1.
+#[derive(Clone, Default)]
+pub(super) struct Tickets(Arc<AtomicU64>);
+
+impl Tickets {
+    pub(super) fn next(&self) -> Ticket {
+        self.0.fetch_add(1, Ordering::Relaxed) + 1
+    }
+}
 
 /// A chain's subjects, and then `None` for the last one's own tasks.
 type Path = Arc<[Option<[u8; 32]>]>;
@@ -29,13 +40,15 @@ pub(super) struct Place {
 #[derive(Default)]
 struct Turns {
     limit: u64,
+    /// For each branch of the root.
+    limit_of_subject: Option<u64>,
     is_closed: bool,
     root: Branch,
     waiting: BTreeMap<Ticket, Path>,
     /// Those that have a turn, and have not looked yet.
     due: BTreeSet<Ticket>,
     /// Counts arrivals and starts, and so orders them.
-    events: u64,
+    events: Tickets,
 }
 
 #[derive(Default)]
@@ -48,9 +61,11 @@ struct Branch {
 }
 
 impl Queue {
-    pub(super) fn new(limit: u64) -> Self {
+    pub(super) fn new(limit: u64, limit_of_subject: Option<u64>, events: Tickets) -> Self {
         Self(Arc::new(Mutex::new(Turns {
             limit,
+            limit_of_subject,
+            events,
             ..Turns::default()
         })))
     }
@@ -59,7 +74,7 @@ impl Queue {
         let subjects = shares::subjects(chain).into_iter();
         let path: Path = subjects.map(|key| Some(key.0)).chain([None]).collect();
         let mut turns = lock(&self.0);
-        let ticket = turns.next_event();
+        let ticket = turns.events.next();
         turns.root.update(&path, &|branch| {
             if branch.waiting.is_empty() {
                 branch.last_moved = ticket;
@@ -116,19 +131,25 @@ impl Drop for Place {
 }
 
 impl Turns {
-    fn next_event(&mut self) -> u64 {
-        self.events += 1;
-        self.events
+    /// Whether a turn is free, and some subject that waits may take it.
+    fn has_free_turn(&self) -> bool {
+        let may_take_it = |subject: &Branch| {
+            !subject.waiting.is_empty()
+                && self
+                    .limit_of_subject
+                    .is_none_or(|limit| subject.running < limit)
+        };
+        self.root.running < self.limit && self.root.below.values().any(may_take_it)
     }
 
     /// Each change frees one turn at most, or adds one task.
     fn give_turn(&mut self) {
-        let next = (self.root.running < self.limit).then(|| self.root.next_in_line());
+        let next = self.has_free_turn().then(|| self.root.next_in_line());
         let Some((ticket, path)) = next.flatten().and_then(|t| self.waiting.remove_entry(&t))
         else {
             return;
         };
-        let now = self.next_event();
+        let now = self.events.next();
         self.root.update(&path, &|branch| {
             branch.waiting.remove(&ticket);
             branch.running += 1;

@@ -11,10 +11,12 @@ use crate::keys::VerifyingKey;
 /// Deeper hops use the last one's share, so that none shrinks to nothing.
 const HOPS_WITH_A_SHARE: usize = 9;
 
-/// The subjects that answer for a request under `chain`, root first.
+/// The subjects that answer for a request under `chain`, root first. They end at its user, or one
+/// user could use up an orchestrator's room for all.
 pub(super) fn subjects(chain: &Chain) -> Vec<VerifyingKey> {
     let mut subjects = Vec::new();
-    for hop in chain.credentials().iter().take(HOPS_WITH_A_SHARE) {
+    let up_to_the_user = chain.credentials().iter().take_while(|hop| !hop.is_grant());
+    for hop in up_to_the_user.take(HOPS_WITH_A_SHARE) {
         if !subjects.contains(&hop.subject) {
             subjects.push(hop.subject);
         }

@@ -37,7 +37,7 @@ shape! {
         Authorize(request: Request as TaskRequestFields),
         /// Say which further capabilities this HTTP request needs, if any, with
         /// [`Answer::Capabilities`], or refuse it with [`Answer::Denied`]. This step comes once for
-        /// each spelling that a router may take for the same route.
+        /// each way in which the app may read the request.
         Screen(screened: ScreenedRequest as ScreenFields),
         /// Wait until [`due_tickets`](super::Callee::due_tickets) has this ticket or the time is
         /// over, and answer with [`Answer::Done`]. Answer with [`Answer::CallerLeft`] as soon as
@@ -111,6 +111,9 @@ shape! {
             /// Any JSON.
             detail: Option<Bytes>,
         },
+        /// A gateway's app could not be reached, and **no byte of the request left for it**. The
+        /// caller is told that its task never started.
+        AppUnreachable,
         /// The step was carried out.
         Done,
         /// The caller's connection has closed.
@@ -127,9 +130,10 @@ impl Step {
         Self::Store(command, Duration::from_secs(5))
     }
 
-    /// Anyone can ask for a handshake, so none may wait forever.
+    /// Anyone can ask for a handshake, so none may wait forever. But a host that limits its
+    /// guests' reports, as Google's do for SEV-SNP, stalls one for over 10 seconds.
     pub(super) fn attest(binding: Binding) -> Self {
-        Self::Attest(binding, Duration::from_secs(10))
+        Self::Attest(binding, Duration::from_secs(25))
     }
 }
 

@@ -1,14 +1,17 @@
 //! What the host's policy and handler see, and the acceptance that answers it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::attestation::AttestationName;
 use super::authenticated::Intent;
 use super::denial::{self, Denial};
 use super::{Answer, CallerAttestation};
+use crate::caller::identity::{Identity, IdentityHandle};
 use crate::credential::Chain;
 use crate::crypto;
 use crate::json::{self, Document, Field};
+use crate::keys::VerifyingKey;
 use crate::outcome::Stage;
 use crate::response::{ACCEPTED_STATUS, InvalidReply, ReplyBody};
 use crate::sealed::InnerRequest;
@@ -18,15 +21,20 @@ use crate::shape::values::{Bytes, HeaderFields, SecretBytes};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Request {
-    /// The verified chain. The holder proof covers only its leaf's ID and subject, so another
-    /// valid chain with the same leaf can be swapped in: never choose a tenant from the ancestors.
+    /// The verified chain. In a base call, the holder proof covers only its leaf's ID and subject,
+    /// so another valid chain with that leaf can be swapped in: choose a tenant by `user` alone.
     pub chain: Chain,
+    /// On whose behalf the task is made: the issuer of the chain's first grant, or else the leaf's
+    /// subject. In a base call it is always that subject.
+    pub user: VerifyingKey,
     /// The capability asked for.
     pub capability: String,
     /// The caller's name for the provenance record. It is not an idempotency key.
     pub record_id: String,
     /// The previous hop's `record_hash`, in the caller's word.
     pub parent_record_hash: Option<String>,
+    /// The digest of the request that led to this one, in the caller's word.
+    pub parent_request_sha256: Option<[u8; 32]>,
     /// What is known of the caller's workload.
     pub caller_attestation: CallerAttestation,
 }
@@ -34,9 +42,11 @@ pub struct Request {
 shape! { [output] struct TaskRequestFields {
     chain: Chain,
     subject: String,
+    user: String,
     capability: String,
     record_id: String,
     parent_record_hash: Option<String>,
+    parent_request_sha256: Option<String>,
     caller_attestation: AttestationName,
     caller_measurement: Option<String>,
 }}
@@ -52,7 +62,9 @@ shape! { [output] struct InnerRequestFields {
 crossings! {
     Request => TaskRequestFields: |request| TaskRequestFields {
         subject: request.chain.leaf().subject.cross(),
+        user: request.user.cross(),
         chain: request.chain,
+        parent_request_sha256: request.parent_request_sha256.cross(),
         capability: request.capability,
         record_id: request.record_id,
         parent_record_hash: request.parent_record_hash,
@@ -71,6 +83,8 @@ impl Request {
     pub(super) fn new(intent: &Intent, caller_attestation: CallerAttestation) -> Self {
         Self {
             chain: intent.chain.clone(),
+            user: intent.user,
+            parent_request_sha256: intent.parent_request_sha256,
             capability: intent.capability.clone(),
             record_id: intent.record_id.clone(),
             parent_record_hash: intent.parent_record_hash.clone(),
@@ -126,6 +140,8 @@ shape! {
         pub sealed: bool,
         /// The HTTP request, for a handler that takes those. Its body is the payload.
         pub http: Option<InnerRequest> as Option<InnerRequestFields>,
+        /// If the caller gave a grant, the identity with which to call others for its user.
+        pub identity: Option<Identity> as Option<Arc<IdentityHandle>>,
     }
 }
 

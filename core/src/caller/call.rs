@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
+use super::agent::Agent;
 use super::base::{BaseTask, Destination};
 use super::codec::{Awaited, Dispatch};
 use super::coding::{blame_coding, unread_coding};
+use super::contact::Contact;
+use super::handshake::Handshake;
 use super::incoming::{Gathered, Incoming};
-use super::preparation::{Preparation, Progress};
+use super::preparation::{Preparation, Progress, Signed};
 use super::repeats::Attempt;
 use super::reuse::ReuseGuard;
 use super::sealed::{Receiving, Transition};
@@ -25,6 +28,53 @@ use crate::trust::Trust;
 /// A call in progress. The host carries out each [`Step`] and passes the result to
 /// [`advance`](Self::advance), until the step is [`Step::Done`] or an error ends the call. Either
 /// way, the host then closes a reply that has not ended.
+///
+/// The host has [`remaining`](Self::remaining) for each step. If one fails, it answers
+/// [`Answer::Interrupted`] with the [`Fault`] that fits best, and reports
+/// [`Interruption::BeforeSending`] only when it is sure that no byte left. It sends a task at most
+/// once, and follows no redirect. If it keeps connections, it keeps one only after [`Answer::End`],
+/// and takes the one that it used last.
+///
+/// The crate `ca2a-response-tokio` is such a host. Here a caller and a callee talk directly:
+///
+/// ```
+/// use ca2a_response::callee::{self, Callee, CalleeOptions, Policy, RequestHead};
+/// use ca2a_response::*;
+///
+/// let (root, holder) = (SigningKey::generate()?, SigningKey::generate()?);
+/// let clock = SystemClock::shared();
+/// let policy = Policy::Capabilities(vec!["read".into()]);
+/// let agent = Callee::new(CalleeOptions::new(vec![root.public_key()], policy, clock.clone()))?;
+///
+/// let serve = |request: HttpRequest| {
+///     let target = request.url.trim_start_matches("https://agent.example");
+///     let (path, query) = target.split_once('?').unwrap_or((target, ""));
+///     let head = RequestHead { method: request.method, path, query, ..Default::default() };
+///     let mut body = request.body;
+///     let (mut delivery, mut step) = agent.receive(&head);
+///     loop {
+///         step = delivery.advance(match step {
+///             callee::Step::Respond(response) => return response,
+///             callee::Step::Read(_) => body.take().map_or(callee::Answer::End, callee::Answer::Bytes),
+///             callee::Step::Wait(..) => callee::Answer::Done,
+///             callee::Step::Start(_task, _) => callee::Answer::Handled(None),
+///             _ => callee::Answer::Failed,
+///         });
+///     }
+/// };
+///
+/// let chain = Chain::issue(&root, Delegation::new(holder.public_key(), ["read"]))?;
+/// let (identity, trust) = (Identity::new(chain, holder)?, Trust::pinned_keys([agent.public_key()])?);
+/// let caller = Caller::new("https://agent.example", identity, trust, CallerOptions::new(clock))?;
+///
+/// let (mut call, mut step) = caller.send_task(Task::new("read"))?;
+/// while let Step::Http(request) = step {
+///     let response = serve(request);
+///     step = call.advance(Answer::Reply { status: response.status, body: response.body })?;
+/// }
+/// assert!(matches!(step, Step::Done(Completion::Accepted(_))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Call {
     state: State,
     /// Present between the headers and the end of a reply that is judged whole.
@@ -35,6 +85,7 @@ pub struct Call {
     process: Process,
     /// Absent for a part of a call that runs alone.
     caller: Option<Caller>,
+    pub(super) reuse: ReuseGuard,
     /// Present for an HTTP request that is not safe to repeat.
     pub(super) attempt: Option<Attempt>,
     pub(super) redirected_from: Option<[u8; 32]>,
@@ -42,8 +93,8 @@ pub struct Call {
 
 enum State {
     Preparing(Box<Preparation>),
-    Posted(Awaited, ReuseGuard),
-    Receiving(Box<Receiving>, ReuseGuard),
+    Posted(Awaited),
+    Receiving(Box<Receiving>),
     /// The call is over, and the host never had the task's bytes.
     EndedUnsent,
     /// The call is over, and the host had the task's bytes, so it may have sent them.
@@ -58,7 +109,8 @@ impl Call {
         max_age: Duration,
         clock: Arc<dyn Clock>,
     ) -> Result<(Self, Step), CallError> {
-        let progress = Preparation::handshake(trust, max_age, Arc::clone(&clock))?;
+        let handshake = Handshake::new(None, trust, max_age, Arc::clone(&clock))?;
+        let progress = Preparation::appraise(Contact::by_path(handshake))?;
         let mut call = Self::new(None, max_age, clock)?;
         let step;
         (call.state, step) = call.follow(progress)?;
@@ -77,24 +129,19 @@ impl Call {
     ) -> Result<(Self, Step), CallError> {
         let call = Self::new(None, MAX_TIMEOUT, clock)?;
         let task = Box::new(BaseTask::new(task, Destination::Host)?);
-        peer.check_fresh()?;
-        let (identity, peer) = (identity.clone(), peer.clone());
-        call.begin(Preparation::draft(
-            identity,
-            peer,
-            task,
-            ReuseGuard::default(),
-        ))
+        let agent = Agent::without_terms(peer.clone());
+        call.begin(Preparation::draft(identity.clone(), agent, task))
     }
 
     /// The time that the host has for the current step.
     pub fn remaining(&mut self) -> Duration {
         let for_the_call = self.deadline.check().unwrap_or_default();
-        let for_the_read = match &mut self.state {
-            State::Receiving(receiving, _) => receiving.remaining(),
+        let for_the_step = match &mut self.state {
+            State::Preparing(preparation) => preparation.remaining(),
+            State::Receiving(receiving) => receiving.remaining(),
             _ => None,
         };
-        for_the_read.map_or(for_the_call, |time| time.min(for_the_call))
+        for_the_step.map_or(for_the_call, |time| time.min(for_the_call))
     }
 
     /// Takes the result of the current step, and returns the next.
@@ -111,7 +158,8 @@ impl Call {
     pub fn abandon(&mut self, interruption: Interruption) -> CallError {
         let outcome = self.advance(Answer::Interrupted(interruption)).err();
         self.take_state();
-        outcome.unwrap_or_else(|| interruption.fault().lost().into())
+        self.reuse = ReuseGuard::default();
+        outcome.unwrap_or_else(|| self.interrupted_late(interruption))
     }
 
     /// Starts the one deadline.
@@ -127,9 +175,20 @@ impl Call {
             deadline: Deadline::from_now(timeout, clock)?,
             process: Process::current(),
             caller,
+            reuse: ReuseGuard::default(),
             attempt: None,
             redirected_from: None,
         })
+    }
+
+    pub(super) fn deadline(&self) -> &Deadline {
+        &self.deadline
+    }
+
+    /// Answers an HTTP request with the failure of this user's last try, if that may have run.
+    pub(super) fn check_for_repeat(&mut self, identity: &Identity) -> Result<(), CallError> {
+        let user = identity.chain().user();
+        (self.attempt.as_mut()).map_or(Ok(()), |attempt| attempt.begin(user))
     }
 
     pub(super) fn begin(
@@ -144,8 +203,8 @@ impl Call {
     /// Turns the pieces of a reply that is judged whole into one answer.
     fn gather(&mut self, answer: Answer) -> Result<Step, CallError> {
         let is_awaited_whole = match &self.state {
-            State::Preparing(preparation) => preparation.awaits_offer(),
-            state => matches!(state, State::Posted(Awaited::Whole(_), _)),
+            State::Preparing(preparation) => preparation.awaits_reply(),
+            state => matches!(state, State::Posted(Awaited::Whole(_))),
         };
         if let Answer::Head {
             content_encoding, ..
@@ -180,39 +239,48 @@ impl Call {
     fn transition(&mut self, answer: Answer) -> Result<Step, CallError> {
         match (self.take_state(), answer) {
             (State::Preparing(preparation), Answer::Interrupted(interruption)) => {
-                Err((preparation.abandon(interruption.fault(), &self.names())).into())
+                Ok(self.prepare(preparation.interrupt(interruption.fault(), &self.names())?)?)
             }
             (State::Preparing(preparation), answer) => {
                 self.deadline.check().map_err(NotSent::from)?;
+                if let Answer::Identity(identity) = &answer {
+                    self.check_for_repeat(identity)?;
+                }
                 Ok(self.prepare(preparation.advance(answer)?)?)
             }
             (State::Posted(..), Answer::Interrupted(interruption)) => {
                 Err(CallError::interrupted(interruption, &self.names()))
             }
-            (State::Posted(Awaited::Whole(reply), reuse), Answer::Reply { status, body }) => {
+            (State::Posted(Awaited::Whole(reply)), Answer::Reply { status, body }) => {
                 let completion = reply.judge(status, &body, &mut self.deadline)?;
                 // A legacy reply shows nothing of who sent it.
                 if matches!(completion, Completion::Accepted(_)) {
-                    reuse.disarm();
+                    mem::take(&mut self.reuse).accepted();
                 }
                 Ok(Step::Done(completion))
             }
-            (State::Posted(Awaited::Sealed(expectation), reuse), answer) => {
+            (State::Posted(Awaited::Sealed(expectation)), answer) => {
                 let transition = Receiving::start(answer, *expectation, &mut self.deadline);
-                self.receive(transition, reuse)
+                self.receive(transition)
             }
             (State::Posted(..), _) => Err(Fault::Other.lost().into()),
-            (State::Receiving(receiving, reuse), answer) => {
+            (State::Receiving(receiving), answer) => {
                 let transition = receiving.advance(answer, &mut self.deadline);
-                self.receive(transition, reuse)
+                self.receive(transition)
             }
             // A host may be interrupted before it has used the last step's result.
-            (State::EndedMaybeSent, Answer::Interrupted(late)) => Err(late.fault().lost().into()),
-            (State::EndedUnsent, Answer::Interrupted(late)) => {
-                Err(late.fault().not_sent(&self.names()).into())
+            (State::EndedMaybeSent | State::EndedUnsent, Answer::Interrupted(late)) => {
+                Err(self.interrupted_late(late))
             }
             (State::EndedMaybeSent, _) => Err(UnauthenticatedReply::already_used().into()),
             (State::EndedUnsent, _) => Err(NotSent::already_ended().into()),
+        }
+    }
+
+    fn interrupted_late(&self, interruption: Interruption) -> CallError {
+        match self.state {
+            State::EndedUnsent => interruption.fault().not_sent(&self.names()).into(),
+            _ => interruption.fault().lost().into(),
         }
     }
 
@@ -241,28 +309,35 @@ impl Call {
         Ok(match progress {
             Progress::Ask(preparation, step) => (State::Preparing(preparation), step),
             Progress::Appraised(peer) => (State::EndedUnsent, Step::Done(Completion::Peer(peer))),
-            Progress::Signed(signed) => {
-                // The handshake and the signer have taken their time.
+            Progress::Signed(Signed {
+                draft,
+                parties,
+                signature,
+            }) => {
+                let dispatch = draft.finish(&parties, &signature, &self.deadline)?;
+                // The signer and the encryption have taken their time.
+                parties.agent.check_fresh()?;
                 if let Some(caller) = &self.caller {
-                    signed.parties.identity.check_current(&*caller.0.clock)?;
+                    parties.identity.check_current(&*caller.0.clock)?;
                 }
-                match (signed.draft).finish(&signed.parties, &signed.signature, &self.deadline)? {
+                match dispatch {
                     Dispatch::Message(text) => {
                         (State::EndedMaybeSent, Step::Done(Completion::Message(text)))
                     }
                     Dispatch::Post(request, awaited) => {
-                        (State::Posted(awaited, signed.reuse), Step::Http(request))
+                        (State::Posted(awaited), Step::Http(request))
                     }
                 }
             }
         })
     }
 
-    fn receive(&mut self, transition: Transition, reuse: ReuseGuard) -> Result<Step, CallError> {
+    fn receive(&mut self, transition: Transition) -> Result<Step, CallError> {
         let (receiving, step) = transition?;
+        (self.reuse).note_step(matches!(step, Step::Response(..) | Step::Items(_)));
         match receiving {
-            Some(receiving) => self.state = State::Receiving(Box::new(receiving), reuse),
-            None => reuse.disarm(),
+            Some(receiving) => self.state = State::Receiving(Box::new(receiving)),
+            None => mem::take(&mut self.reuse).accepted(),
         }
         Ok(step)
     }
@@ -270,6 +345,9 @@ impl Call {
     /// Every step and every failure passes here on its way to the host.
     fn observe(&mut self, step: Result<Step, CallError>) -> Result<Step, CallError> {
         let step = step.map_err(|error| self.name_cause(error));
+        if matches!(step, Ok(Step::Done(_)) | Err(_)) {
+            self.reuse = ReuseGuard::default();
+        }
         if let Some(attempt) = &mut self.attempt {
             attempt.follow(step.as_ref());
         }

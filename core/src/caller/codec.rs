@@ -1,19 +1,26 @@
 //! What a profile provides: the format of its request, and the reading of its reply.
 
+use super::agent::Agent;
 use super::base::WholeReply;
-use super::reuse::ProofFingerprint;
 use super::sealed::Expectation;
 use super::{HttpRequest, Identity};
 use crate::clock::Deadline;
+use crate::credential::{Credential, UnsignedCredential};
 use crate::failure::{NotSent, Reason};
 use crate::keys::ChannelPublicKey;
 use crate::offer::{Binding, Offer, Role};
-use crate::peer::Peer;
 
 /// A task in one profile, which passed the checks that need no peer.
 pub(super) trait Codec: Send + Sync {
-    /// `None` if the task's proof will be new in any case, because it covers a fresh key.
-    fn proof_fingerprint(&self) -> Option<ProofFingerprint>;
+    /// Whether the agent's signer must pass the trust policy too.
+    fn wants_receipt(&self) -> bool {
+        false
+    }
+
+    /// The grant that the caller must sign first, if the task gives one.
+    fn unsigned_grant(&self, _: &Parties) -> Result<Option<UnsignedCredential>, NotSent> {
+        Ok(None)
+    }
 
     fn draft(self: Box<Self>, parties: &Parties) -> Result<Box<dyn Draft>, NotSent>;
 }
@@ -52,21 +59,29 @@ pub(super) enum Awaited {
 /// Who sends a request to whom, and under which challenge.
 pub(super) struct Parties {
     pub(super) identity: Identity,
-    pub(super) peer: Peer,
+    pub(super) agent: Agent,
     pub(super) challenge: String,
+    /// What the caller lets the agent do for it.
+    pub(super) grant: Option<Credential>,
 }
 
 impl Parties {
-    pub(super) fn new(identity: Identity, peer: Peer) -> Result<Self, NotSent> {
-        let challenge = peer.challenge.clone().ok_or_else(|| {
+    pub(super) fn new(identity: Identity, agent: Agent) -> Result<Self, NotSent> {
+        let challenge = agent.peer.challenge.clone().ok_or_else(|| {
             let sentence = "the peer gave no challenge, and a task needs one from a handshake";
             NotSent::new(Reason::InvalidOffer, sentence)
         })?;
         Ok(Self {
             identity,
-            peer,
+            agent,
             challenge,
+            grant: None,
         })
+    }
+
+    /// The task's own parent, or else that of the identity.
+    pub(super) fn parent_record_hash<'a>(&'a self, own: Option<&'a str>) -> Option<&'a str> {
+        own.or(self.identity.origin().map(|origin| &*origin.record_hash))
     }
 
     /// What the caller's evidence for `public_key` must vouch for.

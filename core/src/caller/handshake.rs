@@ -1,14 +1,16 @@
-//! From a fresh nonce to an appraised peer.
+//! From a fresh nonce to an appraised agent.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::agent::Agent;
 use crate::clock::{Clock, Deadline};
 use crate::failure::{NotSent, Reason, unverified_status};
 use crate::json::{Document, Value};
-use crate::keys::ChannelPublicKey;
+use crate::keys::{ChannelKey, ChannelPublicKey};
 use crate::offer::{Offer, ReceivedOffer, Role};
 use crate::peer::{Assurance, Peer};
+use crate::sealed::terms;
 use crate::trust::{Trust, Verdict};
 use crate::{crypto, message};
 
@@ -17,6 +19,8 @@ pub(super) const MAX_AGE_NAME: &str = "the peer's maximum age";
 
 pub(super) struct Handshake {
     nonce: String,
+    /// The key in the nonce, if that asks for terms.
+    fresh: Option<ChannelKey>,
     trust: Trust,
     /// When the peer will expire. It counts from the making of the nonce, which is the earliest
     /// that the evidence can have been made.
@@ -27,19 +31,28 @@ pub(super) struct Handshake {
 pub(super) struct Candidate {
     key: ChannelPublicKey,
     challenge: Option<String>,
-    max_sealed_payload_bytes: Option<u64>,
+    /// The terms as unread canonical JSON, and the key that asked for them.
+    offered: Option<(String, ChannelKey)>,
+    trust: Trust,
     expiry: Deadline,
 }
 
 impl Handshake {
+    /// With a `fresh` key, it asks for terms too.
     pub(super) fn new(
+        fresh: Option<ChannelKey>,
         trust: Trust,
         max_age: Duration,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, NotSent> {
         let expiry = Deadline::start(MAX_AGE_NAME, max_age, clock)?;
+        let nonce = match &fresh {
+            Some(fresh) => terms::nonce(&fresh.public),
+            None => crypto::random_token()?,
+        };
         Ok(Self {
-            nonce: crypto::random_token()?,
+            nonce,
+            fresh,
             trust,
             expiry,
         })
@@ -67,11 +80,12 @@ impl Handshake {
             .check(Role::Callee, &self.nonce)
             .map_err(invalid_offer)?;
         let verdict = self.trust.appraise(&offer, self.expiry.started.unix)?;
+        let offered = document.root().member(terms::MEMBER);
         let candidate = Candidate {
             key: offer.binding.public_key,
             challenge,
-            max_sealed_payload_bytes: (document.root().member(message::SEALED_OFFER))
-                .and_then(|offer| offer.member(message::SEALED_OFFER_LIMIT)?.unsigned()),
+            offered: offered.map(|terms| terms.text().into()).zip(self.fresh),
+            trust: self.trust,
             expiry: self.expiry,
         };
         Ok((candidate, offer, verdict))
@@ -79,15 +93,30 @@ impl Handshake {
 }
 
 impl Candidate {
-    pub(super) fn into_peer(self, assurance: Assurance, measurement: Option<String>) -> Peer {
-        Peer {
+    /// The key has passed the trust policy, so now its terms are looked at.
+    pub(super) fn into_agent(
+        self,
+        assurance: Assurance,
+        measurement: Option<String>,
+    ) -> Result<Agent, NotSent> {
+        let peer = Peer {
             key: self.key,
             assurance,
             measurement,
             challenge: self.challenge,
-            max_sealed_payload_bytes: self.max_sealed_payload_bytes,
-            expiry: Some(self.expiry),
+            signer: None,
+            expiry: Some(self.expiry.clone()),
+        };
+        peer.check_fresh()?;
+        let Some((terms, fresh)) = &self.offered else {
+            return Ok(Agent::without_terms(peer));
+        };
+        let agent = Agent::with_terms(peer, Value::of_canonical(terms), fresh, &self.expiry)?;
+        if (agent.peer.signer).is_some_and(|signer| !self.trust.allows_signer(signer)) {
+            let sentence = "the peer's signer is not a pinned one";
+            return Err(NotSent::new(Reason::UntrustedPeer, sentence));
         }
+        Ok(agent)
     }
 }
 

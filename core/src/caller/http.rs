@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::encoding::is_http_token;
 use crate::failure::{InvalidInput, Reason};
 use crate::json::MESSAGE_READ_LIMIT;
-use crate::shape::values::{Bytes, HeaderFields, Timespan};
+use crate::shape::values::{Bytes, HeaderFields};
 use crate::url::{base_url, target_below};
 
 /// Headers that frame a request or its reply, and so are the transport's to set.
@@ -25,9 +25,7 @@ const RESERVED_HEADERS: [&str; 8] = [
 /// within a minute.
 pub(crate) const IDLE_CONNECTION_LIFETIME: Duration = Duration::from_secs(30);
 
-/// A task that crosses the server's closing of its connection is lost. This is half of the shortest
-/// idle timeout that servers commonly have, which leaves the rest for the round trip.
-const MAX_IDLE_BEFORE_A_TASK: Duration = Duration::from_millis(500);
+pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
 shape! {
     /// One HTTP request for the host to make. It sends a `Content-Length`, and follows no redirect.
@@ -43,10 +41,8 @@ shape! {
         /// The body of a POST.
         pub body: Option<Bytes>,
         /// Whether the host may send this again on a new connection, if a kept one breaks before
-        /// the reply's headers. True of a handshake, and never of a task.
+        /// the reply's headers. True of a handshake or a renewal, and never of a task.
         pub is_repeatable: bool,
-        /// A kept connection may carry this request only if its last reply ended within this time.
-        pub max_connection_idle: Duration as Timespan,
         /// Whether the reply is judged piece by piece, as a sealed one is.
         pub is_streamed: bool,
         /// A host that answers with the whole reply may stop reading at this many decoded bytes.
@@ -107,7 +103,6 @@ impl RequestBuilder {
             headers: self.headers.clone(),
             body: None,
             is_repeatable: true,
-            max_connection_idle: IDLE_CONNECTION_LIFETIME,
             is_streamed: false,
             read_limit: MESSAGE_READ_LIMIT as u64,
         }
@@ -118,7 +113,6 @@ impl RequestBuilder {
             method: "POST",
             body: Some(body),
             is_repeatable: false,
-            max_connection_idle: MAX_IDLE_BEFORE_A_TASK,
             ..self.get(path)
         };
         request
@@ -132,6 +126,11 @@ impl fmt::Debug for RequestBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "RequestBuilder({})", self.base)
     }
+}
+
+/// Whether a `Content-Type`, or one entry of an `Accept`, names this type.
+pub(super) fn is_media_type(header: &str, expected: &str) -> bool {
+    (header.split(';').next()).is_some_and(|name| name.trim_ascii().eq_ignore_ascii_case(expected))
 }
 
 fn check_header(name: &str, value: &str) -> Result<(), InvalidInput> {

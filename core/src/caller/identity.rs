@@ -6,6 +6,8 @@ use crate::clock::{Clock, Lapse};
 use crate::credential::Chain;
 use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::keys::{SigningKey, VerifyingKey};
+#[cfg(feature = "__javascript")]
+use crate::shape::Cross as _;
 
 /// The caller's clock may be ahead of the callee's, so the callee judges a chain that ended no more
 /// than so many seconds ago.
@@ -18,6 +20,17 @@ pub struct Identity {
     /// Every request carries this, so it is written once.
     chain_json: Arc<str>,
     key: Option<Arc<SigningKey>>,
+    /// Present in the identity that a handler gets with a grant.
+    origin: Option<Origin>,
+}
+
+shape! {
+    /// The request whose grant an identity rests on. Every call with it names that as its parent.
+    #[derive(Clone, Debug)]
+    pub(crate) struct Origin as OriginFields [input output] {
+        pub(crate) request_sha256: [u8; 32] as String,
+        pub(crate) record_hash: String,
+    }
 }
 
 impl Identity {
@@ -38,7 +51,19 @@ impl Identity {
             chain_json: chain.to_json().into(),
             chain: Arc::new(chain),
             key: None,
+            origin: None,
         })
+    }
+
+    /// An agent's identity under a verified grant, in which `chain` ends and whose subject is `signer`.
+    #[cfg(feature = "callee")]
+    pub(crate) fn granted(chain: Chain, signer: SigningKey, origin: Origin) -> Self {
+        Self {
+            chain_json: chain.to_json().into(),
+            chain: Arc::new(chain),
+            key: Some(Arc::new(signer)),
+            origin: Some(origin),
+        }
     }
 
     /// The chain that this identity presents.
@@ -67,6 +92,10 @@ impl Identity {
         &self.chain_json
     }
 
+    pub(super) fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
     pub(super) fn key(&self) -> Option<&SigningKey> {
         self.key.as_deref()
     }
@@ -78,4 +107,18 @@ pub struct IdentityHandle(pub Identity);
 
 crossings! {
     Arc<IdentityHandle> => Identity: |handle| handle.0.clone();
+    Identity => Arc<IdentityHandle>: |identity| Arc::new(IdentityHandle(identity));
+}
+
+/// For JavaScript, which holds an identity as private values. No other host may see a signer's key.
+#[cfg(feature = "__javascript")]
+pub fn identity_parts(identity: &Identity) -> (Option<SigningKey>, Option<OriginFields>) {
+    (identity.key().cloned(), identity.origin.clone().cross())
+}
+
+/// Puts an origin from [`identity_parts`] back.
+#[cfg(feature = "__javascript")]
+pub fn identity_from_parts(identity: Identity, origin: Option<OriginFields>) -> Identity {
+    let origin = origin.cross();
+    Identity { origin, ..identity }
 }

@@ -1,21 +1,27 @@
 //! The caller's side, from a URL to an outcome.
 //!
-//! A `call` is the same in both profiles. Its `preparation` takes a task from the handshake to its
-//! signature. Each profile is a `codec`, in `base` or `sealed`, which writes the request and reads
-//! the reply.
+//! A `call` is the same in both profiles. Its `preparation` takes a task as far as its signature,
+//! by way of a `contact` with the agent: a `handshake`, a `renewal`, or the `reuse` of either. Each
+//! profile is a `codec`, in `base` or `sealed`, which writes the request and reads the reply.
 
+mod agent;
 pub(crate) mod base;
 mod call;
 mod codec;
 pub(crate) mod coding;
+mod contact;
 mod handshake;
 pub(crate) mod http;
 pub(crate) mod identity;
 mod incoming;
+#[cfg(feature = "callee")]
+pub(crate) mod mcp;
 mod preparation;
+mod renewal;
 mod repeats;
 mod reuse;
 mod sealed;
+mod signer;
 pub(crate) mod step;
 pub(crate) mod task;
 
@@ -31,12 +37,13 @@ pub use step::{Answer, Completion, SealedAccepted, Step};
 pub use task::Task;
 
 use self::base::{BaseTask, Destination};
+use self::contact::{Approach, Contact};
 use self::http::RequestBuilder;
 use self::preparation::Preparation;
 use self::repeats::{Attempt, Repeats};
-use self::reuse::AppraisalCache;
+use self::reuse::{AppraisalCache, Needs, ReuseGuard};
 use self::sealed::{Release, SealedTask};
-use crate::clock::{Clock, DEFAULT_TIMEOUT, check_lifetime};
+use crate::clock::{Clock, DEFAULT_TIMEOUT, MAX_TIMEOUT, check_lifetime};
 use crate::failure::{InvalidInput, NotSent, Reason};
 use crate::fault::SettingNames;
 use crate::outcome::CallError;
@@ -50,18 +57,19 @@ pub struct CallerOptions {
     pub clock: Arc<dyn Clock>,
     /// Headers for every request, such as `Authorization`.
     pub headers: Vec<(String, String)>,
-    /// How long an appraisal is reused after [`Caller::connect`].
-    pub peer_max_age: Duration,
+    /// How long an appraisal is reused, at most 5 minutes. If absent, sealed calls reuse one for
+    /// that long, and base calls after [`Caller::connect`] for 30 seconds.
+    pub peer_max_age: Option<Duration>,
     pub(crate) names: Arc<SettingNames>,
 }
 
 impl CallerOptions {
-    /// No headers, and appraisals that last [`DEFAULT_TIMEOUT`].
+    /// The defaults that each field names, and no headers.
     pub fn new(clock: Arc<dyn Clock>) -> Self {
         Self {
             clock,
             headers: Vec::new(),
-            peer_max_age: DEFAULT_TIMEOUT,
+            peer_max_age: None,
             names: Arc::default(),
         }
     }
@@ -76,7 +84,7 @@ impl fmt::Debug for CallerOptions {
     }
 }
 
-/// One identity calling one agent under one trust policy. Clones share their appraised peer, and
+/// The calls to one agent under one trust policy. Clones share their appraised peer, and
 /// what they remember of failed HTTP requests.
 ///
 /// Each method starts a [`Call`] and returns its first [`Step`]. One timeout bounds all of that
@@ -91,7 +99,8 @@ struct Settings {
     identity: Option<Identity>,
     trust: Trust,
     clock: Arc<dyn Clock>,
-    peer_max_age: Duration,
+    base_max_age: Duration,
+    sealed_max_age: Duration,
     names: Arc<SettingNames>,
     appraisals: Arc<AppraisalCache>,
     repeats: Arc<Repeats>,
@@ -101,34 +110,47 @@ struct Settings {
 type Started = Result<(Call, Step), CallError>;
 
 impl Caller {
-    /// `url` is the agent's base URL, HTTP or HTTPS. For a chain that is renewed, give `None` as
-    /// the identity: each task then starts with [`Step::Identify`].
+    /// `url` is the agent's base URL, HTTP or HTTPS. With `None` as the identity, a task that has
+    /// none of its own starts with [`Step::Identify`], which suits a chain that is renewed.
     pub fn new(
         url: &str,
         identity: impl Into<Option<Identity>>,
         trust: Trust,
         options: CallerOptions,
     ) -> Result<Self, InvalidInput> {
+        let max_age = |default| {
+            let given = options.peer_max_age.unwrap_or(default);
+            check_lifetime(handshake::MAX_AGE_NAME, given)
+        };
         Ok(Self(Arc::new(Settings {
             requests: RequestBuilder::new(url, options.headers)?,
             identity: identity.into(),
             trust,
             repeats: Arc::new(Repeats::new(Arc::clone(&options.clock))),
+            appraisals: Arc::new(AppraisalCache::new(Arc::clone(&options.clock))),
+            base_max_age: max_age(DEFAULT_TIMEOUT)?,
+            sealed_max_age: max_age(MAX_TIMEOUT)?,
             clock: options.clock,
-            peer_max_age: check_lifetime(handshake::MAX_AGE_NAME, options.peer_max_age)?,
             names: options.names,
-            appraisals: Arc::default(),
         })))
     }
 
-    /// Appraises the agent now, and from now on reuses an appraisal until it expires or a call
-    /// ends in anything but `accepted`. Ends in [`Completion::Peer`].
+    /// For a caller that takes the place of `earlier`, with other settings. It goes on refusing the
+    /// [repeats](Task::http) of requests that failed there.
+    pub fn replacing(self, earlier: &Self) -> Self {
+        let repeats = Arc::clone(&earlier.0.repeats);
+        Self(Arc::new(Settings {
+            repeats,
+            ..Arc::unwrap_or_clone(self.0)
+        }))
+    }
+
+    /// Appraises the agent now. From now on base calls reuse an appraisal, as sealed calls always
+    /// do. Ends in [`Completion::Peer`].
     pub fn connect(&self, timeout: Duration) -> Started {
-        self.0.appraisals.enable();
-        let reuse = self.0.appraisals.guard_latest();
+        self.0.appraisals.serve_base_calls();
         let timeout = check_lifetime("the timeout", timeout).map_err(NotSent::from)?;
-        self.new_call(timeout)?
-            .begin(Preparation::connect(self, reuse))
+        (self.new_call(timeout)?).begin(Contact::connect(self).and_then(Preparation::appraise))
     }
 
     /// Sends a task and authenticates the reply. Ends in [`Completion::Accepted`].
@@ -173,31 +195,74 @@ impl Caller {
     }
 
     fn send_base(&self, mut task: Task, destination: fn(RequestBuilder) -> Destination) -> Started {
+        let is_shared = self.0.appraisals.serves_base_calls();
+        let reuse = is_shared.then(|| ReuseGuard::new(&self.0.appraisals));
         let caller = self.with_headers(mem::take(&mut task.headers))?;
-        let reuse = self.0.appraisals.guard_latest();
         let timeout = task.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let call = self.new_call(check_lifetime("the timeout", timeout).map_err(NotSent::from)?)?;
+        let timeout = check_lifetime("the timeout", timeout).map_err(NotSent::from)?;
+        let mut call = self.new_call(timeout)?;
+        let identity = self.identity_for(&mut task);
         let task = BaseTask::new(task, destination(caller.0.requests.clone()))?;
-        call.begin(Preparation::send(&caller, Box::new(task), reuse))
+        let needs = || Needs {
+            terms: false,
+            max_age: self.0.base_max_age,
+            proof: task.fingerprint(),
+        };
+        let approach = match reuse {
+            Some(reuse) => {
+                call.reuse = reuse;
+                Approach::Shared(needs(), timeout)
+            }
+            None => Approach::Alone(None),
+        };
+        call.begin(Preparation::send(
+            &caller,
+            identity,
+            Box::new(task),
+            approach,
+        ))
     }
 
     fn send_sealed(&self, mut task: Task, release: Release) -> Started {
-        // An HTTP client makes many small requests, and has no place to call `connect`.
-        if task.http.is_some() {
-            self.0.appraisals.enable();
-        }
-        let (reuse, redirected_from) = (self.0.appraisals.guard_latest(), task.redirected_from);
+        let (reuse, redirected_from) = (ReuseGuard::new(&self.0.appraisals), task.redirected_from);
+        let identity = self.identity_for(&mut task);
         let check = || -> Result<_, CallError> {
             let caller = self.with_headers(mem::take(&mut task.headers))?;
-            let mut call = self.new_call(SealedTask::timeout(&task, release)?)?;
-            let mut task = SealedTask::new(task, release, caller.0.requests.clone())?;
-            call.attempt = Attempt::start(&self.0.repeats, &mut task)?;
+            let timeout = SealedTask::timeout(&task, release)?;
+            let mut call = self.new_call(timeout)?;
+            let mut task = SealedTask::new(task, release, &caller, call.deadline())?;
+            call.attempt = Attempt::new(&self.0.repeats, &mut task);
+            if let Some(identity) = &identity {
+                call.check_for_repeat(identity)?;
+            }
             call.redirected_from = redirected_from;
-            Ok((caller, task, call))
+            Ok((caller, task, call, timeout))
         };
-        let (caller, task, call) =
+        let (caller, task, mut call, timeout) =
             check().map_err(|error| self.after_redirect(redirected_from, error))?;
-        call.begin(Preparation::send(&caller, Box::new(task), reuse))
+        let needs = Needs {
+            terms: true,
+            max_age: self.0.sealed_max_age,
+            proof: None,
+        };
+        let approach = match task.fixed_handshake_key() {
+            // Anyone could forge the terms for that key, so no other call may use them.
+            Some(key) => Approach::Alone(Some(key)),
+            None => {
+                call.reuse = reuse;
+                Approach::Shared(needs, timeout)
+            }
+        };
+        call.begin(Preparation::send(
+            &caller,
+            identity,
+            Box::new(task),
+            approach,
+        ))
+    }
+
+    fn identity_for(&self, task: &mut Task) -> Option<Identity> {
+        task.identity.take().or_else(|| self.0.identity.clone())
     }
 
     fn new_call(&self, timeout: Duration) -> Result<Call, NotSent> {

@@ -3,9 +3,9 @@
 //! SDKs send a request again after any error, whatever it says. So a caller remembers each unsafe
 //! request that may have run, and answers a repeat with the same failure.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::mem;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::sealed::SealedTask;
@@ -14,8 +14,9 @@ use crate::clock::Clock;
 use crate::crypto;
 use crate::failure::{LostReply, Reason};
 use crate::fault::Fault;
+use crate::keys::VerifyingKey;
 use crate::outcome::{CallError, Execution};
-use crate::process::lock;
+use crate::process::Forkable;
 
 const MEMORY: Duration = Duration::from_secs(120);
 const MAX_ENTRIES: usize = 8192;
@@ -31,7 +32,7 @@ const TRY_HEADER: &str = "x-stainless-retry-count";
 pub(super) struct Repeats {
     clock: Arc<dyn Clock>,
     /// Oldest first.
-    entries: Mutex<VecDeque<Entry>>,
+    entries: Forkable<VecDeque<Entry>>,
 }
 
 struct Entry {
@@ -43,6 +44,8 @@ struct Entry {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Fingerprint {
+    /// Absent until it is known who sends the request. One user's failure is not another's.
+    user: Option<VerifyingKey>,
     /// Of the capability, the method and the target.
     route: [u8; 32],
     body: Option<[u8; 32]>,
@@ -62,13 +65,21 @@ enum End {
 
 impl Repeats {
     pub(super) fn new(clock: Arc<dyn Clock>) -> Self {
-        let entries = Mutex::default();
+        let entries = Forkable::new();
         Self { clock, entries }
     }
 
     /// The failure with which to answer this request, if it is a repeat.
     fn failure_for(&self, request: Fingerprint, is_retry: bool) -> Option<CallError> {
-        let mut entries = lock(&self.entries);
+        (self.entries).with(|entries| self.failure_among(entries, request, is_retry))
+    }
+
+    fn failure_among(
+        &self,
+        entries: &mut VecDeque<Entry>,
+        request: Fingerprint,
+        is_retry: bool,
+    ) -> Option<CallError> {
         if !entries.is_empty() {
             let now = self.now();
             while (entries.front()).is_some_and(|entry| now.saturating_sub(entry.at) >= MEMORY) {
@@ -84,20 +95,21 @@ impl Repeats {
             _ if !is_retry => None,
             Some(last_try) => last_try.failure_of_retry(),
             None => newest_first()
-                .filter(|entry| entry.request.route == request.route)
+                .filter(|entry| {
+                    (entry.request.user, entry.request.route) == (request.user, request.route)
+                })
                 .find_map(Entry::failure_of_retry),
         }
     }
 
     fn remember(&self, request: Fingerprint, end: End) {
         let at = self.now();
-        let mut entries = lock(&self.entries);
-        if entries.len() >= MAX_ENTRIES {
-            let is_minor = |entry: &Entry| !matches!(entry.end, End::Failed(_));
-            let least_needed = entries.iter().position(is_minor).unwrap_or_default();
-            entries.remove(least_needed);
-        }
-        entries.push_back(Entry { request, end, at });
+        self.entries.with(|entries| {
+            if entries.len() >= MAX_ENTRIES {
+                entries.remove(least_needed(entries).unwrap_or_default());
+            }
+            entries.push_back(Entry { request, end, at });
+        });
     }
 
     /// What `error` means for a request that follows the redirect of the one with that digest. The
@@ -111,9 +123,11 @@ impl Repeats {
                 LostReply::new(Reason::RedirectFailed, cause).into()
             }
         };
-        let first = (lock(&self.entries).iter())
-            .find(|entry| matches!(entry.end, End::Redirected { digest: known, .. } if known == digest))
-            .map(|entry| entry.request);
+        let redirected = |entry: &Entry| match entry.end {
+            End::Redirected { digest: known, .. } if known == digest => Some(entry.request),
+            _ => None,
+        };
+        let first = (self.entries).with(|entries| entries.iter().find_map(redirected));
         if let Some(first) = first {
             let end = match error.reason() {
                 Some(Reason::Cancelled) => End::Left,
@@ -128,6 +142,19 @@ impl Repeats {
     fn now(&self) -> Duration {
         (self.clock.now()).map_or(Duration::ZERO, |now| now.monotonic)
     }
+}
+
+/// The entry to forget. It is the busiest user's, so that no user can push out another's.
+fn least_needed(entries: &VecDeque<Entry>) -> Option<usize> {
+    let user = |entry: &Entry| entry.request.user.map(|key| key.0);
+    let mut counts = BTreeMap::new();
+    for entry in entries {
+        *counts.entry(user(entry)).or_insert(0) += 1;
+    }
+    let (busiest, _) = counts.into_iter().max_by_key(|(_, count)| *count)?;
+    let own = (entries.iter().enumerate()).filter(|(_, entry)| user(entry) == busiest);
+    let (oldest, _) = own.min_by_key(|(_, entry)| matches!(entry.end, End::Failed(_)))?;
+    Some(oldest)
 }
 
 impl Entry {
@@ -159,11 +186,15 @@ pub(super) struct Attempt {
     repeats: Arc<Repeats>,
     request: Fingerprint,
     numbers_its_tries: bool,
+    is_retry: bool,
+    is_meant: bool,
     progress: Progress,
 }
 
 #[derive(Clone, Copy)]
 enum Progress {
+    /// It has not been compared with earlier requests, so how it ends says nothing of them.
+    Unchecked,
     Unsent,
     Sent,
     /// The app's response has begun, with this status.
@@ -172,41 +203,45 @@ enum Progress {
 }
 
 impl Attempt {
-    /// `None` unless the task is an HTTP request that is not safe to repeat. An error is that of an
-    /// earlier attempt.
-    pub(super) fn start(
-        repeats: &Arc<Repeats>,
-        task: &mut SealedTask,
-    ) -> Result<Option<Self>, CallError> {
-        let (capability, Some(http)) = (&task.capability, &mut task.http) else {
-            return Ok(None);
-        };
+    /// `None` unless the task is an HTTP request that is not safe to repeat.
+    pub(super) fn new(repeats: &Arc<Repeats>, task: &mut SealedTask) -> Option<Self> {
+        let (capability, http) = (&task.capability, task.http.as_mut()?);
         let is_meant = (http.values(REPEAT_HEADER)).any(|value| value.trim() == "allow");
         http.headers.retain(|(name, _)| name != REPEAT_HEADER);
         let method = http.method.to_ascii_uppercase();
         if SAFE_METHODS.contains(&method.as_str()) {
-            return Ok(None);
+            return None;
         }
         // Neither a method nor a target has a space.
         let route = crypto::sha256(format!("{method} {} {capability}", http.target).as_bytes());
         let request = Fingerprint {
+            user: None,
             route,
-            body: task.payload_sha256,
+            body: task.payload.as_ref().map(|body| crypto::sha256(body)),
         };
         let try_number = http.values(TRY_HEADER).next();
-        let is_retry = try_number.as_ref().is_some_and(|text| text.trim() != "0");
-        // An SDK copies the application's header into its retries, which nobody meant.
-        if is_meant && !is_retry {
-            lock(&repeats.entries).retain(|entry| entry.request != request);
-        } else if let Some(failure) = repeats.failure_for(request, is_retry) {
-            return Err(failure.of_repeat());
-        }
-        Ok(Some(Self {
+        Some(Self {
             repeats: Arc::clone(repeats),
             request,
             numbers_its_tries: try_number.is_some(),
-            progress: Progress::Unsent,
-        }))
+            is_retry: try_number.is_some_and(|text| text.trim() != "0"),
+            is_meant,
+            progress: Progress::Unchecked,
+        })
+    }
+
+    /// An error is that of this user's earlier attempt.
+    pub(super) fn begin(&mut self, user: VerifyingKey) -> Result<(), CallError> {
+        self.request.user = Some(user);
+        let (repeats, request) = (&self.repeats, self.request);
+        // An SDK copies the application's header into its retries, which nobody meant.
+        if self.is_meant && !self.is_retry {
+            (repeats.entries).with(|entries| entries.retain(|entry| entry.request != request));
+        } else if let Some(failure) = repeats.failure_for(request, self.is_retry) {
+            return Err(failure.of_repeat());
+        }
+        self.progress = Progress::Unsent;
+        Ok(())
     }
 
     pub(super) fn follow(&mut self, step: Result<&Step, &CallError>) {
@@ -239,7 +274,7 @@ impl Attempt {
     fn fail(&mut self, error: &CallError) {
         let is_cancelled = error.reason() == Some(Reason::Cancelled);
         match mem::replace(&mut self.progress, Progress::Over) {
-            Progress::Over => {}
+            Progress::Unchecked | Progress::Over => {}
             Progress::Answered(..300) if is_cancelled => self.remember_for_retries(End::Left),
             Progress::Answered(_) if is_cancelled => {}
             Progress::Sent | Progress::Answered(_) if error.execution() == Execution::Unknown => {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::base::legacy::{LegacyFields, LegacyReply};
 use super::http::{HttpRequest, RequestFields};
@@ -10,8 +11,9 @@ use crate::fault::{Interruption, InterruptionFields};
 use crate::offer::{Binding, BindingFields, Evidence, EvidenceFields, Offer, OfferFields};
 use crate::outcome::{Accepted, AcceptedFields, Authentication, AuthenticationFields};
 use crate::peer::{Peer, PeerFields};
+use crate::receipt::{Receipt, ReceiptFields};
 use crate::sealed::http::{InnerResponse, InnerResponseFields};
-use crate::shape::values::{Bytes, LongBytes, ReplyBytes, Status};
+use crate::shape::values::{Bytes, LongBytes, ReplyBytes, Status, Timespan};
 
 shape! {
     /// What the host does next. If it cannot, or not in time, it answers [`Answer::Interrupted`].
@@ -19,18 +21,23 @@ shape! {
     pub enum Step as CallStep [output] {
         /// Get the caller's current identity, and answer with [`Answer::Identity`].
         Identify,
-        /// Make this request. Answer with [`Answer::Head`] as soon as the reply's headers arrive,
-        /// and keep the connection for [`Step::Read`].
+        /// Sleep this long, and answer with [`Answer::Slept`]. Another call is making the handshake
+        /// that this one needs.
+        Sleep(time: Duration as Timespan),
+        /// Close an earlier reply that has not ended, and make this request. Answer with
+        /// [`Answer::Head`] as soon as the reply's headers arrive, and keep the connection for
+        /// [`Step::Read`].
         Http(request: HttpRequest as RequestFields),
         /// Read the next bytes of that reply's body now, and answer with [`Answer::Bytes`] or
         /// [`Answer::End`].
         Read,
         /// Verify that this offer's evidence is genuine, acceptable and made for its binding, and
-        /// answer with [`Answer::Measurement`].
+        /// answer with [`Answer::Measurement`]. A call for a receipt may get a second, for the signer.
         Appraise(offer: Offer as OfferFields),
         /// Get the caller's own evidence for this binding, and answer with [`Answer::Evidence`].
         Attest(binding: Binding as BindingFields),
         /// Sign these bytes with the holder's Ed25519 key, and answer with [`Answer::Signature`].
+        /// A call with a grant asks twice.
         Sign(bytes: Bytes),
         /// In a stream, give the application this response to its HTTP request, and who made it.
         /// Then answer with [`Answer::Taken`].
@@ -53,6 +60,8 @@ shape! {
     pub enum Answer as CallAnswer [input] {
         /// Who sends this task.
         Identity(identity: Identity as Arc<IdentityHandle>),
+        /// The sleep is over.
+        Slept,
         /// The start of the reply to a request.
         Head {
             /// Its status.
@@ -82,8 +91,9 @@ shape! {
         Signature(signature: Bytes),
         /// The application has taken the output, and wants more.
         Taken,
-        /// The step gave no answer. That ends the call in an error, unless a sealed reply had
-        /// arrived up to its final chunk: the peer's verdict then stands.
+        /// The step gave no answer. That ends the call in an error, with two exceptions. A
+        /// handshake takes the place of a renewal, and the peer's verdict stands if a sealed reply
+        /// had arrived up to its final chunk.
         Interrupted(interruption: Interruption as InterruptionFields),
     }
 }
@@ -116,6 +126,8 @@ shape! {
         pub response: Option<InnerResponse> as Option<InnerResponseFields>,
         /// Each item, as the handler gave it. A stream has handed them out, and has none here.
         pub items: Vec<Bytes>,
+        /// If the task asked for one.
+        pub receipt: Option<Receipt> as Option<ReceiptFields>,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Starting a chain, and adding a hop to one.
 
-use super::{Chain, Credential, MalformedChain};
+use super::{Chain, Credential, MalformedChain, grant};
 use crate::clock::check_unix_seconds;
 use crate::failure::{InvalidInput, Reason};
 use crate::keys::{SigningKey, VerifyingKey};
@@ -23,7 +23,7 @@ pub struct Delegation {
 }
 
 impl Delegation {
-    /// A grant with a fresh name and no time limits.
+    /// A delegation with a fresh name and no time limits.
     pub fn new(subject: VerifyingKey, scope: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             subject,
@@ -45,6 +45,19 @@ pub struct UnsignedCredential {
 impl UnsignedCredential {
     /// Drafts the hop after `parent`, or a root. It refuses a hop that no callee would accept.
     pub fn new(
+        parent: Option<&Chain>,
+        issuer: VerifyingKey,
+        delegation: Delegation,
+    ) -> Result<Self, InvalidInput> {
+        if (delegation.credential_id.as_ref()).is_some_and(|id| id.starts_with(grant::PREFIX)) {
+            let sentence = "a credential ID that starts with `ca2a-grant:` is a grant's, which only \
+                a sealed call makes";
+            return Err(InvalidInput::new(Reason::InvalidChain, sentence));
+        }
+        Self::with_any_id(parent, issuer, delegation)
+    }
+
+    pub(super) fn with_any_id(
         parent: Option<&Chain>,
         issuer: VerifyingKey,
         delegation: Delegation,

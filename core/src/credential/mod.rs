@@ -1,5 +1,6 @@
 //! Delegation credentials: reading, writing and issuing them.
 
+mod grant;
 mod issue;
 #[cfg(feature = "revocation")]
 pub(crate) mod verify;
@@ -50,7 +51,7 @@ json::members! {
 }
 
 impl Credential {
-    fn read(value: Value<'_>) -> Result<Self, Flaw> {
+    pub(crate) fn read(value: Value<'_>) -> Result<Self, Flaw> {
         let given = CredentialMembers::of(value).ok_or("is not an object")?;
         if given.has_others {
             return Err("has a field that credentials do not have");
@@ -104,6 +105,10 @@ impl Credential {
     /// What the issuer signs.
     pub(crate) fn body(&self) -> String {
         self.write(None)
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        self.write(Some(&self.signature))
     }
 
     fn write(&self, signature: Option<&[u8]>) -> String {
@@ -179,11 +184,7 @@ impl Chain {
 
     /// The chain as a canonical JSON array.
     pub fn to_json(&self) -> String {
-        json::array(
-            self.credentials
-                .iter()
-                .map(|hop| hop.write(Some(&hop.signature))),
-        )
+        json::array(self.credentials.iter().map(Credential::to_json))
     }
 
     /// Every hop, root first.

@@ -9,7 +9,7 @@ use crate::keys::VerifyingKey;
 pub enum ChainFault {
     /// The root's issuer is not a trusted one.
     UntrustedRoot,
-    /// A credential is not signed by its issuer.
+    /// A credential is not signed by its issuer, or is a grant that was made for another chain.
     InvalidCredential,
     /// A credential does not hold yet.
     NotYetValid,
@@ -124,11 +124,19 @@ impl Chain {
             return Err(ChainRefused::untrusted_root());
         }
         self.check_each(|hop, ancestors| {
-            if signatures == Signatures::Unverified && !hop.is_signed() {
-                return Some((ChainFault::InvalidCredential, "is not signed by its issuer"));
-            }
-            first_flaw(hop, ancestors, max_depth, now)
+            let forged = (signatures == Signatures::Unverified).then(|| unsigned(hop));
+            (forged.flatten()).or_else(|| first_flaw(hop, ancestors, max_depth, now))
         })
+    }
+
+    /// Applies those rules to the leaf alone, below credentials that have passed them.
+    pub(crate) fn verify_leaf(&self, max_depth: u64, now: u64) -> Result<(), ChainRefused> {
+        self.check_each(
+            |hop, ancestors| match ancestors.len() + 1 == self.credentials.len() {
+                true => unsigned(hop).or_else(|| first_flaw(hop, ancestors, max_depth, now)),
+                false => None,
+            },
+        )
     }
 
     /// Checks again that every credential of a verified chain holds at `now`.
@@ -155,6 +163,10 @@ impl Credential {
     pub(crate) fn is_signed(&self) -> bool {
         (self.issuer).verifies(self.body().as_bytes(), &self.signature)
     }
+}
+
+fn unsigned(hop: &Credential) -> Option<(ChainFault, Flaw)> {
+    (!hop.is_signed()).then_some((ChainFault::InvalidCredential, "is not signed by its issuer"))
 }
 
 fn outside_validity(hop: &Credential, now: u64) -> Option<(ChainFault, Flaw)> {
@@ -192,6 +204,11 @@ fn first_flaw(
         (BrokenLink, "does not follow from the one before it")
     } else if parent.is_some_and(|parent| !hop.scope.iter().all(|name| parent.grants(name))) {
         (ScopeEscalation, "grants more than its parent")
+    } else if hop.is_grant() && !hop.is_grant_below(ancestors) {
+        (
+            InvalidCredential,
+            "has a grant's ID that is not for this chain",
+        )
     } else {
         return None;
     })

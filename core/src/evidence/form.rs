@@ -25,7 +25,7 @@ impl Form {
         };
         Some(match (file, text) {
             ([4 | 5, 0, 2 | 3, 0, 0x81, 0, 0, 0, ..], _) => Self::TdxQuote,
-            ([2..=5, 0, 0, 0, ..], _) => Self::SevSnpReport,
+            ([2..=6, 0, 0, 0, ..], _) => Self::SevSnpReport,
             ([0xff, b'T', b'C', b'G', ..], _) => Self::TpmQuote,
             ([b'H', b'C', b'L', b'A', _, 0, ..], _) => Self::HclReport,
             ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => Self::Utf16,

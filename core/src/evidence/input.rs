@@ -1,6 +1,7 @@
 //! What the relying party supplies on any platform: policy files, PEM and DER.
 
 use rustls_pki_types::pem::PemObject;
+use rustls_pki_types::{CertificateDer, CertificateRevocationListDer, SubjectPublicKeyInfoDer};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -59,12 +60,30 @@ fn unreadable(cause: impl std::fmt::Display) -> InvalidInput {
     )
 }
 
-/// The certificates or CRLs in PEM and DER files that were joined end to end: at least one.
+/// What a PEM or DER file may hold.
+pub(super) trait DerObject: PemObject + From<Vec<u8>> {
+    /// The refusal of files that hold none.
+    const MISSING: &str;
+}
+
+impl DerObject for CertificateDer<'static> {
+    const MISSING: &str = "a certificate is needed, and this has neither DER nor a PEM block \
+        `BEGIN CERTIFICATE` in ASCII or UTF-8 text";
+}
+
+impl DerObject for CertificateRevocationListDer<'static> {
+    const MISSING: &str = "a CRL is needed, and this has neither DER nor a PEM block \
+        `BEGIN X509 CRL` in ASCII or UTF-8 text";
+}
+
+impl DerObject for SubjectPublicKeyInfoDer<'static> {
+    const MISSING: &str = "a public key is needed, as a PEM block `BEGIN PUBLIC KEY` in ASCII or \
+        UTF-8 text: `tpm2_readpublic --format=pem` writes one";
+}
+
+/// The certificates, CRLs or keys in PEM and DER files that were joined end to end: at least one.
 /// Other text, and PEM blocks of other kinds, are passed over.
-pub(super) fn der_objects<T>(files: &[u8]) -> Result<Vec<T>, &'static str>
-where
-    T: PemObject + From<Vec<u8>>,
-{
+pub(super) fn der_objects<T: DerObject>(files: &[u8]) -> Result<Vec<T>, &'static str> {
     let (mut objects, mut text) = (Vec::new(), Vec::new());
     let mut rest = contents(files)?;
     while let Some((&byte, after)) = rest.split_first() {
@@ -90,7 +109,7 @@ where
         objects.push(block.map_err(|_| "a PEM block is damaged or cut short")?);
     }
     if objects.is_empty() {
-        return Err("found neither DER nor a PEM block of the right kind in ASCII or UTF-8 text");
+        return Err(T::MISSING);
     }
     Ok(objects)
 }

@@ -52,6 +52,13 @@ impl<'a> Document<'a> {
         Self::parse_at_depth(raw, 0)
     }
 
+    /// `None` unless `raw` is in canonical form as it is.
+    pub(crate) fn exactly(raw: &'a [u8]) -> Option<Self> {
+        Self::parse(raw)
+            .ok()
+            .filter(|document| document.0.as_bytes() == raw)
+    }
+
     /// Parses a value that will be placed `depth` levels down in a message.
     pub(crate) fn parse_at_depth(raw: &'a [u8], depth: usize) -> Result<Self, InvalidJson> {
         // The canonical form is never longer than its source, so this one check bounds both.
@@ -70,7 +77,12 @@ impl<'a> Document<'a> {
 
     /// Parses a file, which unlike a message may start with a byte order mark.
     pub(crate) fn parse_file(raw: &'a [u8]) -> Result<Self, InvalidJson> {
-        Self::parse(crate::encoding::without_bom(raw)).map_err(|error| error.in_file(raw))
+        // The mark counts toward the limit, or a file that a bridge has cut would fit without it.
+        let text = match raw.len() {
+            ..=MAX_MESSAGE_BYTES => crate::encoding::without_bom(raw),
+            _ => raw,
+        };
+        Self::parse(text).map_err(|error| error.in_file(raw))
     }
 
     pub(crate) fn root(&self) -> Value<'_> {

@@ -30,6 +30,10 @@ impl<'a> Value<'a> {
         self.0 == "true"
     }
 
+    pub(crate) fn boolean(self) -> Option<bool> {
+        self.0.parse().ok()
+    }
+
     pub(crate) fn is_object(self) -> bool {
         self.0.starts_with('{')
     }

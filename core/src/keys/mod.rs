@@ -17,7 +17,7 @@ use crate::failure::{InvalidInput, NotSent, Reason};
 macro_rules! public_key {
     ($(#[$doc:meta])+ $name:ident) => {
         $(#[$doc])+
-        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub(crate) [u8; 32]);
 
         impl $name {
@@ -188,6 +188,23 @@ impl ChannelKey {
     /// The key that callers appraise or pin.
     pub fn public_key(&self) -> ChannelPublicKey {
         self.public
+    }
+
+    /// The *signer* of an agent with this key: the key that signs its receipts, and that callers
+    /// give their grants to.
+    pub fn signer_key(&self) -> VerifyingKey {
+        self.signer().public_key()
+    }
+
+    /// Users pin the signer, so this derivation must never change.
+    pub(crate) fn signer(&self) -> SigningKey {
+        let secret = self.clamped_secret();
+        let seed = crypto::derive_key(None, &[&*secret], "ca2a-response/agent signer/v1");
+        SigningKey((&*seed).into())
+    }
+
+    pub(crate) fn clamped_secret(&self) -> crypto::Secret {
+        curve25519_dalek::scalar::clamp_integer(*self.secret.as_bytes()).into()
     }
 
     /// Refuses a low-order point, with which anyone could compute the result.

@@ -107,6 +107,10 @@ impl PendingResponse {
 
     /// Judges a whole reply: its HTTP status and its body, after any decompression. A transport
     /// may stop reading one byte past [`MAX_MESSAGE_BYTES`](crate::MAX_MESSAGE_BYTES).
+    ///
+    /// The first check that fails names the reason. The order is `wrong_process`, the deadline,
+    /// `too_large`, `invalid_json`, `malformed_reply`, `unknown_profile`, `wrong_request`,
+    /// `bad_status`, `bad_mac`, `wrong_kind`, `malformed_body`, and the deadline again.
     pub fn verify(mut self, status: u16, reply: &[u8]) -> Result<Accepted, CallError> {
         if !self.process.is_current() {
             return Err(UnauthenticatedReply::wrong_process().into());

@@ -1,5 +1,9 @@
 //! A message's chunks: `{ length ‖ ciphertext }`, then `0 ‖ tag`. A length is a QUIC varint.
 
+use std::mem;
+
+use zeroize::{Zeroize as _, Zeroizing};
+
 use super::cipher::{Open, Seal, TAG_BYTES};
 
 const MAX_PLAINTEXT_BYTES: usize = 16_384;
@@ -38,12 +42,12 @@ fn gather<'a, 'input: 'a>(
 pub(crate) struct ChunkWriter<C> {
     cipher: C,
     /// Plaintext that does not fill a chunk yet.
-    unsealed: Vec<u8>,
+    unsealed: Zeroizing<Vec<u8>>,
 }
 
 impl<C: Seal> ChunkWriter<C> {
     pub(crate) fn new(cipher: C) -> Self {
-        let unsealed = Vec::new();
+        let unsealed = Zeroizing::default();
         Self { cipher, unsealed }
     }
 
@@ -69,6 +73,48 @@ impl<C: Seal> ChunkWriter<C> {
         self.flush(out);
         out.push(0);
         out.extend(self.cipher.seal(&mut [], FINAL_AAD));
+    }
+
+    /// Appends to `out` a whole message, whose plaintext is `start` and then `bulk`. If `bulk` has
+    /// the spare room, the result takes its place, so that a large payload is never held twice.
+    pub(crate) fn seal_message(
+        mut self,
+        mut out: Vec<u8>,
+        start: &[u8],
+        mut bulk: Zeroizing<Vec<u8>>,
+    ) -> Vec<u8> {
+        let (bulk_bytes, size) = (
+            bulk.len(),
+            out.len() + sealed_size(start.len() + bulk.len()),
+        );
+        // Growing would leave a piece of the payload behind, unwiped.
+        self.unsealed.reserve_exact(size.min(MAX_PLAINTEXT_BYTES));
+        self.write(start, &mut out);
+        if bulk.capacity() < size {
+            out.reserve_exact(size - out.len());
+            self.write(&bulk, &mut out);
+            self.finish(&mut out);
+            // `Zeroizing` wipes a vector's spare room in bulk, but its contents byte by byte.
+            bulk.clear();
+            return out;
+        }
+        // From the very end, the plaintext stays ahead of the ciphertext that grows behind it.
+        let (mut message, mut written) = (mem::take(&mut *bulk), 0);
+        message.resize(size, 0);
+        message.copy_within(..bulk_bytes, size - bulk_bytes);
+        for read in (size - bulk_bytes..size).step_by(MAX_PLAINTEXT_BYTES) {
+            self.write(
+                &message[read..size.min(read + MAX_PLAINTEXT_BYTES)],
+                &mut out,
+            );
+            message[written..][..out.len()].copy_from_slice(&out);
+            written += mem::take(&mut out).len();
+        }
+        self.finish(&mut out);
+        message[written..].zeroize();
+        message.truncate(written);
+        message.extend(out);
+        message
     }
 }
 

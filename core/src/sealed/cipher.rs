@@ -3,24 +3,24 @@
 
 use std::convert::Infallible;
 
-use chacha20poly1305::aead::{Aead as _, AeadInOut as _, Payload};
-use chacha20poly1305::{ChaCha20Poly1305, KeyInit as _, Nonce};
 use hkdf::Hkdf;
 use hpke::rand_core::{TryCryptoRng, TryRng, utils};
-use hpke::{Deserializable as _, OpModeS, Serializable as _};
+use hpke::{OpModeS, Serializable as _};
 use sha2::Sha256;
+use zeroize::Zeroizing;
 
-use crate::crypto::Secret;
-use crate::keys::{ChannelPublicKey, WeakKey};
+use super::aead::{self, Nonce};
+use super::prekey::{Kem, PublicPrekey};
+use crate::crypto::{self, Secret};
+use crate::receipt::content::Salts;
 
-type Kem = hpke::kem::X25519HkdfSha256;
 type Kdf = hpke::kdf::HkdfSha256;
 type Aead = hpke::aead::ChaCha20Poly1305;
 
-/// The identifiers of those three.
-const SUITE: [u8; 6] = [0x00, 0x20, 0x00, 0x01, 0x00, 0x03];
-const REQUEST_LABEL: &[u8] = b"ca2a-response/sealed/v1 request";
-const REPLY_LABEL: &[u8] = b"ca2a-response/sealed/v1 response";
+/// The identifiers of the KEM and of those two.
+const SUITE: [u8; 6] = [0x64, 0x7a, 0x00, 0x01, 0x00, 0x03];
+const REQUEST_LABEL: &[u8] = label!("request").as_bytes();
+const REPLY_LABEL: &[u8] = label!("response").as_bytes();
 
 pub(crate) const REPLY_NONCE_BYTES: usize = 32;
 pub(crate) const TAG_BYTES: usize = 16;
@@ -36,18 +36,25 @@ pub(crate) trait Open {
     fn open(&mut self, ciphertext: &[u8], aad: &[u8]) -> Option<Vec<u8>>;
 }
 
+/// All the randomness of one request's encryption.
+pub(crate) type KeySeed = Zeroizing<[u8; 64]>;
+
 /// What precedes a request's chunks.
-#[derive(Clone, Copy)]
 pub(crate) struct Preamble {
-    /// The first byte of the callee's key.
-    key_id: u8,
-    /// The caller's fresh key, which is the only one that can read the reply.
-    pub(crate) enc: ChannelPublicKey,
+    pub(crate) key_id: u8,
+    /// The request's key, encapsulated to the prekey.
+    enc: Vec<u8>,
 }
 
 impl Preamble {
-    pub(crate) fn to_bytes(self) -> Vec<u8> {
-        [&[self.key_id][..], &SUITE, &self.enc.0].concat()
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        [&[self.key_id][..], &SUITE, &self.enc].concat()
+    }
+
+    /// Names this one encryption, so that a head and its proof serve in no other: whoever wraps
+    /// them again can neither change the payload nor make the reply readable to itself.
+    pub(crate) fn session(&self, prekey: &PublicPrekey) -> [u8; 32] {
+        crypto::sha256(&[&prekey.bytes[..], &self.to_bytes()].concat())
     }
 }
 
@@ -62,27 +69,29 @@ pub(crate) struct RequestSealer {
 }
 
 impl RequestSealer {
-    /// `seed` is fresh and secret. The request's key pair is derived from it.
-    pub(crate) fn new(callee: &ChannelPublicKey, seed: &Secret) -> Result<Self, WeakKey> {
-        let key_id = callee.0[0];
-        let key = <Kem as hpke::Kem>::PublicKey::from_bytes(&callee.0).map_err(|_| WeakKey)?;
-        let info = request_info(key_id);
-        let (enc, context) = hpke::setup_sender_with_rng::<Aead, Kdf, Kem>(
+    /// `seed` is fresh and secret.
+    pub(crate) fn new(prekey: &PublicPrekey, seed: &KeySeed) -> Self {
+        let setup = hpke::setup_sender_with_rng::<Aead, Kdf, Kem>(
             &OpModeS::Base,
-            &key,
-            &info,
+            &prekey.key,
+            &request_info(prekey.id),
             &mut DrawnSeed(Some(seed)),
-        )
-        .map_err(|_| WeakKey)?;
-        let enc = ChannelPublicKey(enc.to_bytes().into());
-        Ok(Self {
-            context,
-            preamble: Preamble { key_id, enc },
-        })
+        );
+        #[expect(clippy::expect_used, reason = "X-Wing refuses no key that has parsed")]
+        let (enc, context) = setup.expect("HPKE encapsulates");
+        let preamble = Preamble {
+            key_id: prekey.id,
+            enc: enc.to_bytes().to_vec(),
+        };
+        Self { context, preamble }
     }
 
     pub(crate) fn reply_secret(&self) -> ReplySecret {
-        ReplySecret::new(self.preamble, |out| self.context.export(REPLY_LABEL, out))
+        ReplySecret::new(&self.preamble, |out| self.context.export(REPLY_LABEL, out))
+    }
+
+    pub(crate) fn salts(&self) -> Salts {
+        salts(|label, out| self.context.export(label, out))
     }
 }
 
@@ -95,7 +104,7 @@ impl Seal for RequestSealer {
 }
 
 /// Gives HPKE bytes that were drawn before, since it panics if its own source of them fails.
-struct DrawnSeed<'a>(Option<&'a Secret>);
+struct DrawnSeed<'a>(Option<&'a KeySeed>);
 
 impl TryRng for DrawnSeed<'_> {
     type Error = Infallible;
@@ -123,83 +132,86 @@ pub(crate) use callee_end::{PREAMBLE_BYTES, RequestOpener};
 
 #[cfg(feature = "callee")]
 mod callee_end {
+    use hpke::{Deserializable as _, OpModeR};
+
     use super::*;
-    use crate::keys::ChannelKey;
+    use crate::sealed::prekey::{Prekey, wiping_the_stack};
 
-    pub(crate) const PREAMBLE_BYTES: usize = 1 + SUITE.len() + 32;
+    const ENC_BYTES: usize = 1120;
+    pub(crate) const PREAMBLE_BYTES: usize = 1 + SUITE.len() + ENC_BYTES;
 
-    /// The callee's end of the request.
-    pub(crate) struct RequestOpener {
-        /// Each serving key with the preamble's key ID. The first chunk leaves only one.
-        candidates: Vec<(ChannelKey, hpke::aead::AeadCtxR<Aead, Kdf, Kem>)>,
-        pub(crate) preamble: Preamble,
+    impl Preamble {
+        /// `None` unless it names this suite.
+        pub(crate) fn read(bytes: &[u8]) -> Option<Self> {
+            let (&key_id, rest) = bytes.split_first()?;
+            let enc = rest.strip_prefix(&SUITE)?.to_vec();
+            Some(Self { key_id, enc })
+        }
     }
 
+    /// The callee's end of the request.
+    pub(crate) struct RequestOpener(hpke::aead::AeadCtxR<Aead, Kdf, Kem>);
+
     impl RequestOpener {
-        /// `None` unless `preamble` names this suite and may be for one of `keys`.
-        pub(crate) fn new(preamble: &[u8], keys: Vec<ChannelKey>) -> Option<Self> {
-            let (&key_id, rest) = preamble.split_first()?;
-            let enc = ChannelPublicKey(rest.strip_prefix(&SUITE)?.try_into().ok()?);
-            let encapped = <Kem as hpke::Kem>::EncappedKey::from_bytes(&enc.0).ok()?;
-            let info = request_info(key_id);
-            let set_up = |key: ChannelKey| {
-                let secret = <Kem as hpke::Kem>::PrivateKey::from_bytes(key.secret.as_bytes());
-                let mode = hpke::OpModeR::Base;
-                let context = hpke::setup_receiver(&mode, &secret.ok()?, &encapped, &info).ok()?;
-                Some((key, context))
-            };
-            let named = keys.into_iter().filter(|key| key.public.0[0] == key_id);
-            let candidates: Vec<_> = named.filter_map(set_up).collect();
-            (!candidates.is_empty()).then_some(Self {
-                candidates,
-                preamble: Preamble { key_id, enc },
-            })
+        /// Only a chunk that opens shows that `prekey` is the right one.
+        pub(crate) fn new(preamble: &Preamble, prekey: &Prekey) -> Option<Self> {
+            let enc = <Kem as hpke::Kem>::EncappedKey::from_bytes(&preamble.enc).ok()?;
+            let info = request_info(preamble.key_id);
+            let context = wiping_the_stack(|| {
+                hpke::setup_receiver(&OpModeR::Base, &prekey.secret, &enc, &info)
+            });
+            context.ok().map(Self)
         }
 
-        /// The key that the request is for, and the secret for its reply. Ask only once a chunk
-        /// has opened.
-        pub(crate) fn chosen(&self) -> Option<(&ChannelKey, ReplySecret)> {
-            let [(key, context)] = &self.candidates[..] else {
-                return None;
-            };
-            let secret = ReplySecret::new(self.preamble, |out| context.export(REPLY_LABEL, out));
-            Some((key, secret))
+        pub(crate) fn reply_secret(&self, preamble: &Preamble) -> ReplySecret {
+            ReplySecret::new(preamble, |out| self.0.export(REPLY_LABEL, out))
+        }
+
+        pub(crate) fn salts(&self) -> Salts {
+            salts(|label, out| self.0.export(label, out))
         }
     }
 
     impl Open for RequestOpener {
         fn open(&mut self, ciphertext: &[u8], aad: &[u8]) -> Option<Vec<u8>> {
-            let (index, plaintext) = (self.candidates.iter_mut().enumerate())
-                .find_map(|(i, (_, context))| Some((i, context.open(ciphertext, aad).ok()?)))?;
-            self.candidates.swap(0, index);
-            self.candidates.truncate(1);
-            Some(plaintext)
+            self.0.open(ciphertext, aad).ok()
         }
     }
+}
+
+fn exported(export: impl FnOnce(&mut [u8]) -> Result<(), hpke::HpkeError>) -> Secret {
+    let mut secret = Secret::default();
+    #[expect(clippy::expect_used, reason = "the length is a constant")]
+    export(secret.as_mut()).expect("HPKE exports up to 8160 bytes");
+    secret
+}
+
+fn salts(export: impl Fn(&[u8], &mut [u8]) -> Result<(), hpke::HpkeError>) -> Salts {
+    Salts::derive(|content| {
+        let label = [label!("salt "), content.as_str()].concat();
+        exported(|out| export(label.as_bytes(), out))
+    })
 }
 
 /// What both ends derive the reply's key from, together with the reply's nonce.
 pub(crate) struct ReplySecret {
     exported: Secret,
-    enc: ChannelPublicKey,
+    enc: Vec<u8>,
 }
 
 impl ReplySecret {
     fn new(
-        preamble: Preamble,
+        preamble: &Preamble,
         export: impl FnOnce(&mut [u8]) -> Result<(), hpke::HpkeError>,
     ) -> Self {
-        let mut exported = Secret::default();
-        #[expect(clippy::expect_used, reason = "the length is a constant")]
-        export(exported.as_mut()).expect("HPKE exports up to 8160 bytes");
         Self {
-            exported,
-            enc: preamble.enc,
+            exported: exported(export),
+            enc: preamble.enc.clone(),
         }
     }
 
     pub(crate) fn cipher(&self, reply_nonce: &[u8]) -> ReplyCipher {
-        let salt = [&self.enc.0, reply_nonce].concat();
+        let salt = [&self.enc, reply_nonce].concat();
         let hkdf = Hkdf::<Sha256>::new(Some(&salt), self.exported.as_ref());
         let (mut key, mut base_nonce) = (Secret::default(), Nonce::default());
         #[expect(clippy::expect_used, reason = "the lengths are constants")]
@@ -207,7 +219,7 @@ impl ReplySecret {
             .and_then(|()| hkdf.expand(b"nonce", &mut base_nonce))
             .expect("HKDF-SHA256 gives up to 8160 bytes");
         ReplyCipher {
-            aead: ChaCha20Poly1305::new((&*key).into()),
+            key,
             base_nonce,
             chunk_number: 0,
         }
@@ -216,7 +228,7 @@ impl ReplySecret {
 
 /// Either end of the reply.
 pub(crate) struct ReplyCipher {
-    aead: ChaCha20Poly1305,
+    key: Secret,
     base_nonce: Nonce,
     chunk_number: u64,
 }
@@ -237,18 +249,18 @@ impl ReplyCipher {
 impl Seal for ReplyCipher {
     fn seal(&mut self, chunk: &mut [u8], aad: &[u8]) -> [u8; TAG_BYTES] {
         let nonce = self.next_nonce();
-        let tag = self.aead.encrypt_inout_detached(&nonce, aad, chunk.into());
+        let tag = aead::seal(&self.key, nonce, aad, chunk);
         #[expect(
             clippy::expect_used,
             reason = "a chunk is far below the cipher's limit"
         )]
-        tag.expect("ChaCha20-Poly1305 seals").into()
+        tag.expect("ChaCha20-Poly1305 seals")
     }
 }
 
 impl Open for ReplyCipher {
-    fn open(&mut self, msg: &[u8], aad: &[u8]) -> Option<Vec<u8>> {
+    fn open(&mut self, ciphertext: &[u8], aad: &[u8]) -> Option<Vec<u8>> {
         let nonce = self.next_nonce();
-        self.aead.decrypt(&nonce, Payload { msg, aad }).ok()
+        aead::open(&self.key, nonce, aad, ciphertext)
     }
 }

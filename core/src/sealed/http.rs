@@ -1,5 +1,6 @@
 //! An HTTP request and its response, carried inside a sealed call.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -10,10 +11,11 @@ use crate::shape::values::{HeaderFields, Status};
 /// What is wrong, as the end of a sentence that starts with the request or the response.
 pub(crate) type Flaw = &'static str;
 
-/// Headers that describe one connection or its framing, and so are not passed on.
-const CONNECTION_HEADERS: [&str; 10] = [
+const CONTENT_LENGTH: &str = "content-length";
+
+/// Headers that describe one connection, and so are not passed on.
+const CONNECTION_HEADERS: [&str; 9] = [
     "connection",
-    "content-length",
     "keep-alive",
     "proxy-authenticate",
     "proxy-authorization",
@@ -31,7 +33,7 @@ shape! {
     pub struct InnerRequest as AppRequestFields [input] {
         /// The method.
         pub method: String,
-        /// The path and the query, in visible ASCII, from one `/`. A caller can make one of a
+        /// The path and the query, in visible ASCII, from a `/`. A caller can make one of a
         /// URL with [`Caller::target_of`](crate::Caller::target_of).
         pub target: String,
         /// Names and values. Each character of a value stands for one byte, as in Latin-1.
@@ -69,12 +71,16 @@ impl InnerRequest {
     /// The path, and the query with its `?`, as they were written.
     #[cfg(feature = "callee")]
     pub(crate) fn split_target(&self) -> (&str, &str) {
-        (self.target).split_at(self.target.find('?').unwrap_or(self.target.len()))
+        split_target(&self.target)
     }
 
     /// Each value of this header, in lower case.
     pub(crate) fn values(&self, name: &'static str) -> impl Iterator<Item = String> {
         values(&self.headers, name)
+    }
+
+    pub(crate) fn is_head(&self) -> bool {
+        self.method == "HEAD"
     }
 
     /// Checks the application's request, whose header names may have any case.
@@ -89,6 +95,7 @@ impl InnerRequest {
         }
         check_target(&self.target)?;
         self.headers = end_to_end(self.headers)?;
+        drop_length(&mut self.headers);
         Ok(self)
     }
 
@@ -127,28 +134,46 @@ impl InnerResponse {
     }
 
     /// Each value of this header, in lower case.
-    #[cfg(feature = "callee")]
     pub(crate) fn values(&self, name: &'static str) -> impl Iterator<Item = String> {
         values(&self.headers, name)
     }
 
-    fn checked(self) -> Option<Self> {
-        let headers = end_to_end(self.headers).ok()?;
-        (200..=599).contains(&self.status).then_some(Self {
-            status: self.status,
-            headers,
-        })
+    /// How long the body must be, if this checked response says so.
+    pub(crate) fn body_length(&self, is_for_head: bool) -> Option<u64> {
+        // There the header has the length of a body that is not sent.
+        let has_body = !is_for_head && !matches!(self.status, 204 | 304);
+        read_length(&self.values(CONTENT_LENGTH).next()?).filter(|_| has_body)
     }
 
-    /// `None` unless the application's response is valid. Its header names may have any case.
+    fn checked(mut self) -> Option<Self> {
+        self.headers = end_to_end(self.headers).ok()?;
+        let lengths: Vec<_> =
+            (self.values(CONTENT_LENGTH).map(|text| read_length(&text))).collect();
+        let is_valid = matches!((self.status, &lengths[..]), (200..=599, [] | [Some(_)]));
+        is_valid.then_some(self)
+    }
+
+    /// Checks the application's response. Its header names may have any case, and it may state its
+    /// length more than once, as HTTP allows.
     #[cfg(feature = "callee")]
-    pub(crate) fn into_json(mut self) -> Option<String> {
+    pub(crate) fn for_sending(mut self) -> Option<Self> {
         lowercase_names(&mut self.headers);
-        let Self { status, headers } = self.checked()?;
-        Some(json::object(&[
-            ("status", Field::Integer(status.into())),
-            ("headers", Field::Json(&write_headers(&headers))),
-        ]))
+        let mut lengths = BTreeSet::new();
+        self.headers.retain_mut(|(name, value)| {
+            name != CONTENT_LENGTH || {
+                *value = value.trim_ascii().into();
+                lengths.insert(value.clone())
+            }
+        });
+        self.checked()
+    }
+
+    #[cfg(feature = "callee")]
+    pub(crate) fn to_json(&self) -> String {
+        json::object(&[
+            ("status", Field::Integer(self.status.into())),
+            ("headers", Field::Json(&write_headers(&self.headers))),
+        ])
     }
 
     pub(crate) fn read(response: Value<'_>) -> Option<Self> {
@@ -177,13 +202,17 @@ impl fmt::Debug for InnerResponse {
     }
 }
 
-/// Refuses a target that a server could resolve to another host, or to a path above its own.
+/// Refuses a target that a server could resolve to a path above its own. One that starts with `//`
+/// is safe, because a target is always appended to a base and never resolved against it.
 fn check_target(target: &str) -> Result<(), Flaw> {
-    if !target.starts_with('/') || target.starts_with("//") {
-        return Err("has a target that does not start with exactly one slash");
+    if !target.starts_with('/') {
+        return Err("has a target that does not start with a slash");
     }
-    if !target.bytes().all(|byte| byte.is_ascii_graphic()) || target.contains(['\\', '#']) {
-        return Err("has a target with a `\\`, a `#`, or a character that is not visible ASCII");
+    if !target.bytes().all(|byte| byte.is_ascii_graphic()) || target.contains('#') {
+        return Err("has a target with a `#`, or a character that is not visible ASCII");
+    }
+    if split_target(target).0.contains('\\') {
+        return Err("has a target with a `\\` in its path");
     }
     // Servers differ in what they decode and strip before they resolve a path, so take the widest
     // reading: escapes are decoded, a backslash separates too, and `;parameters` do not count.
@@ -198,9 +227,12 @@ fn check_target(target: &str) -> Result<(), Flaw> {
     Ok(())
 }
 
+fn split_target(target: &str) -> (&str, &str) {
+    target.split_at(target.find('?').unwrap_or(target.len()))
+}
+
 fn decoded_path(target: &str) -> Vec<u8> {
-    let path = target.split_once('?').map_or(target, |(path, _)| path);
-    percent_encoding::percent_decode_str(path).collect()
+    percent_encoding::percent_decode_str(split_target(target).0).collect()
 }
 
 /// Whether only a gateway may set this header, because it says who is calling.
@@ -232,23 +264,41 @@ pub(crate) fn end_to_end(
     }
     let listed = headers.iter().filter(|(name, _)| name == "connection");
     let listed = listed.flat_map(|(_, names)| names.split(',').map(str::trim_ascii));
-    let dropped: BTreeSet<_> = (listed.chain(CONNECTION_HEADERS).map(as_servers_read)).collect();
-    headers.retain(|(name, _)| !dropped.contains(&as_servers_read(name)));
+    let dropped: BTreeSet<_> = (listed.map(|name| as_servers_read(name).into_owned())).collect();
+    headers.retain(|(name, _)| {
+        // Only the true spelling of a length is checked, so no other may pass for one.
+        let read = &*as_servers_read(name);
+        let is_dropped = CONNECTION_HEADERS.contains(&read) || dropped.contains(read);
+        !is_dropped && (read != CONTENT_LENGTH || name == read)
+    });
     Ok(headers)
 }
 
+/// For a message whose sender frames its body anew.
+pub(crate) fn drop_length(headers: &mut Vec<(String, String)>) {
+    headers.retain(|(name, _)| name != CONTENT_LENGTH);
+}
+
 /// WSGI servers cannot tell `x_y` from `x-y`, and PHP cannot tell `x.y` either.
-pub(crate) fn as_servers_read(name: &str) -> String {
+pub(crate) fn as_servers_read(name: &str) -> Cow<'_, str> {
     let read = |c: char| match c {
         '_' | '.' => '-',
         c => c.to_ascii_lowercase(),
     };
-    name.chars().map(read).collect()
+    match name.chars().all(|c| read(c) == c) {
+        true => name.into(),
+        false => name.chars().map(read).collect(),
+    }
 }
 
 fn values(headers: &[(String, String)], name: &'static str) -> impl Iterator<Item = String> {
     let named = (headers.iter()).filter(move |(given, _)| given.eq_ignore_ascii_case(name));
     named.map(|(_, value)| value.to_ascii_lowercase())
+}
+
+fn read_length(text: &str) -> Option<u64> {
+    // Rust's parser would take a plus sign too.
+    text.parse().ok().filter(|_| !text.starts_with('+'))
 }
 
 fn lowercase_names(headers: &mut [(String, String)]) {

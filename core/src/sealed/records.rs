@@ -84,11 +84,25 @@ struct PartialRecord {
 
 impl<C: Open> RecordReader<C> {
     pub(crate) fn new(cipher: C) -> Self {
+        Self::resume(cipher, Vec::new())
+    }
+
+    /// Goes on with a message whose first chunk `cipher` has opened to `plaintext`.
+    pub(crate) fn resume(cipher: C, plaintext: Vec<u8>) -> Self {
         Self {
             chunks: ChunkReader::new(cipher),
-            plaintext: Vec::new(),
+            plaintext,
             position: 0,
             record: PartialRecord::default(),
+        }
+    }
+
+    /// Allocates the whole of the record that has just begun, for a receiver that has budgeted it.
+    /// Growing would copy it, and wasm never gives back the memory that those copies took.
+    pub(crate) fn make_room(&mut self) {
+        if let Some((_, length)) = self.record.begun {
+            // If this fails, the record still grows as it arrives.
+            self.record.bytes.try_reserve_exact(length).ok();
         }
     }
 

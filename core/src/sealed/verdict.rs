@@ -6,12 +6,17 @@ use crate::outcome::Authentication;
 use crate::response::{self, Judgement};
 
 #[cfg(feature = "callee")]
-pub(crate) fn write(request_sha256: &[u8; 32], body: &response::ReplyBody<'_>) -> String {
+pub(crate) fn write(
+    request_sha256: &[u8; 32],
+    body: &response::ReplyBody<'_>,
+    jws: Option<&str>,
+) -> String {
     use json::Field;
     json::object(&[
         ("request_sha256", Field::Hex(request_sha256)),
         ("status", Field::Integer(body.status.into())),
         ("body", Field::Json(&body.text)),
+        ("receipt", Field::text_or_null(jws)),
     ])
 }
 
@@ -25,10 +30,11 @@ pub(crate) fn parse_record(content: &[u8]) -> Result<Document<'_>, Unauthenticat
     Ok(document)
 }
 
+/// Gives the verdict's `receipt` too, unless that is null. It is canonical JSON, and unchecked.
 pub(crate) fn read(
     content: &[u8],
     authentication: Authentication,
-) -> Result<Judgement, UnauthenticatedReply> {
+) -> Result<(Judgement, Option<String>), UnauthenticatedReply> {
     let document = parse_record(content)?;
     let verdict = Verdict::read(document.root()).ok_or_else(|| {
         let cause = "the reply's verdict lacks the fields of one";
@@ -40,17 +46,22 @@ pub(crate) fn read(
     // No reply has the status 0.
     let status = verdict.status.try_into().unwrap_or(0);
     response::check_status(status)?;
-    response::judge_body(status, verdict.body, authentication)
+    let judgement = response::judge_body(status, verdict.body, authentication)?;
+    Ok((
+        judgement,
+        verdict.receipt.map(|receipt| receipt.text().into()),
+    ))
 }
 
 struct Verdict<'a> {
     request_sha256: &'a str,
     status: i64,
     body: Value<'a>,
+    receipt: Option<Value<'a>>,
 }
 
 json::members! {
-    struct VerdictMembers { request_sha256, status, body }
+    struct VerdictMembers { request_sha256, status, body, receipt }
 }
 
 impl<'a> Verdict<'a> {
@@ -60,6 +71,7 @@ impl<'a> Verdict<'a> {
             request_sha256: verdict.request_sha256?.escaped()?,
             status: verdict.status?.integer()?,
             body: verdict.body?,
+            receipt: verdict.receipt?.nullable(Some)?,
         })
     }
 }

@@ -98,6 +98,7 @@ macro_rules! shape {
     ($ways:tt enum $shape:ident $variants:tt) => {
         #[doc(hidden)]
         #[allow(missing_debug_implementations, reason = "most shapes hold secrets")]
+        #[allow(clippy::large_enum_variant, reason = "UniFFI cannot lower a box")]
         pub enum $shape $variants
         shape!(@export $ways enum $shape $variants);
     };

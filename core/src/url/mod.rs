@@ -35,6 +35,11 @@ pub(crate) fn target_below(base: &str, url: &str) -> Option<String> {
     target
 }
 
+/// An origin that an HTTP client may reach without a seal, unless it could be that of `agent`.
+pub(crate) fn other_origin(agent: &str, text: &str) -> Result<String, InvalidInput> {
+    read_other_origin(agent, text).map_err(|flaw| refusal("one of the other origins", flaw))
+}
+
 /// What follows a base URL as a path from its slash, unless it goes on with the base's last part.
 pub(crate) fn as_target(rest: &str) -> Option<String> {
     match rest.as_bytes() {
@@ -94,6 +99,28 @@ fn read_base(text: &str) -> Result<String, Flaw> {
         }
     }
     Ok(url)
+}
+
+fn read_other_origin(agent: &str, text: &str) -> Result<String, Flaw> {
+    let origin = read_base(text)?;
+    if !split(&origin)?.1.is_empty() {
+        return Err("has a path");
+    }
+    if listener(&origin)? == listener(&read_base(agent)?)? {
+        return Err("is the agent's own, whose requests are always sealed");
+    }
+    Ok(origin)
+}
+
+/// A host and a port that are the same for the URLs that commonly lead to one server: HTTP and
+/// HTTPS on their usual ports, and this machine under each of its usual names.
+fn listener(url: &str) -> Result<(&str, &str), Flaw> {
+    let (host, port) = host_and_port(split(url)?.0);
+    let host = match host.trim_end_matches('.') {
+        "127.0.0.1" | "[::1]" | "0.0.0.0" | "[::]" => "localhost",
+        host => host,
+    };
+    Ok((host, port.filter(|port| *port != "80").unwrap_or("443")))
 }
 
 #[cfg(feature = "url")]

@@ -28,6 +28,12 @@ impl TestClock {
         });
     }
 
+    pub fn pass(&self, time: Duration) {
+        let mut now = self.0.lock().unwrap();
+        let now = now.as_mut().unwrap();
+        (now.monotonic, now.unix) = (now.monotonic + time, now.unix + time);
+    }
+
     pub fn fail(&self) {
         *self.0.lock().unwrap() = None;
     }
@@ -69,7 +75,8 @@ pub fn patient(mut task: Task) -> Task {
     task
 }
 
-/// One callee and its clock, with counts of the handshakes and the tasks that it has served.
+/// One callee and its clock, with counts of the tasks that it has run, and of the handshakes and
+/// renewals that it has answered.
 pub struct World {
     pub clock: Arc<TestClock>,
     pub callee: Callee,

@@ -1,5 +1,7 @@
 //! When an appraisal is used again, and when it is not.
 
+use std::time::Duration;
+
 use ca2a_response::*;
 
 use crate::host::*;
@@ -22,24 +24,20 @@ fn without_connect_each_call_makes_its_own_handshake() {
 }
 
 #[test]
-fn an_appraisal_is_reused_until_it_nears_expiry_and_is_then_renewed() {
-    let (world, caller) = connected();
-    let handshakes_for_a_call_at = |seconds: i64| {
-        let before = world.handshakes.get();
-        world.clock.set(seconds, seconds);
-        world.call(&caller, named(&seconds.to_string())).unwrap();
-        world.handshakes.get() - before
-    };
+fn without_terms_a_busy_caller_makes_a_handshake_when_its_appraisal_nears_expiry() {
+    let world = World::with(|options| options.sealed.calls = callee::SealedCalls::Off);
+    let caller = world.caller();
+    world.connect(&caller);
     // An appraisal lasts 30 seconds, and is not reused in the last tenth of them.
-    assert_eq!(world.handshakes.get(), 1);
-    assert_eq!(handshakes_for_a_call_at(0), 0);
-    assert_eq!(handshakes_for_a_call_at(26), 0);
-    assert_eq!(handshakes_for_a_call_at(27), 1, "it is renewed");
-    assert_eq!(handshakes_for_a_call_at(31), 0, "the new one is reused");
+    for quarters in 1..=110 {
+        world.clock.pass(Duration::from_millis(250));
+        world.call(&caller, Task::new("read")).unwrap();
+        assert_eq!(world.handshakes.get(), 1 + u32::from(quarters >= 27 * 4));
+    }
 }
 
 #[test]
-fn an_appraisal_is_not_reused_after_a_denied_or_dropped_call() {
+fn a_challenge_is_not_reused_after_a_denied_or_dropped_call() {
     let (world, caller) = connected();
     world.call(&caller, Task::new("write")).unwrap_err();
     world.call(&caller, named("a")).unwrap();
@@ -53,7 +51,7 @@ fn an_appraisal_is_not_reused_after_a_denied_or_dropped_call() {
 #[test]
 fn the_same_proof_is_never_signed_twice() {
     let (world, caller) = connected();
-    // Equal tasks under one challenge would have equal proofs, so each repeat needs a handshake.
+    // Equal tasks under one challenge would have equal proofs, so each repeat needs a new one.
     for calls in 1..=3 {
         world.call(&caller, named("same")).unwrap();
         assert_eq!(world.handshakes.get(), calls);

@@ -1,17 +1,19 @@
-//! Evidence captured on Azure and AWS: changed, spliced, and under policies.
+//! Evidence captured on Azure, AWS and Google Cloud: changed, spliced, and under policies.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use ca2a_response::Evidence;
 use ca2a_response::evidence::{
-    AzureClaims, Check, InvalidEvidence, SevSnpPolicy, verify_azure, verify_sev_snp, verify_tpm,
+    AzureClaims, Check, InvalidEvidence, SevSnpPolicy, TpmPolicy, verify_azure, verify_sev_snp,
+    verify_tpm,
 };
 use serde_json::{Value, json};
 
 use crate::support::{Captured, SEV_SNP_TIME, failed, with};
 
-/// 2026-03-20 and 2025-01-15.
+/// 2026-03-20, 2025-01-15 and 2021-09-02.
 const AZURE_TIME: u64 = 1_773_964_800;
 const VLEK_TIME: u64 = 1_736_899_200;
+const GOOGLE_TIME: u64 = 1_630_540_800;
 const AZURE: [&str; 3] = [
     "azure-snp/evidence-v1",
     "azure-snp/evidence-v2",
@@ -221,4 +223,42 @@ fn the_vlek_report_is_genuine_but_from_vmpl_1() {
             Some(Check::Format | Check::Endorsements | Check::Signature)
         ));
     }
+}
+
+#[test]
+#[ignore = "needs the test data in ../shared/data"]
+fn googles_virtual_tpm_leads_to_googles_root() {
+    let data = Captured::open();
+    let read = |name: &str| data.read(&format!("clouds/gce-tpm/{name}"));
+    let quote = read("quote.msg");
+    // A quote ends in the digest of its PCRs.
+    let digest = hex::encode(quote.last_chunk::<32>().unwrap());
+    let mut evidence = Evidence::new("", "");
+    evidence.raw_evidence = Some(quote);
+    evidence.quote_signature = Some(read("quote.sig"));
+    evidence.attestation_key_chain_pem = Some(read("ak-chain.pem"));
+    let verify = |roots: String, at| {
+        let policy = json!({
+            "version": 1, "trust": "tpm", "roots": roots,
+            "measurements": [format!("sha256:{digest}")], "pcr_selection": Vec::from_iter(0..24),
+        });
+        TpmPolicy::from_json(policy.to_string().as_bytes())
+            .unwrap()
+            .verify_evidence(&evidence, at)
+    };
+    let google = || String::from_utf8(read("root.pem")).unwrap();
+
+    assert_eq!(
+        verify(google(), GOOGLE_TIME).unwrap().extra_data,
+        [0x90, 0x09]
+    );
+    let before_the_key = GOOGLE_TIME - 7 * 24 * 3600;
+    assert_eq!(
+        failed(verify(google(), before_the_key)),
+        Some(Check::Validity)
+    );
+    assert_eq!(
+        failed(verify(data.pem("milan-ark"), GOOGLE_TIME)),
+        Some(Check::Chain)
+    );
 }

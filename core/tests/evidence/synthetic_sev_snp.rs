@@ -23,7 +23,7 @@ fn each_version_verifies_on_each_product() {
         ("Genoa", "genoa", 0),
         ("Turin", "turin", 1),
     ] {
-        for version in 2..=5 {
+        for version in 2..=6 {
             let claims = host(json!({"product": name, "version": version})).verify(json!({}));
             let claims = claims.unwrap();
             let tcb = json!({"fmc": fmc, "bootloader": 2, "tee": 3, "snp": 4, "microcode": 200});
@@ -41,7 +41,7 @@ fn correctly_signed_evidence_must_pass_every_other_check() {
     let (allows_debug, allows_migration_agent) = (0xb0000, 0x70000);
     for (options, check) in [
         (json!({"version": 1}), Check::Format),
-        (json!({"version": 6}), Check::Format),
+        (json!({"version": 7}), Check::Format),
         (json!({"key_info": chip_key_masked}), Check::Format),
         (json!({"key_info": signed_by_vlek}), Check::Format),
         (json!({"host": null}), Check::Endorsements),
@@ -77,6 +77,30 @@ fn correctly_signed_evidence_must_pass_every_other_check() {
     host(json!({"key_info": 1, "crl": "clean"}))
         .verify(json!({}))
         .unwrap();
+}
+
+#[test]
+fn version_6_has_mitigations_and_its_third_kind_of_key_is_refused() {
+    host(json!({"version": 6, "mitigations": [3, 7]}))
+        .verify(json!({"required_mitigations": {"milan": "0x3"}}))
+        .unwrap();
+    let refusal = host(json!({"version": 6, "key_info": 2 << 2}))
+        .verify(json!({}))
+        .unwrap_err();
+    assert_eq!(refusal.check(), Check::Format);
+    assert!(
+        refusal.to_string().contains("chip-secret VCEK"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn a_crl_is_not_taken_for_a_certificate_or_the_reverse() {
+    let host = host(json!({"crl": "clean"}));
+    let refusal = host.refusal_of(json!({"crl": host.policy["roots"]}));
+    assert!(refusal.contains("a CRL is needed"), "{refusal}");
+    let refusal = host.refusal_of(json!({"certificates": host.policy["crl"]}));
+    assert!(refusal.contains("a certificate is needed"), "{refusal}");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Synthetic TPM quotes, under roots and under keys.
 
-use ca2a_response::evidence::Check;
+use ca2a_response::evidence::{Check, verify_tpm};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use crate::support::{Synthetic, failed};
@@ -90,6 +92,53 @@ fn a_correctly_signed_quote_must_pass_every_other_check() {
 }
 
 #[test]
+fn a_key_passes_only_if_it_is_certified_to_sign_quotes() {
+    let (attestation, endorsement) = (Some("attestation"), Some("endorsement"));
+    for (ca_purpose, purpose, usages, passes) in [
+        (endorsement, endorsement, &["sign"][..], true),
+        (endorsement, None, &["sign"], true),
+        (None, None, &["sign"], true),
+        (attestation, attestation, &["sign", "encrypt_keys"], true),
+        (endorsement, None, &[], false),
+        (None, endorsement, &["encrypt_keys"], false),
+        (None, endorsement, &["sign", "encrypt_keys"], false),
+        (None, endorsement, &["sign", "encrypt_data"], false),
+        (None, endorsement, &["sign", "agree"], false),
+        (None, None, &["encrypt_keys"], false),
+        (None, attestation, &["agree"], false),
+        (None, Some("platform"), &["sign"], false),
+        (Some("platform"), endorsement, &["sign"], false),
+    ] {
+        let options = json!({"ca_purpose": ca_purpose, "purpose": purpose, "usages": usages});
+        let verdict = host(options.clone()).verify(json!({}));
+        assert_eq!(
+            failed(verdict),
+            (!passes).then_some(Check::Chain),
+            "{options}"
+        );
+    }
+}
+
+#[test]
+fn a_file_of_the_wrong_kind_is_told_what_is_needed() {
+    let host = host(json!({}));
+    let (quote, signature) = (host.evidence(), host.get("quote_signature"));
+    let chain = host.get("attestation_key_chain_pem");
+    let der = CertificateDer::from_pem_slice(&chain).unwrap();
+    for (key, cause) in [
+        (&chain[..], "a certificate, and its public key is needed"),
+        (&der[..], "a certificate, and its public key is needed"),
+        (&b"\x01\x18\0\x01"[..], "a public key is needed"),
+    ] {
+        let refusal = verify_tpm(&quote, &signature, key).unwrap_err();
+        assert_eq!(refusal.check(), Check::Endorsements);
+        assert!(refusal.to_string().contains(cause), "{refusal}");
+    }
+    let refusal = host.refusal_of(json!({"roots": under_key_of(&host)["attestation_keys"]}));
+    assert!(refusal.contains("a certificate is needed"), "{refusal}");
+}
+
+#[test]
 fn naming_a_trusted_key_gains_nothing() {
     let (ours, mut theirs) = (host(json!({})), host(json!({"vendor": "forger"})));
     assert_eq!(
@@ -144,7 +193,7 @@ fn bad_terms_are_refused() {
         ),
         (
             json!({"roots": null, "attestation_keys": host.policy["roots"]}),
-            "`attestation_keys`",
+            "`attestation_keys`: this is a certificate",
         ),
         (
             json!({"measurements": ["sha384:00"]}),

@@ -7,6 +7,8 @@ mod json_text;
 mod key_vectors;
 mod public_files;
 #[cfg(feature = "revocation")]
+mod receipt_vectors;
+#[cfg(feature = "revocation")]
 mod revocation_vectors;
 mod sealed_vectors;
 mod state;

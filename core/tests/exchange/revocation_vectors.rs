@@ -1,4 +1,4 @@
-//! Runs tests/vectors/revocation.json, whose format docs/conformance.md describes.
+//! Runs tests/vectors/revocation.json, whose format the README beside it describes.
 
 use std::panic;
 use std::time::{Duration, UNIX_EPOCH};

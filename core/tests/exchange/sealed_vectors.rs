@@ -1,8 +1,9 @@
-//! Runs tests/vectors/sealed.json, whose format docs/conformance.md describes.
+//! Runs tests/vectors/sealed.json, whose format the README beside it describes.
 
 use std::collections::BTreeMap;
 use std::panic;
 
+use ca2a_response::receipt::Receipt;
 use ca2a_response::sealed::{InnerRequest, InnerResponse};
 use ca2a_response::{
     Answer, CallError, Caller, CallerOptions, Chain, Completion, Evidence, HttpRequest, Identity,
@@ -32,6 +33,7 @@ fn every_sealed_vector_passes() {
 struct Released {
     response: Option<InnerResponse>,
     items: Vec<Vec<u8>>,
+    receipt: Option<Receipt>,
 }
 
 fn run(file: &Value, case: &Value, kind: &str) {
@@ -40,8 +42,17 @@ fn run(file: &Value, case: &Value, kind: &str) {
     let outcome = call(file, case, request, kind == "stream", &mut released).map(|reply| {
         released.items.extend(reply.items);
         released.response = released.response.take().or(reply.response);
+        released.receipt = reply.receipt;
         reply.accepted
     });
+    if let Err(CallError::Denied(denied)) = &outcome {
+        released.receipt.clone_from(&denied.receipt);
+    }
+    let file_of = |receipt: Receipt| serde_json::from_str(&receipt.to_json()).unwrap();
+    assert_eq!(
+        released.receipt.map_or(Value::Null, file_of),
+        case["receipt"]
+    );
 
     let digest = request["request_sha256"]
         .as_str()
@@ -75,9 +86,9 @@ fn call(
     task.timeout = Some(milliseconds(&case["timeout_ms"]));
     task.max_output_bytes = case["max_output_bytes"].as_u64();
     let (mut call, mut step) = if is_stream {
-        caller(file).stream_sealed_task(task)?
+        caller(file, case).stream_sealed_task(task)?
     } else {
-        caller(file).send_sealed_task(task)?
+        caller(file, case).send_sealed_task(task)?
     };
     let (reply, mut has_read) = (&case["reply"], false);
     loop {
@@ -124,12 +135,16 @@ fn call(
     }
 }
 
-fn caller(file: &Value) -> Caller {
+fn caller(file: &Value, case: &Value) -> Caller {
     let chain = Chain::from_json(file["chain"].to_string().as_bytes()).unwrap();
     let holder = SigningKey::from_bytes(&unhex(&file["holder_seed"])).unwrap();
     let identity = Identity::new(chain, holder).unwrap();
     let options = CallerOptions::new(SystemClock::shared());
-    Caller::new("http://agent", identity, Trust::unattested(), options).unwrap()
+    let trust = match &case["policy"] {
+        Value::Null => Trust::unattested(),
+        policy => Trust::from_policy(policy.to_string().as_bytes()).unwrap(),
+    };
+    Caller::new("http://agent", identity, trust, options).unwrap()
 }
 
 fn task(file: &Value, request: &Value) -> Task {
@@ -139,13 +154,15 @@ fn task(file: &Value, request: &Value) -> Task {
     task.payload = request["payload"]
         .is_array()
         .then(|| bytes(&request["payload"]));
+    task.receipt = request["receipt"] == true;
     task.attest_caller = request["attest_caller"] == true;
     task.http = request["http"].as_object().map(|given| {
         let mut http = InnerRequest::new(text(&given["method"]), text(&given["target"]));
         http.headers = serde_json::from_value(given["headers"].clone()).unwrap();
         http
     });
-    let secret = |name: &str| unhex(&file[name]).try_into().unwrap();
-    danger::fix_sealed_secrets(&mut task, secret("hpke_ikm"), secret("session"));
+    let handshake_secret = unhex(&file["handshake_secret"]).try_into().unwrap();
+    let key_seed = unhex(&file["key_seed"]).try_into().unwrap();
+    danger::fix_sealed_secrets(&mut task, handshake_secret, key_seed);
     task
 }

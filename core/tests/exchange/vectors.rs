@@ -1,4 +1,4 @@
-//! Runs tests/vectors/, whose format docs/conformance.md describes.
+//! Runs tests/vectors/, whose format its README describes.
 
 use std::collections::BTreeMap;
 use std::sync::Barrier;

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use ca2a_response::callee::{self, SealedCalls};
 use ca2a_response::{
-    Answer, Assurance, Call, Completion, Fault, HttpRequest, Interruption, Reason, Step, Task,
-    danger,
+    Answer, Assurance, Call, Completion, Fault, Interruption, Reason, Step, Task, danger,
 };
 
-use crate::base::assert_fails;
-use crate::host::{Agent, CALLEE_SECRET, item, judge, read, start_reading, with_payload};
-use crate::wire::{self, NONCE_BYTES, OpenedRequest, record};
+use crate::base::{TestClock, assert_fails};
+use crate::by_hand::trusting_caller;
+use crate::host::{Agent, item, judge, read, start_reading, with_payload};
+use crate::wire::{self, NONCE_BYTES, Puppet, record};
 
 const BROKEN: Interruption = Interruption::MaybeSent(Fault::Other);
 
@@ -237,28 +237,6 @@ fn a_reply_is_accepted_once() {
 }
 
 #[test]
-fn an_appraisal_is_reused_until_a_call_is_not_accepted() {
-    let agent = Agent::new();
-    let caller = agent.caller();
-    drop(caller.connect(Duration::from_secs(1)).unwrap());
-    let reuses = || {
-        let started = caller.send_sealed_task(Task::new("read"));
-        // Dropping this call retires the appraisal.
-        matches!(
-            started.unwrap().1,
-            Step::Http(HttpRequest {
-                is_streamed: true,
-                ..
-            })
-        )
-    };
-    let (call, request) = agent.prepare_as(&caller, Task::new("read"));
-    judge(call, &agent.serve(&request, Vec::new())).unwrap();
-    assert!(reuses());
-    assert!(!reuses());
-}
-
-#[test]
 fn nothing_is_posted_to_a_callee_that_does_not_offer_to_take_it() {
     let refusal = |agent: Agent| {
         let started = agent.caller().send_sealed_task(with_payload("12345"));
@@ -283,17 +261,17 @@ fn fixed_secrets_give_no_assurance() {
     };
     let mut task = Task::new("read");
     assert_eq!(assurance(task.clone()), Assurance::Pinned);
-    danger::fix_sealed_secrets(&mut task, [1; 32], [2; 32]);
+    danger::fix_sealed_secrets(&mut task, [1; 32], [2; 64]);
     assert_eq!(assurance(task), Assurance::None);
 }
 
 #[test]
 fn a_declared_length_is_not_allocated_in_advance() {
-    let agent = Agent::new();
-    let (call, request) = agent.prepare_stream(Task::new("read"));
+    let started = trusting_caller(&TestClock::new()).stream_sealed_task(Task::new("read"));
+    let (call, _, key) = Puppet::new(1).receive(started.unwrap());
     let mut huge = record(3, b"the start of 60 MiB");
     huge[1..5].copy_from_slice(&(60_u32 << 20).to_be_bytes());
-    let reply = OpenedRequest::new(&CALLEE_SECRET, &request).seal_reply(&huge);
+    let reply = key.seal(&huge);
     let memory = allocation_counter::measure(|| {
         let end = read(call, 200, &[&reply]).end;
         assert_fails(end.unwrap_err(), "unauthenticated", Reason::MalformedReply);

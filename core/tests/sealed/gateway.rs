@@ -87,6 +87,10 @@ fn a_guard_holds_for_every_spelling_of_its_route() {
         ("GET", "/admin;a=b/users"),
         ("GET", "/keys/"),
         ("GET", "/keys//?a"),
+        ("GET", "//keys"),
+        ("GET", "//host/keys"),
+        ("GET", "///a%5cb@host/keys"),
+        ("GET", "//;a/admin/users"),
         ("HEAD", "/KEYS"),
         ("get", "/keys"),
     ] {
@@ -141,6 +145,10 @@ fn push_notifications_are_refused_unless_allowed() {
             "/message:send",
             r#"{"configuration": {"\u0070ushNotification": {}}}"#,
         ),
+        (
+            "/any",
+            r#"{"configuration": {"pushNotificationConfig": {}}, "message": {}, "id": NaN}"#,
+        ),
         ("/tasks/1/pushNotificationConfigs", ""),
         ("/v1/tasks/1/%70ushnotificationconfigs/?a", ""),
     ] {
@@ -157,6 +165,49 @@ fn push_notifications_are_refused_unless_allowed() {
     ] {
         assert!(post(&refusing, "/", body).is_ok());
     }
+}
+
+#[test]
+fn an_apps_own_settings_are_no_push_notifications() {
+    let card = json!({"url": "https://a/rpc"}).to_string();
+    let with_card = gateway(|gateway| gateway.public_card = Some(card.into()));
+    for agent in [gateway(|_| ()), with_card] {
+        for body in [
+            r#"{"configuration": {"push_notifications": false}}"#,
+            r#"{"configuration": {"pushNotifications": {"email": true}}, "message": "hi"}"#,
+            r#"{"method": "set", "params": {"configuration": {"pushNotifications": true}}}"#,
+        ] {
+            assert!(post(&agent, "/settings", body).is_ok(), "{body}");
+        }
+        assert!(post(&agent, "/me/pushNotificationConfigs", "").is_ok());
+    }
+}
+
+#[test]
+fn a_card_is_read_as_the_sdks_read_it() {
+    let (url, on_grpc) = ("https://a/rpc", "a:443");
+    let public = json!({
+        "supportedInterfaces": [{"protocolBinding": A2A_BINDING, "url": url}],
+    });
+    for card in [
+        json!({"url": url}),
+        json!({"url": url, "preferredTransport": "jsonrpc"}),
+        json!({"supported_interfaces": [{"url": url, "protocol_binding": "http+json"}]}),
+        json!({"supportedInterfaces": [
+            {"url": on_grpc, "protocolBinding": "grpc"},
+            {"url": url, "protocolBinding": "JSONRPC"},
+        ]}),
+        json!({
+            "url": on_grpc, "preferred_transport": "GRPC",
+            "additionalInterfaces": [{"url": url, "transport": "JSONRPC"}],
+        }),
+    ] {
+        let read = public_card(card.to_string().as_bytes(), false).unwrap();
+        assert_eq!(read, public.to_string(), "{card}");
+    }
+    let unusable = json!({"url": on_grpc, "preferredTransport": "GRPC"}).to_string();
+    let error = public_card(unusable.as_bytes(), false).unwrap_err();
+    assert!(error.to_string().ends_with(r#"but only "GRPC""#));
 }
 
 #[test]
@@ -248,4 +299,28 @@ fn a_long_body_goes_out_in_items_that_any_caller_takes() {
         .call(request("GET", "/", &[], ""), yields)
         .unwrap();
     assert_eq!((reply.items.len(), reply.output()), (3, body));
+}
+
+#[test]
+fn a_request_that_never_reached_the_app_never_started() {
+    let agent = Agent::with(|options| {
+        (options.sealed.calls, options.sealed.receipts) = (SealedCalls::Require, true);
+        options.gateway = Some(GatewayOptions::new("read", Users::Many));
+    });
+    let call = |yields| {
+        let mut task = request("POST", "/", &[], "");
+        task.receipt = true;
+        agent.call(task, yields)
+    };
+    let unreachable = || callee::Answer::AppUnreachable;
+    assert_denied(
+        call(vec![unreachable()]),
+        "UPSTREAM_FAILED",
+        Stage::Admission,
+    );
+    let too_late = vec![response(200, &[]), unreachable()];
+    assert_denied(call(too_late), "HANDLER_FAILED", Stage::Handler);
+
+    let of_a_handler = Agent::new().call(Task::new("read"), vec![unreachable()]);
+    assert_denied(of_a_handler, "HANDLER_FAILED", Stage::Handler);
 }

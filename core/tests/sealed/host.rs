@@ -12,6 +12,7 @@ use ca2a_response::{
 };
 
 use crate::base::{self, TestClock};
+use crate::wire;
 
 pub const CALLEE_SECRET: [u8; 32] = [9; 32];
 
@@ -60,7 +61,10 @@ impl Agent {
     }
 
     pub fn with(configure: impl FnOnce(&mut CalleeOptions)) -> Self {
-        let clock = TestClock::new();
+        Self::on(TestClock::new(), configure)
+    }
+
+    pub fn on(clock: Arc<TestClock>, configure: impl FnOnce(&mut CalleeOptions)) -> Self {
         let mut options = base::options(&clock);
         options.channel_key = ChannelKey::from_bytes(&CALLEE_SECRET).ok();
         options.store = Some(Store::Memory(MemoryStore::new(clock.clone())));
@@ -99,7 +103,7 @@ impl Agent {
 
     /// A delivery that has been given these pieces of its body, as far as it reads.
     pub fn upload(&self, pieces: &[&[u8]]) -> Delivering {
-        let (mut delivery, mut step) = self.receive("POST", "/ca2a-response/sealed/v1");
+        let (mut delivery, mut step) = self.receive("POST", wire::PATH);
         for piece in pieces {
             if matches!(step, callee::Step::Read(_)) {
                 step = delivery.advance(callee::Answer::Bytes(piece.to_vec()));
@@ -109,7 +113,16 @@ impl Agent {
     }
 
     /// Ends the body, and takes a delivery to its end with a handler that gives `yields`.
-    pub fn finish(&self, (mut delivery, mut step): Delivering, yields: Vec<Yield>) -> Served {
+    pub fn finish(&self, (mut delivery, step): Delivering, yields: Vec<Yield>) -> Served {
+        self.drive(&mut delivery, step, yields)
+    }
+
+    pub fn drive(
+        &self,
+        delivery: &mut callee::Delivery,
+        mut step: callee::Step,
+        yields: Vec<Yield>,
+    ) -> Served {
         let (mut served, mut yields) = (Served::default(), yields.into_iter());
         loop {
             let answer = match step {
@@ -122,6 +135,9 @@ impl Agent {
                 callee::Step::Start(task, _) => {
                     self.started.borrow_mut().push(task);
                     yields.next().unwrap_or_else(finished)
+                }
+                callee::Step::Attest(..) => {
+                    callee::Answer::Evidence(ca2a_response::Evidence::new("tpm", "claimed"))
                 }
                 callee::Step::Wait(_, Duration::ZERO) => callee::Answer::Done,
                 callee::Step::Poll(_) => yields.next().unwrap_or_else(finished),
@@ -140,7 +156,7 @@ impl Agent {
         self.finish(self.upload(&[request]), yields)
     }
 
-    /// Answers a call's handshake, and returns the body that it then posts.
+    /// Answers a call's handshake or renewal, and returns the body that it then posts.
     pub fn try_prepare(
         &self,
         (mut call, mut step): (Call, Step),

@@ -2,11 +2,11 @@
 
 use ca2a_response::callee::{Callee, GatewayOptions, SealedCalls, Users};
 use ca2a_response::sealed::{InnerRequest, InnerResponse};
-use ca2a_response::{Stage, Task};
+use ca2a_response::{Answer, Stage, Step, Task};
 
 use crate::app::{Headers, gateway, owned, request, response};
 use crate::base::{self, TestClock};
-use crate::host::{Agent, assert_denied, finished, item};
+use crate::host::{Agent, assert_denied, failed, finished, item, start_reading};
 
 fn get(headers: Headers<'_>) -> Task {
     request("GET", "/tasks/7?full=1", headers, "")
@@ -108,4 +108,56 @@ fn debug_shows_no_target_and_no_header() {
     response.headers = request.headers.clone();
     assert_eq!(format!("{request:?}"), "InnerRequest { .. }");
     assert_eq!(format!("{response:?}"), "InnerResponse(200)");
+}
+
+#[test]
+fn the_apps_own_length_is_passed_on_and_a_body_of_another_length_fails() {
+    let agent = gateway(|_| ());
+    let call = |method, status, lengths: &[&str], body: &str| {
+        let headers = Vec::from_iter(lengths.iter().map(|length| ("Content-Length", *length)));
+        let yields = vec![response(status, &headers), item(body)];
+        agent.call(request(method, "/", &[], ""), yields)
+    };
+    for reply in [
+        call("GET", 200, &["2"], "ab"),
+        call("GET", 200, &["2", " 2"], "ab"),
+        call("HEAD", 200, &["2"], ""),
+        call("GET", 304, &["2"], ""),
+    ] {
+        let headers = reply.unwrap().response.unwrap().headers;
+        assert_eq!(headers, owned(&[("content-length", "2")]));
+    }
+    for lengths in [&["1"][..], &["3"], &["+2"], &["two"], &["2", "3"]] {
+        assert_denied(
+            call("GET", 200, lengths, "ab"),
+            "HANDLER_FAILED",
+            Stage::Handler,
+        );
+    }
+}
+
+#[test]
+fn a_body_looks_whole_only_once_the_verdict_has_accepted() {
+    let agent = gateway(|_| ());
+    let released = |length, pieces: &[&str], last| {
+        let (mut call, request) = agent.prepare_stream(get(&[]));
+        let head = response(200, &[("content-length", length)]);
+        let yields = [head].into_iter().chain(pieces.iter().copied().map(item));
+        let reply = agent.serve(&request, yields.chain([last]).collect()).body;
+        start_reading(&mut call, 200).unwrap();
+        let (mut step, mut released) = (call.advance(Answer::Bytes(reply)), Vec::new());
+        loop {
+            match step {
+                Ok(Step::Response(..)) => released.push(b"head ".to_vec()),
+                Ok(Step::Items(items)) => released.extend(items),
+                _ => return String::from_utf8(released.concat()).unwrap(),
+            }
+            step = call.advance(Answer::Taken);
+        }
+    };
+    assert_eq!(released("2", &["a", "b"], finished()), "head ab");
+    assert_eq!(released("2", &["a", "b"], failed()), "head a");
+    assert_eq!(released("2", &["a", "b", "c"], finished()), "head a");
+    assert_eq!(released("0", &[], finished()), "head ");
+    assert_eq!(released("0", &[], failed()), "");
 }

@@ -5,7 +5,8 @@ use ca2a_response::{
 };
 
 use crate::app::{Headers, gateway, request, response};
-use crate::base::assert_fails;
+use crate::base::{self, assert_fails};
+use crate::grants::under;
 use crate::host::{Agent, Yield, failed, item, judge, start_reading};
 
 const FIRST_TRY: Headers<'_> = &[("x-stainless-retry-count", "0")];
@@ -157,4 +158,22 @@ fn leaving_a_good_response_stops_its_retries_alone() {
     assert!(!client.runs(post(RETRY, "a")));
     assert!(!client.runs(post(RETRY, "a, with a new boundary")));
     assert!(client.runs(post(FIRST_TRY, "a")));
+}
+
+#[test]
+fn one_users_failure_is_not_anothers_and_no_user_can_push_it_out() {
+    let client = Client::new();
+    let by = |user, body: &str| under(&base::identity(&[user]), post(&[], body));
+    client.interrupt(by(1, "a"), BROKEN);
+    assert!(client.runs(by(2, "a")));
+
+    let busy = base::identity(&[2]);
+    for number in 0..8192 {
+        drop(
+            client
+                .caller
+                .send_sealed_task(under(&busy, post(FIRST_TRY, &number.to_string()))),
+        );
+    }
+    assert!(!client.runs(by(1, "a")));
 }

@@ -3,29 +3,15 @@
 use std::time::Duration;
 
 use ca2a_response::callee::{self, SealedCalls};
-use ca2a_response::{Chain, ChannelKey, Identity, Stage, Task, danger};
+use ca2a_response::{Chain, Identity, Stage, Task};
 
 use crate::base::{self, START};
-use crate::host::{Agent, CALLEE_SECRET, assert_denied, failed, judge, with_payload};
-use crate::wire::{self, OpenedRequest, PREAMBLE_BYTES, record};
+use crate::host::{Agent, assert_denied, failed, judge, with_payload};
+use crate::wire::{self, PREAMBLE_BYTES, record};
 
 /// Three chunks, of which the first holds the head and the proof.
 fn long_task() -> Task {
     with_payload(vec![1; 40_000])
-}
-
-/// A call, and its request sealed again under the same key with other records after the proof.
-fn with_tail(agent: &Agent, mut task: Task, tail: &[u8]) -> (ca2a_response::Call, Vec<u8>) {
-    danger::fix_sealed_secrets(&mut task, [5; 32], [6; 32]);
-    let (call, request) = agent.prepare(task);
-    let plaintext = OpenedRequest::new(&CALLEE_SECRET, &request).plaintext;
-    let head_bytes = u32::from_be_bytes(plaintext[1..5].try_into().unwrap()) as usize;
-    let head_and_proof = &plaintext[..5 + head_bytes + 5 + 64];
-    let key = agent.callee.public_key();
-    (
-        call,
-        wire::seal_request(key.as_bytes(), 5, |_| [head_and_proof, tail].concat()),
-    )
 }
 
 #[test]
@@ -33,7 +19,11 @@ fn a_request_whose_proof_does_not_open_gets_an_unsigned_400() {
     let agent = Agent::new();
     let (_, request) = agent.prepare(Task::new("read"));
     let proof_end = PREAMBLE_BYTES + wire::split_chunks(&request[PREAMBLE_BYTES..])[0].len();
-    for at in 0..proof_end {
+    // Each try costs a decapsulation, so this takes the header, and every seventh byte after it.
+    for at in (0..7)
+        .chain((7..proof_end).step_by(7))
+        .chain([proof_end - 1])
+    {
         let mut flipped = request.clone();
         flipped[at] ^= 1;
         assert_eq!(
@@ -55,7 +45,7 @@ fn the_proof_must_open_within_512_kib_and_the_read_timeout() {
     let agent = Agent::new();
     let status_after_padding = |padding: usize| {
         let records = [vec![0; padding], record(1, b"{}"), record(2, &[0; 64])].concat();
-        let request = wire::seal_request(agent.callee.public_key().as_bytes(), 1, |_| records);
+        let request = agent.seal(&records);
         agent.serve(&request, Vec::new()).status
     };
     assert_eq!(status_after_padding(500 << 10), 200);
@@ -74,8 +64,7 @@ fn the_proof_must_open_within_512_kib_and_the_read_timeout() {
 #[test]
 fn the_512_kib_count_across_reads_and_end_the_reading() {
     let agent = Agent::new();
-    let key = agent.callee.public_key();
-    let request = wire::seal_request(key.as_bytes(), 1, |_| vec![0; 600 << 10]);
+    let request = agent.seal(&vec![0; 600 << 10]);
     let (within, over) = request.split_at(512 << 10);
     let (mut delivery, step) = agent.upload(&within.chunks(64 << 10).collect::<Vec<_>>());
     assert!(matches!(step, callee::Step::Read(_)));
@@ -88,8 +77,7 @@ fn the_512_kib_count_across_reads_and_end_the_reading() {
 fn a_request_starts_with_one_head_within_its_limit_and_a_proof() {
     let agent = Agent::new();
     let status = |records: &[&[u8]]| {
-        let key = agent.callee.public_key();
-        let request = wire::seal_request(key.as_bytes(), 1, |_| records.concat());
+        let request = agent.seal(&records.concat());
         agent.serve(&request, Vec::new()).status
     };
     let head_of = |bytes| record(1, &vec![b' '; bytes]);
@@ -141,54 +129,44 @@ fn a_task_that_was_told_it_never_started_never_does() {
 }
 
 #[test]
-fn what_follows_the_proof_must_be_the_heads_payload() {
+fn one_payload_at_most_follows_the_proof() {
     let agent = Agent::new();
-    let outcome = |task, tail: &[u8]| {
-        let (call, request) = with_tail(&agent, task, tail);
-        judge(call, &agent.serve(&request, Vec::new()))
-    };
     let payload = record(3, b"a");
-    assert!(outcome(with_payload("a"), &payload).is_ok());
-    for (task, tail) in [
-        (with_payload("a"), Vec::new()),
-        (with_payload("a"), record(3, b"b")),
-        (with_payload("a"), record(5, b"a")),
-        (with_payload("a"), payload.repeat(2)),
-        (Task::new("read"), record(3, b"")),
-    ] {
-        assert_denied(
-            outcome(task, &tail),
-            "SEALED_CHANNEL_ERROR",
-            Stage::Admission,
-        );
+    for tail in [Vec::new(), payload.clone(), record(3, b"")] {
+        assert_eq!(agent.serve_by_hand(|_| (), &tail), "accepted");
     }
-    assert_eq!(agent.runs(), 1);
+    let payloads = agent.started.take().into_iter().map(|task| task.payload);
+    let payloads: Vec<_> = payloads.map(|bytes| bytes.as_deref().cloned()).collect();
+    assert_eq!(payloads, [None, Some(b"a".into()), Some(Vec::new())]);
+    for tail in [
+        record(1, b"{}"),
+        record(2, &[0; 64]),
+        record(5, b"a"),
+        payload.repeat(2),
+        [payload.clone(), record(4, b"{}")].concat(),
+        payload[..5].into(),
+    ] {
+        let ending = agent.serve_by_hand(|_| (), &tail);
+        assert_eq!(ending, "SEALED_CHANNEL_ERROR at admission");
+    }
+    assert_eq!(agent.runs(), 0);
 }
 
 #[test]
 fn a_payload_and_a_body_each_have_a_limit() {
     let agent = Agent::with(|options| options.sealed.max_payload_bytes = 1 << 20);
-    let outcome = |task, tail: &[u8]| {
-        let (call, request) = with_tail(&agent, task, tail);
-        judge(call, &agent.serve(&request, Vec::new()))
-    };
-    assert!(
-        agent
-            .call(with_payload(vec![1; 1 << 20]), Vec::new())
-            .is_ok()
-    );
+    let ending = |tail: &[u8]| agent.serve_by_hand(|_| (), tail);
+    assert_eq!(ending(&record(3, &vec![1; 1 << 20])), "accepted");
     // The header alone is refused.
     let over = &record(3, &vec![1; (1 << 20) + 1])[..5];
-    assert_denied(
-        outcome(with_payload("a"), over),
-        "PAYLOAD_TOO_LARGE",
-        Stage::Admission,
-    );
+    assert_eq!(ending(over), "PAYLOAD_TOO_LARGE at admission");
 
     let body_limit = (2 << 20) + (1 << 14);
-    assert!(outcome(Task::new("read"), &vec![0; body_limit - 5000]).is_ok());
-    let padded = outcome(Task::new("read"), &vec![0; body_limit]);
-    assert_denied(padded, "PAYLOAD_TOO_LARGE", Stage::Admission);
+    assert_eq!(ending(&vec![0; body_limit - 5000]), "accepted");
+    assert_eq!(
+        ending(&vec![0; body_limit]),
+        "PAYLOAD_TOO_LARGE at admission"
+    );
 }
 
 #[test]
@@ -269,6 +247,24 @@ fn subjects_share_the_payload_budget_and_each_has_room_for_one() {
 }
 
 #[test]
+fn a_long_head_takes_room_too() {
+    let agent = Agent::with(|options| {
+        options.sealed.max_payload_bytes = 100;
+        options.payload_budget = 32 << 20;
+    });
+    // The third subject's share is an eighth of that, which has room for twenty such heads.
+    let caller = agent.caller_as(base::identity(&[1, 2, 3]));
+    let prepare = |bytes| agent.prepare_as(&caller, base::named(&"r".repeat(bytes)));
+    let outcome = |bytes| {
+        let (call, request) = prepare(bytes);
+        judge(call, &agent.serve(&request, Vec::new()))
+    };
+    let _held = [(); 20].map(|()| agent.upload(&[&prepare(200_000).1]));
+    assert_denied(outcome(200_000), "CALLEE_BUSY", Stage::Admission);
+    outcome(1).unwrap();
+}
+
+#[test]
 fn a_handler_that_outlives_its_caller_keeps_its_room() {
     let agent = Agent::with(|options| {
         (options.sealed.max_payload_bytes, options.payload_budget) = (1, 1);
@@ -314,22 +310,26 @@ fn a_denial_waits_for_the_bodys_end_or_closes_the_connection() {
 }
 
 #[test]
-fn during_a_rotation_two_keys_may_share_a_first_byte() {
-    let agent = Agent::new();
-    let key_id = agent.callee.public_key().as_bytes()[0];
-    let keys = std::iter::repeat_with(|| ChannelKey::generate().unwrap());
-    let twin = { keys }.find(|key| key.public_key().as_bytes()[0] == key_id);
-    let (old_call, old_request) = agent.prepare(long_task());
-    agent.callee.rotate_key(twin.unwrap());
-    assert!(judge(old_call, &agent.serve(&old_request, Vec::new())).is_ok());
-    assert!(agent.call(long_task(), Vec::new()).is_ok());
+fn the_path_is_served_only_by_opting_in() {
+    let agent = Agent::with(|options| options.sealed.calls = SealedCalls::Off);
+    for method in ["GET", "POST", "OPTIONS"] {
+        let delivering = agent.receive(method, wire::PATH);
+        assert_eq!(agent.finish(delivering, Vec::new()).status, 404);
+    }
 }
 
 #[test]
-fn the_path_is_served_only_by_opting_in() {
-    let agent = Agent::with(|options| options.sealed.calls = SealedCalls::Off);
-    for method in ["POST", "OPTIONS"] {
-        let delivering = agent.receive(method, "/ca2a-response/sealed/v1");
-        assert_eq!(agent.finish(delivering, Vec::new()).status, 404);
+fn a_payload_with_spare_room_is_encrypted_in_place() {
+    let agent = Agent::new();
+    for length in [0, 1, 15_000, 16_384, 100_000, 1 << 20] {
+        let content = Vec::from_iter((0..length).map(|index| (index % 251) as u8));
+        let mut payload = Vec::with_capacity(length + length / 64 + (1 << 20));
+        payload.extend(&content);
+        let place = payload.as_ptr();
+        let (call, request) = agent.prepare(with_payload(payload));
+        assert_eq!(request.as_ptr(), place);
+        judge(call, &agent.serve(&request, Vec::new())).unwrap();
+        let task = agent.started.borrow_mut().pop().unwrap();
+        assert!(task.payload.as_deref() == Some(&content));
     }
 }

@@ -1,19 +1,35 @@
-//! The encapsulation on its own, to make messages that neither of our ends would send.
+//! Both ends of the wire on their own, to make messages that neither of ours would send.
 
 use std::convert::Infallible;
 
-use chacha20poly1305::KeyInit as _;
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64URL;
 use chacha20poly1305::aead::{Aead as _, Payload};
+use chacha20poly1305::{ChaCha20Poly1305, KeyInit as _, Nonce};
+use hmac::Mac as _;
 use hpke::rand_core::{TryCryptoRng, TryRng, utils};
-use hpke::{Deserializable as _, Serializable as _};
+use hpke::{Deserializable as _, Kem as _, Serializable as _};
+use serde_json::{Value, json};
+use sha2::{Digest as _, Sha256};
 
-type Kem = hpke::kem::X25519HkdfSha256;
+type Kem = hpke::kem::XWing;
 type Kdf = hpke::kdf::HkdfSha256;
 type Aead = hpke::aead::ChaCha20Poly1305;
 
+pub const PATH: &str = "/ca2a-response/sealed/v2";
+pub const MEMBER: &str = "ca2a_response_sealed_v2";
 const HEADER_BYTES: usize = 7;
-pub const PREAMBLE_BYTES: usize = HEADER_BYTES + 32;
+pub const PREAMBLE_BYTES: usize = HEADER_BYTES + 1120;
 pub const NONCE_BYTES: usize = 32;
+
+fn label(name: &str) -> Vec<u8> {
+    format!("ca2a-response/sealed/v2 {name}").into()
+}
+
+/// A handshake's query that asks for terms, for a caller that will not check their MAC.
+pub fn query_for_terms() -> String {
+    format!("nonce=sealed2.09{}", "00".repeat(31))
+}
 
 pub fn record(kind: u8, content: &[u8]) -> Vec<u8> {
     [&[kind][..], &(content.len() as u32).to_be_bytes(), content].concat()
@@ -42,75 +58,171 @@ fn seal_chunks(plaintext: &[u8], mut seal: impl FnMut(&[u8], &[u8]) -> Vec<u8>) 
     [out, vec![0], seal(b"", b"final")].concat()
 }
 
-fn info(header: &[u8]) -> Vec<u8> {
-    [b"ca2a-response/sealed/v1 request\0", header].concat()
+fn open_chunks(chunks: &[u8], mut open: impl FnMut(&[u8]) -> Vec<u8>) -> Vec<u8> {
+    let mut chunks = split_chunks(chunks);
+    chunks.pop();
+    (chunks
+        .iter()
+        .flat_map(|chunk| open(&chunk[1 << (chunk[0] >> 6)..])))
+    .collect()
 }
 
-/// A request to `callee`, under a key pair that depends on `seed` alone. `plaintext` is told the
-/// request's preamble.
+fn info(header: &[u8]) -> Vec<u8> {
+    [&label("request")[..], &[0], header].concat()
+}
+
+/// The records `head` and `proof`.
+pub fn signed(head: &[u8], holder: &ca2a_response::SigningKey) -> Vec<u8> {
+    let message = [&label("holder")[..], &[0], &Sha256::digest(head)].concat();
+    [record(1, head), record(2, &holder.sign(&message))].concat()
+}
+
+/// A request under these terms, whose key depends on `seed` alone. `plaintext` is told its session.
 pub fn seal_request(
-    callee: &[u8; 32],
+    terms: &Value,
     seed: u8,
-    plaintext: impl FnOnce(&[u8]) -> Vec<u8>,
-) -> Vec<u8> {
-    let header = [callee[0], 0, 0x20, 0, 1, 0, 3];
-    let key = <Kem as hpke::Kem>::PublicKey::from_bytes(callee).unwrap();
+    plaintext: impl FnOnce(&str) -> Vec<u8>,
+) -> (Vec<u8>, ReplyKey) {
+    let header = [
+        terms["key_id"].as_u64().unwrap() as u8,
+        0x64,
+        0x7a,
+        0,
+        1,
+        0,
+        3,
+    ];
+    let prekey = BASE64URL.decode(terms["prekey"].as_str().unwrap()).unwrap();
+    let key = <Kem as hpke::Kem>::PublicKey::from_bytes(&prekey).unwrap();
     let (mode, info) = (hpke::OpModeS::Base, info(&header));
     let (enc, mut context) =
         hpke::setup_sender_with_rng::<Aead, Kdf, Kem>(&mode, &key, &info, &mut Repeat(seed))
             .unwrap();
-    let preamble = [&header[..], &enc.to_bytes()].concat();
-    let chunks = seal_chunks(&plaintext(&preamble), |chunk, aad| {
+    let (enc, mut exported) = (enc.to_bytes().to_vec(), [0; 32]);
+    context.export(&label("response"), &mut exported).unwrap();
+    let preamble = [&header[..], &enc].concat();
+    let session = hex::encode(Sha256::digest([&prekey[..], &preamble].concat()));
+    let chunks = seal_chunks(&plaintext(&session), |chunk, aad| {
         context.seal(chunk, aad).unwrap()
     });
-    [preamble, chunks].concat()
+    ([preamble, chunks].concat(), ReplyKey { enc, exported })
 }
 
-/// A well-formed request, as its callee sees it.
-pub struct OpenedRequest {
-    pub plaintext: Vec<u8>,
-    enc: Vec<u8>,
-    exported: [u8; 32],
+/// A callee whose keys follow from one byte, and which says whatever a test wants.
+pub struct Puppet {
+    channel: x25519_dalek::StaticSecret,
+    prekey: <Kem as hpke::Kem>::PrivateKey,
 }
 
-impl OpenedRequest {
-    pub fn new(callee_secret: &[u8; 32], request: &[u8]) -> Self {
+impl Puppet {
+    pub fn new(seed: u8) -> Self {
+        Self {
+            channel: [seed; 32].into(),
+            prekey: Kem::derive_keypair(&[seed; 32]).0,
+        }
+    }
+
+    pub fn public_key(&self) -> [u8; 32] {
+        x25519_dalek::PublicKey::from(&self.channel).to_bytes()
+    }
+
+    pub fn terms(&self) -> Value {
+        json!({
+            "challenge": "c",
+            "valid_for": 60,
+            "prekey": BASE64URL.encode(Kem::sk_to_pk(&self.prekey).to_bytes()),
+            "key_id": 7,
+            "max_payload_bytes": 100,
+            "signer": "11".repeat(32),
+            "receipts": false,
+            "signer_offer": null,
+        })
+    }
+
+    /// Its reply to a handshake or a renewal at `url`, with a good MAC on `terms`.
+    pub fn answer(&self, url: &str, terms: &Value) -> Value {
+        let fresh: [u8; 32] = hex::decode(&url[url.len() - 64..])
+            .unwrap()
+            .try_into()
+            .unwrap();
+        let shared = self.channel.diffie_hellman(&fresh.into());
+        let (salt, mut key) = ([fresh, self.public_key()].concat(), [0; 32]);
+        let hkdf = hkdf::Hkdf::<Sha256>::new(Some(&salt), shared.as_bytes());
+        hkdf.expand(&label("terms"), &mut key).unwrap();
+        let mac = hmac::Hmac::<Sha256>::new_from_slice(&key).unwrap();
+        let mac = mac.chain_update(terms.to_string()).finalize().into_bytes();
+        let offered = json!({"terms": terms, "mac": hex::encode(mac)});
+        let Some((_, nonce)) = url.split_once("?nonce=") else {
+            return offered;
+        };
+        let key = hex::encode(self.public_key());
+        json!({
+            "channel_public_key": key,
+            "attestation": {"platform": "software-only", "measurement": "m", "public_key": key, "nonce": nonce},
+            "challenge": "beside the terms",
+            MEMBER: offered,
+        })
+    }
+
+    /// The plaintext of a well-formed request.
+    pub fn open(&self, request: &[u8]) -> (Vec<u8>, ReplyKey) {
         let (header, enc) = request[..PREAMBLE_BYTES].split_at(HEADER_BYTES);
         let mut context = hpke::setup_receiver::<Aead, Kdf, Kem>(
             &hpke::OpModeR::Base,
-            &<Kem as hpke::Kem>::PrivateKey::from_bytes(callee_secret).unwrap(),
+            &self.prekey,
             &<Kem as hpke::Kem>::EncappedKey::from_bytes(enc).unwrap(),
             &info(header),
         )
         .unwrap();
-        let mut chunks = split_chunks(&request[PREAMBLE_BYTES..]);
-        chunks.pop();
-        let open = |chunk: &[u8]| context.open(&chunk[1 << (chunk[0] >> 6)..], b"").unwrap();
-        let plaintext = chunks.into_iter().flat_map(open).collect();
-        let mut exported = [0; 32];
-        (context.export(b"ca2a-response/sealed/v1 response", &mut exported)).unwrap();
-        Self {
-            plaintext,
-            enc: enc.to_vec(),
-            exported,
-        }
+        let (enc, mut exported) = (enc.to_vec(), [0; 32]);
+        context.export(&label("response"), &mut exported).unwrap();
+        let open = |chunk: &[u8]| context.open(chunk, b"").unwrap();
+        let plaintext = open_chunks(&request[PREAMBLE_BYTES..], open);
+        (plaintext, ReplyKey { enc, exported })
+    }
+}
+
+/// The content of the record that `plaintext` starts with.
+pub fn first_record(plaintext: &[u8]) -> &[u8] {
+    &plaintext[5..][..u32::from_be_bytes(plaintext[1..5].try_into().unwrap()) as usize]
+}
+
+pub struct ReplyKey {
+    enc: Vec<u8>,
+    exported: [u8; 32],
+}
+
+impl ReplyKey {
+    /// A reply that holds `plaintext`, whatever that is.
+    pub fn seal(&self, plaintext: &[u8]) -> Vec<u8> {
+        let reply_nonce = [7; NONCE_BYTES];
+        let (cipher, mut nonces) = self.cipher(&reply_nonce);
+        let chunks = seal_chunks(plaintext, |msg, aad| {
+            (cipher.encrypt(&nonces.next().unwrap(), Payload { msg, aad })).unwrap()
+        });
+        [&reply_nonce[..], &chunks].concat()
     }
 
-    /// A reply that holds `plaintext`, whatever that is.
-    pub fn seal_reply(&self, plaintext: &[u8]) -> Vec<u8> {
-        let reply_nonce = [7; NONCE_BYTES];
-        let salt = [&self.enc[..], &reply_nonce].concat();
-        let hkdf = hkdf::Hkdf::<sha2::Sha256>::new(Some(&salt), &self.exported);
+    /// The plaintext of a well-formed reply.
+    pub fn open(&self, reply: &[u8]) -> Vec<u8> {
+        let (reply_nonce, chunks) = reply.split_at(NONCE_BYTES);
+        let (cipher, mut nonces) = self.cipher(reply_nonce);
+        open_chunks(chunks, |chunk| {
+            cipher.decrypt(&nonces.next().unwrap(), chunk).unwrap()
+        })
+    }
+
+    fn cipher(&self, reply_nonce: &[u8]) -> (ChaCha20Poly1305, impl Iterator<Item = Nonce>) {
+        let salt = [&self.enc[..], reply_nonce].concat();
+        let hkdf = hkdf::Hkdf::<Sha256>::new(Some(&salt), &self.exported);
         let (mut key, mut base_nonce) = ([0; 32], [0; 16]);
         hkdf.expand(b"key", &mut key).unwrap();
         hkdf.expand(b"nonce", &mut base_nonce[4..]).unwrap();
-        let cipher = chacha20poly1305::ChaCha20Poly1305::new(&key.into());
-        let mut numbers = 0..;
-        let chunks = seal_chunks(plaintext, |msg, aad| {
-            let nonce = (u128::from_be_bytes(base_nonce) ^ numbers.next().unwrap()).to_be_bytes();
-            (cipher.encrypt(nonce[4..].try_into().unwrap(), Payload { msg, aad })).unwrap()
+        let nonces = (0..).map(move |number: u128| {
+            let nonce = (u128::from_be_bytes(base_nonce) ^ number).to_be_bytes();
+            nonce[4..].try_into().unwrap()
         });
-        [&reply_nonce[..], &chunks].concat()
+        (ChaCha20Poly1305::new(&key.into()), nonces)
     }
 }
 

@@ -35,10 +35,6 @@ impl Arriving {
         }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.bytes.len()
-    }
-
     /// Takes the answer to a read.
     pub(super) fn take(mut self, answer: Answer) -> Arrival {
         let piece = match answer {

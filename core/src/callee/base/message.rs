@@ -91,6 +91,9 @@ pub(super) fn read(canonical_message: &str) -> Result<(Intent, Message), Denial>
     })
     .ok_or_else(|| malformed("sealed_payload"))?;
     let intent = Intent {
+        // The proof does not cover the earlier credentials, so they cannot name a user.
+        user: chain.leaf().subject,
+        parent_request_sha256: None,
         chain,
         capability: (metadata.capability.and_then(Value::non_empty_string))
             .ok_or_else(|| malformed("requested_capability"))?,

@@ -46,7 +46,7 @@ pub(super) enum State {
     /// The store's word on whether those bytes have a reply by now.
     FirstReply(Box<Job>, Duration),
     Admission(Box<Job>, Admission),
-    Gate(Box<Job>, Admitted, Gate),
+    Gate(Box<Job>, Box<Admitted>, Gate),
     Handler(Box<Job>, Acceptance),
     /// The store's word that it has kept this reply for resends.
     KeepingReply(Reply),
@@ -70,11 +70,8 @@ impl State {
         )
     }
 
-    pub(super) fn unparsed_bytes(&self) -> usize {
-        match self {
-            Self::Body(_, body) => body.len(),
-            _ => 0,
-        }
+    pub(super) fn is_reading_from_stranger(&self) -> bool {
+        matches!(self, Self::Body(..))
     }
 
     pub(super) fn advance(self, answer: Answer, cx: &mut Context) -> Next<Self> {
@@ -105,7 +102,7 @@ impl State {
             (Self::Gate(job, admitted, gate), answer) => {
                 let is_done = matches!(answer, Answer::Done);
                 let passage = gate.advance(is_done, &job.request, &cx.settings);
-                job.pass(admitted, passage, cx)
+                job.pass(*admitted, passage, cx)
             }
             (Self::Handler(job, acceptance), answer) => job.after_handler(&acceptance, answer, cx),
             // The task has run, so its reply goes out whether or not the store kept it.
@@ -116,7 +113,7 @@ impl State {
 
 /// Opens the envelope, verifies the chain and the holder proof, and claims the request.
 fn open_and_claim(route: TaskRoute, body: &[u8], cx: &mut Context) -> Next<State> {
-    let keys = cx.settings.keyring.serving();
+    let keys = cx.settings.shared.keyring.serving();
     let Submission {
         message: text,
         keys,
@@ -190,7 +187,7 @@ impl Job {
             payload: payload as u64,
             rest: self.text.len().saturating_sub(payload) as u64,
         };
-        match (settings.budget).reserve(&self.request.intent.chain, &size, None) {
+        match (settings.shared.budget).reserve(&self.request.intent.chain, &size, None) {
             Ok(room) => cx.room = Some(room),
             Err(denial) => return Decision::Refused(denial),
         }
@@ -246,9 +243,9 @@ impl Job {
     ) -> Next<State> {
         let payload = match passage {
             Passage::Paused(gate, pause) => {
-                return Next::Ask(State::Gate(self, admitted, gate), pause);
+                return Next::Ask(State::Gate(self, admitted.into(), gate), pause);
             }
-            Passage::Open(turn) => {
+            Passage::Open { turn, .. } => {
                 cx.turn = turn;
                 self.open_payload()
             }

@@ -26,8 +26,9 @@ pub(super) fn authenticate(
     let signed_chain = chain::verify(&intent.chain, settings, now.as_secs())?;
     let proof = (message.holder_proof.as_ref())
         .ok_or_else(|| denial::HOLDER_PROOF_INVALID.because("the message has no holder proof"))?;
-    let (challenge, key) = Challenge::find_key(&proof.challenge, &settings.challenge_secret, keys)
-        .map_err(Denial::of_unknown_handshake)?;
+    let (challenge, key) =
+        Challenge::find_key(&proof.challenge, &settings.shared.challenge_secret, keys)
+            .map_err(Denial::of_unknown_handshake)?;
 
     let body = transcript(&intent, message, key.public_key(), &proof.challenge).holder_proof_body();
     let holder = intent.chain.leaf().subject;
@@ -68,7 +69,7 @@ pub(super) fn possessed_offer(
     // of ours instead, if that has not expired.
     let (key, nonce) = (&request.key, &received.nonce);
     let is_fresh = *nonce == proof.challenge
-        || Challenge::verify(nonce, &settings.challenge_secret, &key.public_key())
+        || Challenge::verify(nonce, &settings.shared.challenge_secret, &key.public_key())
             .is_some_and(|challenge| request.arrived.as_secs() < challenge.expires);
     if !is_fresh {
         return Err(refuse_offer(

@@ -1,19 +1,8 @@
 //! What a request means in A2A, in versions 0.3 and 1, over JSON-RPC or HTTP+JSON.
 
+use super::a2a_methods;
 use super::body::{self, Ambiguity, each_child, each_object};
 use crate::sealed::InnerRequest;
-
-const MESSAGE_METHODS: [&str; 5] = [
-    "SendMessage",
-    "SendStreamingMessage",
-    "ListTasks",
-    "message/send",
-    "message/stream",
-];
-const PUSH_METHODS: [&str; 2] = [
-    "CreateTaskPushNotificationConfig",
-    "tasks/pushNotificationConfig/set",
-];
 
 /// The members on the way to a message. Version 0.3 also calls it `request`, and JavaScript
 /// objects can inherit members from a `__proto__`.
@@ -50,7 +39,7 @@ impl<'a> Reading<'a> {
             is_a2a: request.values("a2a-version").next().is_some()
                 || posts_to("/message:send")
                 || posts_to("/message:stream"),
-            asks_for_push: posts_to("/pushnotificationconfigs"),
+            asks_for_push: posts_to("/pushnotificationconfigs") && path.contains("/tasks/"),
             contexts: Vec::new(),
         }
     }
@@ -69,12 +58,13 @@ impl<'a> Reading<'a> {
             return Err("messages that are nested or repeated beyond any use");
         }
         let (mut is_message, mut continues, mut blank) = (false, false, None);
-        each_child(object, |name, value| {
+        let (mut configures_push, mut wraps) = (false, false);
+        let read = each_child(object, |name, value| {
             let is_blank = matches!(value, "null" | r#""""#);
             match name {
                 "method" if path.is_empty() => self.add_method(value),
                 "configuration" if !path.contains(&"message") => {
-                    return each_object(value, |all| self.add_configuration(all));
+                    return each_object(value, |all| find_push(all, &mut configures_push));
                 }
                 "messageid" => is_message = !path.is_empty(),
                 "taskid" => continues |= !is_blank,
@@ -87,13 +77,17 @@ impl<'a> Reading<'a> {
                     self.contexts.push(Context::Named(value));
                 }
                 _ if WRAPPERS.contains(&name) => {
+                    wraps |= value.starts_with(['{', '[']);
                     let path = [path, &[name]].concat();
                     return each_object(value, |inner| self.add_object(inner, &path));
                 }
                 _ => {}
             }
             Ok(())
-        })?;
+        });
+        // Other apps have a `configuration` too. A2A's is beside a message, or in a call's `params`.
+        self.asks_for_push |= configures_push && (self.is_a2a || wraps || !path.is_empty());
+        read?;
         if is_message && !continues {
             (self.contexts).push(blank.map_or(Context::Absent(&object[1..1]), Context::Blank));
         }
@@ -102,15 +96,19 @@ impl<'a> Reading<'a> {
 
     fn add_method(&mut self, json: &str) {
         let method: String = serde_json::from_str(json).unwrap_or_default();
-        self.is_a2a |= MESSAGE_METHODS.contains(&method.as_str());
-        self.asks_for_push |= PUSH_METHODS.contains(&method.as_str());
+        // MCP has a `tasks/list` too.
+        match a2a_methods::named(&method).filter(|_| method != "tasks/list") {
+            Some("SendMessage" | "SendStreamingMessage" | "ListTasks") => self.is_a2a = true,
+            Some("CreateTaskPushNotificationConfig") => self.asks_for_push = true,
+            _ => {}
+        }
     }
+}
 
-    fn add_configuration(&mut self, object: &str) -> Result<(), Ambiguity> {
-        each_child(object, |name, value| {
-            // Each version and each binding spells the name in a way of its own.
-            self.asks_for_push |= name.contains("pushnotification") && value != "null";
-            Ok(())
-        })
-    }
+fn find_push(configuration: &str, is_found: &mut bool) -> Result<(), Ambiguity> {
+    each_child(configuration, |name, value| {
+        // Each version and each binding spells the name in a way of its own. A mere flag has no URL.
+        *is_found |= name.contains("pushnotification") && value.starts_with(['{', '[']);
+        Ok(())
+    })
 }

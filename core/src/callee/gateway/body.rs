@@ -35,18 +35,25 @@ fn json<'a>(request: &InnerRequest, body: &'a [u8]) -> Result<Option<&'a str>, A
         return Ok(None);
     }
     check_encoding(request, body)?;
-    let declares = |word: &str| (request.values("content-type")).any(|kind| kind.contains(word));
     // Express's parser of forms makes nested objects, just as its parser of JSON does.
-    if declares("urlencoded") && form_urlencoded::parse(body).any(|(name, _)| is_nested(&name)) {
+    if is_form(request) && form_urlencoded::parse(body).any(|(name, _)| is_nested(&name)) {
         return Err("a form that spells out a JSON message");
     }
     match serde_json::from_slice::<&RawValue>(without_bom(body)) {
         // JavaScript's A2A SDK would parse the string as JSON once more.
         Ok(json) if json.get().starts_with('"') => Err("a body that is one JSON string"),
         Ok(json) => Ok(Some(json.get())),
-        Err(_) if declares("json") || starts_like_json(body) => Err(MALFORMED),
+        Err(_) if declares(request, "json") || starts_like_json(body) => Err(MALFORMED),
         Err(_) => Ok(None),
     }
+}
+
+pub(super) fn is_form(request: &InnerRequest) -> bool {
+    declares(request, "urlencoded")
+}
+
+fn declares(request: &InnerRequest, word: &str) -> bool {
+    (request.values("content-type")).any(|kind| kind.contains(word))
 }
 
 /// Refuses a body whose bytes are not the text that the app will read.

@@ -1,20 +1,27 @@
 //! A callee in front of an HTTP app: which requests reach the app, and as whose.
 
 mod a2a;
+mod a2a_methods;
 mod body;
 pub(crate) mod cards;
 mod contexts;
+mod opening;
+pub(crate) mod proxy;
 mod query;
+mod rules;
 mod separation;
 mod sessions;
 mod spellings;
+mod views;
 
 use std::fmt;
 
 use zeroize::Zeroizing;
 
+pub use rules::Rule;
 pub(super) use separation::Separation;
 pub(super) use sessions::UnknownSession;
+pub(super) use views::View;
 
 use self::a2a::Reading;
 use self::body::Ambiguity;
@@ -31,7 +38,7 @@ use crate::response::Reply;
 use crate::sealed::InnerRequest;
 use crate::shape::values::SecretBytes;
 
-/// Whom an app serves. A user is the subject of a chain's last credential.
+/// Whom an app serves. A request's user is its [`Request::user`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Users {
@@ -67,6 +74,8 @@ pub struct GatewayOptions {
     pub capability: String,
     /// Whom the app serves.
     pub users: Users,
+    /// The further capabilities that some requests need: none.
+    pub rules: Vec<Rule>,
     /// Whether the host sees each request before the app does, in a
     /// [`Step::Screen`](super::Step::Screen): no.
     pub screen: bool,
@@ -89,6 +98,10 @@ shape! {
         pub http: InnerRequest as InnerRequestFields,
         /// Its body.
         pub body: SecretBytes,
+        /// The A2A method that it calls, in any version and binding, by its name in version 1.
+        pub a2a_method: Option<String>,
+        /// The MCP tool that it calls.
+        pub mcp_tool: Option<String>,
     }
 }
 
@@ -105,6 +118,7 @@ impl GatewayOptions {
         Self {
             capability: capability.into(),
             users,
+            rules: Vec::new(),
             screen: false,
             public_paths: Vec::new(),
             public_card: None,
@@ -117,6 +131,7 @@ impl GatewayOptions {
         if let Some(card) = &mut self.public_card {
             *card = public_card(card, self.allow_push_notifications)?.into_bytes();
         }
+        (self.rules.iter()).try_for_each(|rule| rule.check_beside(self))?;
         let sentence = if self.capability.is_empty() {
             "a gateway needs a capability"
         } else if !self.public_paths.iter().all(|path| is_free_path(path)) {
@@ -193,16 +208,14 @@ impl GatewayOptions {
         Ok(reading)
     }
 
-    /// The spellings of a request that the host must screen, in order.
-    pub(super) fn spellings(
-        &self,
-        request: &InnerRequest,
-        body: &[u8],
-    ) -> Result<Vec<InnerRequest>, Denial> {
-        if !self.screen {
+    /// The views of a request that the rules and the host must judge, in order.
+    pub(super) fn views(&self, request: &InnerRequest, body: &[u8]) -> Result<Vec<View>, Denial> {
+        if !self.screen && self.rules.is_empty() {
             return Ok(Vec::new());
         }
-        spellings::of(request, body).map_err(|flaw| {
+        let names_a_call = |rule: &Rule| rule.a2a_method.is_some() || rule.mcp_tool.is_some();
+        let reads_calls = self.screen || self.rules.iter().any(names_a_call);
+        views::of(request, body, reads_calls).map_err(|flaw| {
             let why = format!("this agent screens requests, and takes none with {flaw}");
             denial::AMBIGUOUS_REQUEST.because(why)
         })

@@ -4,8 +4,6 @@
 //! user, and on its way in it must have that user's. The ID is in a header, or, with MCP's older
 //! transport, in the query of a URL that the first event of a stream names.
 
-use std::mem;
-
 use super::body::{self, Ambiguity, each_child};
 use super::query;
 use crate::crypto::{Mac, Secret};
@@ -16,8 +14,6 @@ use crate::sealed::{InnerRequest, InnerResponse};
 
 const HEADER: &str = "mcp-session-id";
 const MAC_DOMAIN: &str = "ca2a-response/mcp-session/v1";
-/// A stream that names no endpoint within so many bytes is not MCP's.
-const MAX_OPENING_BYTES: usize = 4096;
 
 /// The request names a session that is not this user's.
 pub(in crate::callee) struct UnknownSession;
@@ -88,6 +84,12 @@ impl Sessions {
             }
         }
     }
+
+    pub(super) fn tag_endpoint(&self, url: &str) -> String {
+        query::rewrite(url, |name, id| {
+            is_session_parameter(name).then(|| self.tagged(id))
+        })
+    }
 }
 
 fn is_session_parameter(name: &str) -> bool {
@@ -108,76 +110,5 @@ fn is_json_rpc(request: &InnerRequest, body: &[u8]) -> Result<bool, Ambiguity> {
     match read {
         Err(flaw) if request.values("content-type").any(is_json) => Err(flaw),
         _ => Ok(is_json_rpc),
-    }
-}
-
-/// The start of an event stream, where MCP's older transport names the session's endpoint.
-pub(super) struct Opening {
-    sessions: Sessions,
-    bytes_left: usize,
-    /// The start of a line that may matter, until its end comes.
-    held: Vec<u8>,
-    /// Whether the start of the current line has been passed on.
-    is_mid_line: bool,
-    names_endpoint: bool,
-}
-
-impl Opening {
-    pub(super) fn new(sessions: Sessions) -> Self {
-        Self {
-            sessions,
-            bytes_left: MAX_OPENING_BYTES,
-            held: Vec::new(),
-            is_mid_line: false,
-            names_endpoint: false,
-        }
-    }
-
-    /// The next bytes of the stream, with a MAC on the session's ID if they name one.
-    pub(super) fn tag(&mut self, piece: Vec<u8>) -> Vec<u8> {
-        if self.bytes_left == 0 {
-            return piece;
-        }
-        let text = [mem::take(&mut self.held), piece].concat();
-        let mut tagged = Vec::with_capacity(text.len());
-        let ends_line = |byte: &u8| b"\r\n".contains(byte);
-        for line in text.split_inclusive(ends_line) {
-            let is_whole = line.last().is_some_and(ends_line);
-            let may_matter = !self.is_mid_line
-                && line.len() < self.bytes_left
-                && (self.names_endpoint || b"event:".iter().zip(line).all(|(a, b)| a == b));
-            match (may_matter, is_whole) {
-                (true, false) => {
-                    self.held = line.into();
-                    break;
-                }
-                (true, true) => tagged.extend(self.tag_line(line)),
-                (false, _) => tagged.extend(line),
-            }
-            self.is_mid_line = !is_whole;
-            self.bytes_left = self.bytes_left.saturating_sub(line.len());
-        }
-        tagged
-    }
-
-    fn tag_line(&mut self, line: &[u8]) -> Vec<u8> {
-        let (field, end) = line.split_at(line.trim_ascii_end().len());
-        if let Some(event) = field.strip_prefix(b"event:") {
-            self.names_endpoint = event.trim_ascii() == b"endpoint";
-        }
-        match str::from_utf8(field) {
-            Ok(data) if data.starts_with("data:") => {
-                self.names_endpoint = false;
-                let tag = |name: &str, id: &str| {
-                    is_session_parameter(name).then(|| self.sessions.tagged(id))
-                };
-                [query::rewrite(data, tag).as_bytes(), end].concat()
-            }
-            _ => line.into(),
-        }
-    }
-
-    pub(super) fn into_held(self) -> Vec<u8> {
-        self.held
     }
 }

@@ -1,6 +1,6 @@
 //! The ways in which a router may read a request, so that a screen judges each of them.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::body::{self, Ambiguity};
 use crate::sealed::InnerRequest;
@@ -24,20 +24,27 @@ const METHOD_OVERRIDES: [&str; 3] = [
 
 /// The request as it was sent, and then in each other spelling that a common router takes for the
 /// same route: in lower case, without repeated slashes or `;parameters`, with and without a slash at
-/// its end, and as a GET if it is a HEAD.
+/// its end, without a start that looks like a host, and as a GET if it is a HEAD.
 pub(super) fn of(request: &InnerRequest, body: &[u8]) -> Result<Vec<InnerRequest>, Ambiguity> {
     check(request, body)?;
     let (raw_path, query) = request.split_target();
-    let path = request.path();
-    let segments = (path.split(['/', '\\']))
-        .filter_map(|segment| segment.split(';').next())
-        .filter(|segment| !segment.is_empty());
-    let plain: String = segments.flat_map(|segment| ["/", segment]).collect();
+    // An app that resolves `//a/b` as a URL takes `a` for the host, and routes on `/b`.
+    let after_host = raw_path.strip_prefix("//").map(|rest| {
+        let rest = rest.trim_start_matches('/');
+        rest.find('/').map_or("", |slash| &rest[slash..])
+    });
 
     let mut paths = vec![raw_path.to_owned()];
-    for cased in [&plain, &plain.to_lowercase()] {
-        let bare = utf8_percent_encode(cased, ESCAPED).to_string();
-        paths.extend([format!("{bare}/"), bare]);
+    for reading in [raw_path].into_iter().chain(after_host) {
+        let decoded = percent_decode_str(reading).decode_utf8_lossy();
+        let segments = (decoded.split(['/', '\\']))
+            .filter_map(|segment| segment.split(';').next())
+            .filter(|segment| !segment.is_empty());
+        let plain: String = segments.flat_map(|segment| ["/", segment]).collect();
+        for cased in [&plain, &plain.to_lowercase()] {
+            let bare = utf8_percent_encode(cased, ESCAPED).to_string();
+            paths.extend([format!("{bare}/"), bare]);
+        }
     }
     paths.retain(|path| !path.is_empty());
     let upper = request.method.to_ascii_uppercase();
@@ -59,11 +66,20 @@ pub(super) fn of(request: &InnerRequest, body: &[u8]) -> Result<Vec<InnerRequest
 /// Refuses a request whose readings are too many to list.
 fn check(request: &InnerRequest, body: &[u8]) -> Result<(), Ambiguity> {
     let mut names = (request.headers.iter()).map(|(name, _)| as_servers_read(name));
+    let query = request.split_target().1.trim_start_matches('?');
+    let has_method_field = |form| form_urlencoded::parse(form).any(|(name, _)| name == "_method");
     // Some routers split a path before they decode it, and others after.
     if (request.split_target().0.to_ascii_lowercase()).contains("%2f") {
         Err("an escaped slash in its path")
-    } else if names.any(|name| METHOD_OVERRIDES.contains(&name.as_str())) {
+    } else if request.path().contains(char::is_control) {
+        // In a regular expression, `$` also matches before a line feed.
+        Err("a control character in its path")
+    } else if names.any(|name| METHOD_OVERRIDES.contains(&&*name)) {
         Err("a header that overrides its method")
+    } else if has_method_field(query.as_bytes())
+        || (body::is_form(request) && has_method_field(body))
+    {
+        Err("a `_method` that overrides its method")
     } else {
         body::check_encoding(request, body)
     }

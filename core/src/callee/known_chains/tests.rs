@@ -87,7 +87,7 @@ impl Agent {
     }
 
     fn entries(&self) -> std::sync::MutexGuard<'_, Entries> {
-        lock(&self.callee.0.known_chains.0)
+        lock(&self.callee.0.shared.known_chains.0)
     }
 
     /// Makes `chain` known, whether or not it is signed.
@@ -251,9 +251,9 @@ fn a_known_chain_that_is_revoked_or_expires_fails_before_its_claim() {
 #[test]
 fn a_stranger_with_valid_chains_adds_nothing() {
     for agent in PROFILES.map(Agent::new) {
-        // A request that was overheard long ago.
+        // A request that was overheard, and whose challenge has expired since.
         let stale = agent.request(&two_hops());
-        agent.set_time(EXPIRY);
+        agent.set_time(START + 100);
         assert_eq!(agent.deliver(&stale), "HOLDER_PROOF_INVALID");
 
         // A copy of one whose chain has been pushed out since.

@@ -6,8 +6,6 @@ use crate::callee::gateway::Separation;
 use crate::callee::task::Acceptance;
 use crate::callee::{Answer, Task};
 use crate::response::ReplyBody;
-use crate::sealed::InnerResponse;
-use crate::sealed::records::Kind;
 
 pub(super) struct Handler {
     acceptance: Acceptance,
@@ -22,8 +20,7 @@ enum Owed {
     Response {
         is_for_head: bool,
     },
-    /// The rest of a response's body, whose length the app may have stated. That header is not
-    /// passed on, so only we can tell that a body is cut short.
+    /// The rest of a response's body, whose length the app may have stated.
     Body {
         bytes: Option<u64>,
     },
@@ -42,23 +39,30 @@ impl Handler {
             separation,
             acceptance: task.acceptance(),
             owed: (task.http.as_ref()).map_or(Owed::Items, |http| Owed::Response {
-                is_for_head: http.method == "HEAD",
+                is_for_head: http.is_head(),
             }),
         }
+    }
+
+    /// Whether this is an HTTP request, and its app has said nothing yet.
+    pub(super) fn owes_response(&self) -> bool {
+        matches!(self.owed, Owed::Response { .. })
     }
 
     pub(super) fn take(&mut self, answer: Answer) -> Result<ToSend, Denial> {
         let record = match (self.owed, answer) {
             (Owed::Items, Answer::Item(item)) => {
-                Outgoing::record(Kind::Data, item).ok_or("an item has 4 GiB or more")
+                Outgoing::item(item).ok_or("an item has 4 GiB or more")
             }
-            (Owed::Response { is_for_head }, Answer::Response(mut response)) => {
-                self.separation.rewrite_head(&mut response);
-                let bytes = stated_length(&response).filter(|_| !is_for_head);
+            (Owed::Response { is_for_head }, Answer::Response(response)) => (response
+                .for_sending())
+            .and_then(|mut response| {
+                let bytes = response.body_length(is_for_head);
                 self.owed = Owed::Body { bytes };
-                Outgoing::http_head(response)
-                    .ok_or("the response has a bad status, a bad header, or 256 KiB of headers")
-            }
+                self.separation.rewrite_head(&mut response);
+                Outgoing::http_head(&response)
+            })
+            .ok_or("the response has a bad status, a bad header, or 256 KiB of headers"),
             (Owed::Body { bytes }, Answer::Item(piece)) => {
                 match bytes.map(|bytes| bytes.checked_sub(piece.len() as u64)) {
                     Some(None) => Err("the response's body is longer than its content-length"),
@@ -91,10 +95,4 @@ impl Handler {
             record.map_err(denial::unusable_result)?,
         )))
     }
-}
-
-fn stated_length(response: &InnerResponse) -> Option<u64> {
-    let length = response.values("content-length").next()?;
-    // With these statuses it is the length of a body that is not sent.
-    (length.trim_ascii().parse().ok()).filter(|_| !matches!(response.status, 204 | 304))
 }

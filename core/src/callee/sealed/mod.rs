@@ -7,6 +7,8 @@
 mod authentication;
 mod handler;
 mod intake;
+mod job;
+mod notary;
 mod opening;
 pub(crate) mod options;
 mod reply;
@@ -14,29 +16,26 @@ mod running;
 mod upload;
 mod watch;
 
-use zeroize::Zeroizing;
-
 pub use options::{SealedCalls, SealedOptions};
 
-use self::authentication::Terms;
 use self::handler::Handler;
-use self::opening::{Opening, RequestReader};
+use self::job::Job;
+use self::opening::{Arriving, RequestReader, Start, Unlocked};
 use self::reply::{KEEP_ALIVE, Outgoing, ReplyWriter};
 use self::running::Running;
 use self::upload::Upload;
 use self::watch::Watch;
 use super::admission::{Admission, Admitted};
-use super::authenticated::Authenticated;
 use super::body::{Body, Stop};
 use super::claim::ClaimResult;
 use super::context::Context;
 use super::denial::Denial;
 use super::gate::{Gate, Passage};
-use super::gateway::Separation;
+use super::gateway::View;
 use super::{Answer, DeliveryOutcome, HttpResponse, Step, step};
 use crate::outcome::Stage;
 use crate::sealed::cipher::REPLY_NONCE_BYTES;
-use crate::sealed::{CONTENT_TYPE, InnerRequest, OUTER_STATUS};
+use crate::sealed::{CONTENT_TYPE, OUTER_STATUS};
 
 /// They keep proxies from caching, rewriting or holding back the reply.
 const REPLY_HEADERS: [(&str, &str); 5] = [
@@ -51,14 +50,20 @@ const REPLY_HEADERS: [(&str, &str); 5] = [
 pub(super) struct State(Awaiting);
 
 enum Awaiting {
+    /// Bytes, up to the end of the first chunk.
+    Start(Box<Arriving>),
+    /// The store's periods, for a request that no prekey at hand has opened.
+    Periods(Start),
     /// Bytes, up to the proof.
-    Opening(Box<Opening>),
+    Head(Box<Unlocked>),
     Claim(Box<Job>, RequestReader),
     Admission(Box<Job>, RequestReader, Admission),
     /// Bytes, up to the body's end.
     Upload(Box<Job>, Admitted, Box<Upload>),
-    /// The host's word on what else this HTTP request needs. These spellings of it come next.
-    Screening(Box<Job>, Admitted, std::vec::IntoIter<InnerRequest>),
+    /// Evidence for the signer, which this worker has not had occasion to get.
+    SignerEvidence(Box<Job>, Admitted),
+    /// The host's word on what else this HTTP request needs. These views of it come next.
+    Screening(Box<Job>, Admitted, std::vec::IntoIter<View>),
     /// Bytes to discard, before this reply goes out.
     Drain(Nonce, Ending),
     /// The sending of the reply's headers, before the rest of it.
@@ -83,16 +88,6 @@ enum Awaiting {
     Over,
 }
 
-/// A task whose sender is known.
-struct Job {
-    request: Authenticated,
-    terms: Terms,
-    /// Absent until the upload has ended.
-    payload: Option<Zeroizing<Vec<u8>>>,
-    reply: ReplyWriter,
-    separation: Separation,
-}
-
 type Nonce = [u8; REPLY_NONCE_BYTES];
 
 /// The last bytes of a reply. Every verdict fits. One that did not would cut the reply off, which
@@ -107,11 +102,15 @@ const ABORT: Next = (Awaiting::Over, Step::Abort);
 impl State {
     pub(super) fn start(cx: &mut Context) -> step::Next<Self> {
         cx.body = Body::new(cx.settings.options.sealed.upload_timeout, &cx.settings);
-        Self::ask(cx.open(Box::default()))
+        Self::ask(cx.read_start(Box::new(Arriving::new())))
     }
 
     pub(super) fn advance(self, answer: Answer, cx: &mut Context) -> step::Next<Self> {
         Self::ask(cx.transition(self.0, answer))
+    }
+
+    pub(super) fn is_reading_from_stranger(&self) -> bool {
+        matches!(self.0, Awaiting::Start(_) | Awaiting::Head(_))
     }
 
     fn ask((awaiting, step): Next) -> step::Next<Self> {
@@ -123,9 +122,14 @@ impl Context {
     fn transition(&mut self, awaiting: Awaiting, answer: Answer) -> Next {
         use Answer::{CallerLeft, Done};
         match (awaiting, answer) {
-            (Awaiting::Opening(opening), answer) => {
+            (Awaiting::Start(arriving), answer) => {
                 self.body.deliver(answer);
-                self.open(opening)
+                self.read_start(arriving)
+            }
+            (Awaiting::Periods(start), answer) => self.after_periods(&start, answer),
+            (Awaiting::Head(request), answer) => {
+                self.body.deliver(answer);
+                self.read_head(request)
             }
             (Awaiting::Claim(job, records), answer) => {
                 let result = ClaimResult::read(answer, &job.request);
@@ -139,9 +143,20 @@ impl Context {
                 self.body.deliver(answer);
                 self.upload(job, admitted, upload)
             }
-            (Awaiting::Screening(job, admitted, spellings), answer) => {
-                match admitted.require_further(answer) {
-                    Ok(()) => self.screen(job, admitted, spellings),
+            (Awaiting::SignerEvidence(job, admitted), answer) => {
+                // Without it, only the agent's own copy of the receipt lacks the evidence.
+                if let Answer::Evidence(evidence) = answer {
+                    (self.settings.shared.signer_offers).insert(
+                        &job.request.key,
+                        evidence,
+                        &self.settings,
+                    );
+                }
+                self.prepare(job, admitted)
+            }
+            (Awaiting::Screening(job, admitted, views), answer) => {
+                match admitted.require_screened(answer) {
+                    Ok(()) => self.screen(job, admitted, views),
                     Err(denial) => self.deny(job.reply, &denial, Some(Stage::Admission)),
                 }
             }
@@ -209,7 +224,7 @@ impl Context {
         (Awaiting::HeadersOfTask(job, admitted), step)
     }
 
-    fn pass(&mut self, job: Box<Job>, admitted: Admitted, passage: Passage) -> Next {
+    fn pass(&mut self, mut job: Box<Job>, admitted: Admitted, passage: Passage) -> Next {
         match passage {
             Passage::Paused(gate, mut step) => {
                 if let Step::Wait(_, time) = &mut step {
@@ -223,10 +238,10 @@ impl Context {
                 };
                 (state, step)
             }
-            Passage::Open(turn) => {
+            Passage::Open { turn, checked_at } => {
                 self.turn = turn;
                 self.journal.start();
-                let task = admitted.into_sealed_task(job.payload, job.terms.http);
+                let task = job.start(admitted, checked_at, &self.settings);
                 let mut run = Box::new(Running {
                     reply: job.reply,
                     handler: Handler::new(&task, job.separation),
@@ -245,7 +260,7 @@ impl Context {
 
     fn ending_in(&mut self, reply: ReplyWriter, denial: &Denial, stage: Option<Stage>) -> Ending {
         self.journal.deny(denial, stage);
-        reply.finish([], &denial.reply_body(stage).ok()?)
+        reply.finish([], &denial.reply_body(stage).ok()?, &mut self.journal)
     }
 
     /// For a denial that comes before the reply's headers.

@@ -25,6 +25,8 @@ shape! {
 pub struct SealedOptions {
     /// Whether they are served: beside base calls.
     pub calls: SealedCalls,
+    /// Whether a caller that asks gets a [receipt](crate::receipt): no.
+    pub receipts: bool,
     /// The largest payload, below 4 GiB: [`DEFAULT_MAX_DATA_BYTES`].
     pub max_payload_bytes: u64,
     /// How long a whole request may take to arrive: 300 seconds. Each chunk of it has the callee's
@@ -38,6 +40,7 @@ impl Default for SealedOptions {
     fn default() -> Self {
         Self {
             calls: SealedCalls::Allow,
+            receipts: false,
             max_payload_bytes: DEFAULT_MAX_DATA_BYTES,
             upload_timeout: Duration::from_secs(300),
             write_timeout: Duration::from_secs(60),
@@ -49,6 +52,10 @@ impl SealedOptions {
     pub(in crate::callee) fn check(&self) -> Result<(), InvalidConfiguration> {
         check_long_lifetime("the upload timeout", self.upload_timeout)?;
         check_long_lifetime("the write timeout", self.write_timeout)?;
+        if self.receipts && self.calls == SealedCalls::Off {
+            let sentence = "only sealed calls have receipts, and those are turned off";
+            return Err(InvalidConfiguration(sentence.into()));
+        }
         if self.max_payload_bytes > u32::MAX.into() {
             let sentence = "the largest payload must be below 4 GiB";
             return Err(InvalidConfiguration(sentence.into()));

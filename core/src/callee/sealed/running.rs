@@ -6,16 +6,33 @@ use super::reply::{Outgoing, ReplyWriter};
 use super::watch::Watch;
 use super::{Awaiting, Next};
 use crate::callee::context::Context;
+use crate::callee::denial::{self, Denial};
 use crate::callee::{Answer, DeliveryOutcome, Step};
 use crate::outcome::Stage;
 
-/// A task whose handler has started, so that every denial now has the stage `handler`.
+/// A task whose handler has started, so that a denial now has the stage `handler`.
 pub(super) struct Running {
     pub(super) reply: ReplyWriter,
     pub(super) handler: Handler,
     pub(super) watch: Watch,
     /// Output that is not all written yet.
     pub(super) record: Option<Outgoing>,
+}
+
+impl Running {
+    fn take(&mut self, answer: Answer) -> Result<ToSend, Denial> {
+        let result = self.handler.take(answer);
+        match &result {
+            Ok(ToSend::Record(_)) => {}
+            Ok(ToSend::Acceptance(_, body)) => self.reply.check_room(body)?,
+            Err(denial) => {
+                if let Ok(body) = denial.reply_body(Some(Stage::Handler)) {
+                    self.reply.check_room(&body)?;
+                }
+            }
+        }
+        result
+    }
 }
 
 impl Context {
@@ -41,7 +58,7 @@ impl Context {
         }
     }
 
-    fn write_or_poll(&self, mut run: Box<Running>) -> Next {
+    fn write_or_poll(&mut self, mut run: Box<Running>) -> Next {
         let Some(mut record) = run.record.take() else {
             let time = run.watch.start_poll(&self.settings);
             return (Awaiting::Handler(run), Step::Poll(time));
@@ -49,17 +66,22 @@ impl Context {
         let bytes = run.reply.write_some(&mut record);
         run.record = (!record.is_written()).then_some(record);
         run.watch.wrote();
+        self.journal.record.http_status = run.reply.http_status;
         (Awaiting::Writing(run), self.write_step(bytes))
     }
 
     pub(super) fn take_result(&mut self, mut run: Box<Running>, answer: Answer) -> Next {
         run.record = match answer {
             Answer::Quiet => run.watch.was_quiet().then(Outgoing::padding),
-            answer => match run.handler.take(answer) {
+            Answer::AppUnreachable if run.handler.owes_response() => {
+                return self.take_back(run.reply);
+            }
+            answer => match run.take(answer) {
                 Ok(ToSend::Record(record)) => record,
                 Ok(ToSend::Acceptance(last, body)) => {
                     self.journal.set(DeliveryOutcome::Accepted, None);
-                    return self.write_last(run.reply.finish(last, &body));
+                    let ending = run.reply.finish(last, &body, &mut self.journal);
+                    return self.write_last(ending);
                 }
                 Err(denial) => {
                     let ending = self.ending_in(run.reply, &denial, Some(Stage::Handler));
@@ -68,5 +90,14 @@ impl Context {
             },
         };
         self.resume(run)
+    }
+
+    /// The task is claimed and reached nothing, so no copy of it has run or will.
+    fn take_back(&mut self, mut reply: ReplyWriter) -> Next {
+        reply.notary = None;
+        let denial =
+            denial::UPSTREAM_FAILED.because("the server behind this agent cannot be reached");
+        let ending = self.ending_in(reply, &denial, Some(Stage::Admission));
+        self.write_last(ending)
     }
 }

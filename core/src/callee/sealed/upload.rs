@@ -1,36 +1,45 @@
-//! The rest of an admitted request: its payload, its final chunk, and the end of its body.
+//! The rest of an admitted request: its HTTP line and headers, its payload, its final chunk, and
+//! the end of its body.
 
 use std::time::Duration;
 
 use zeroize::Zeroizing;
 
-use super::authentication::Terms;
 use super::opening::RequestReader;
 use crate::callee::Settings;
+use crate::callee::authenticated::Intent;
 use crate::callee::body::{Body, Stop};
 use crate::callee::budget::{Reservation, Size};
 use crate::callee::denial::{self, Denial};
-use crate::credential::Chain;
-use crate::crypto;
+use crate::json::Document;
+use crate::receipt::content::Salts;
+use crate::sealed::InnerRequest;
+use crate::sealed::head::Commitments;
 use crate::sealed::records::{Event, Kind};
 
 pub(super) struct Upload {
     records: RequestReader,
-    head_bytes: u64,
-    /// What the head promised, until the payload has arrived.
-    expected_sha256: Option<[u8; 32]>,
+    /// Of the head, and of the HTTP line and headers.
+    bytes_besides_payload: u64,
+    /// The last record that began, from the proof on.
+    last_record: Kind,
     pub(super) room: Option<Reservation>,
+    pub(super) http: Option<InnerRequest>,
+    /// The content of its record, as it came.
+    http_record: Option<Vec<u8>>,
     pub(super) payload: Option<Zeroizing<Vec<u8>>>,
     has_final_chunk: bool,
 }
 
 impl Upload {
-    pub(super) fn new(records: RequestReader, terms: &Terms) -> Self {
+    pub(super) fn new(records: RequestReader, head_bytes: u64) -> Self {
         Self {
             records,
-            head_bytes: terms.head_bytes,
-            expected_sha256: terms.payload_sha256,
+            bytes_besides_payload: head_bytes,
+            last_record: Kind::Proof,
             room: None,
+            http: None,
+            http_record: None,
             payload: None,
             has_final_chunk: false,
         }
@@ -41,7 +50,7 @@ impl Upload {
     pub(super) fn read(
         &mut self,
         body: &mut Body,
-        chain: &Chain,
+        intent: &Intent,
         settings: &Settings,
     ) -> Result<Option<Duration>, Denial> {
         let limit = settings.options.sealed.max_body_bytes();
@@ -50,18 +59,19 @@ impl Upload {
         {
             match event {
                 Event::ChunkOpened => body.restart_read_timeout(settings),
-                Event::Begin(Kind::Data, length) if self.expected_sha256.is_some() => {
-                    self.reserve(length as u64, chain, settings)?;
+                Event::Begin(kind, length) => self.admit_record(kind, length, intent, settings)?,
+                Event::Record(Kind::Http, json) => {
+                    (self.http, self.http_record) = (Some(read_http(&json)?), Some(json));
                 }
-                Event::Record(_, payload) => self.take_payload(payload.into())?,
-                Event::End if self.expected_sha256.is_none() => {
-                    if self.room.is_none() {
-                        self.reserve(0, chain, settings)?;
+                Event::Record(_, payload) => self.payload = Some(payload.into()),
+                Event::End => {
+                    // A request without a payload takes room too.
+                    if self.last_record != Kind::Data {
+                        self.admit_record(Kind::Data, 0, intent, settings)?;
                     }
                     body.restart_read_timeout(settings);
                     self.has_final_chunk = true;
                 }
-                Event::Begin(..) | Event::End => return Err(wrong_payload()),
             }
         }
         match body.why_stopped() {
@@ -73,35 +83,75 @@ impl Upload {
         }
     }
 
-    fn reserve(&mut self, bytes: u64, chain: &Chain, settings: &Settings) -> Result<(), Denial> {
+    /// The salts for a receipt, if the whole request is what its head committed to.
+    pub(super) fn check_against(&self, commitments: Commitments) -> Result<Salts, Denial> {
+        let salts = self.records.chunks.cipher.salts();
+        let payload = self.payload.as_deref().map(Vec::as_slice);
+        if Commitments::to(payload, self.http_record.as_deref(), &salts) != commitments {
+            let why = "the request is not what its head's `receipt` commits to";
+            return Err(denial::SEALED_CHANNEL_ERROR_400.because(why));
+        }
+        Ok(salts)
+    }
+
+    /// Judges a record by its header, before any of its content is buffered.
+    fn admit_record(
+        &mut self,
+        kind: Kind,
+        length: usize,
+        intent: &Intent,
+        settings: &Settings,
+    ) -> Result<(), Denial> {
+        let gateway = settings.options.gateway.as_ref();
+        match (
+            std::mem::replace(&mut self.last_record, kind),
+            kind,
+            gateway,
+        ) {
+            (Kind::Proof, Kind::Http, Some(gateway)) => {
+                gateway.check_caller(intent.user, &intent.capability)?;
+                self.bytes_besides_payload += length as u64;
+                (length <= kind.max_bytes())
+                    .then_some(())
+                    .ok_or_else(bad_http)
+            }
+            (Kind::Proof, Kind::Data, None) | (Kind::Http, Kind::Data, _) => {
+                self.reserve(length as u64, intent, settings)
+            }
+            (Kind::Proof, Kind::Http | Kind::Data, _) => Err(denial::WRONG_KIND_OF_TASK
+                .because("the agent takes either HTTP requests or plain tasks, and not this kind")),
+            _ => Err(denial::SEALED_CHANNEL_ERROR_400
+                .because("the request has a record that is out of order")),
+        }
+    }
+
+    fn reserve(&mut self, bytes: u64, intent: &Intent, settings: &Settings) -> Result<(), Denial> {
         let largest = settings.options.sealed.max_payload_bytes;
         if bytes > largest {
             return Err(too_large());
         }
         let size = Size {
             payload: bytes,
-            rest: self.head_bytes,
+            rest: self.bytes_besides_payload,
         };
-        self.room = Some(settings.budget.reserve(chain, &size, Some(largest))?);
+        self.room = Some((settings.shared.budget).reserve(&intent.chain, &size, Some(largest))?);
+        self.records.make_room();
         Ok(())
     }
+}
 
-    fn take_payload(&mut self, payload: Zeroizing<Vec<u8>>) -> Result<(), Denial> {
-        if self.expected_sha256.take() != Some(crypto::sha256(&payload)) {
-            return Err(wrong_payload());
-        }
-        self.payload = Some(payload);
-        Ok(())
-    }
+fn read_http(json: &[u8]) -> Result<InnerRequest, Denial> {
+    (Document::exactly(json).and_then(|document| InnerRequest::read(document.root())))
+        .ok_or_else(bad_http)
+}
+
+fn bad_http() -> Denial {
+    denial::SEALED_CHANNEL_ERROR_400
+        .because("the HTTP request has a bad method, target or header, or over 256 KiB of them")
 }
 
 fn damaged() -> Denial {
     denial::SEALED_CHANNEL_ERROR_400.because("the request is damaged after its proof")
-}
-
-fn wrong_payload() -> Denial {
-    denial::SEALED_CHANNEL_ERROR_400
-        .because("what follows the proof is not the payload that the head names")
 }
 
 fn too_large() -> Denial {

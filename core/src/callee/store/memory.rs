@@ -3,7 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use zeroize::Zeroizing;
+
+use crate::callee::WIPE_INTERVAL;
 use crate::callee::shares::{Usage, halving};
 use crate::clock::Clock;
 use crate::crypto;
@@ -28,6 +32,14 @@ struct Records {
     by_id: BTreeMap<String, Record>,
     by_expiry: BTreeSet<(u64, String)>,
     usage: Usage,
+    /// Oldest first, and at most two.
+    periods: Vec<KeptPeriod>,
+}
+
+struct KeptPeriod {
+    ends: u64,
+    kept_until: u64,
+    value: Zeroizing<String>,
 }
 
 struct Record {
@@ -60,6 +72,22 @@ impl MemoryStore {
             .unwrap_or_else(|| vec!["unavailable".to_owned()])
     }
 
+    /// Wipes the values whose time is over, and says when to call this again. After `None`, call it
+    /// after the next command. A callee does this for the store that it was given.
+    pub fn wipe_expired(&self) -> Option<Duration> {
+        let mut records = lock(&self.records);
+        if records.periods.is_empty() {
+            return None;
+        }
+        let Some(now) = self.clock.now() else {
+            records.periods.clear();
+            return None;
+        };
+        records.advance_to(now.unix.as_secs());
+        let first = records.periods.iter().map(|kept| kept.kept_until).min()?;
+        Some(WIPE_INTERVAL.min(Duration::from_secs(first) - now.unix))
+    }
+
     fn try_execute(&self, command: &[String]) -> Option<Vec<String>> {
         // Parent and child would each grant the same claim.
         if !self.process.is_current() {
@@ -72,10 +100,21 @@ impl MemoryStore {
         let words: Vec<_> = command.iter().map(String::as_str).collect();
         let owned = |reply: &[&str]| reply.iter().map(|word| (*word).to_owned()).collect();
         Some(match words[..] {
-            ["epoch", _] => {
-                let fresh = || crypto::random_token().ok();
-                records.epoch = records.epoch.take().or_else(fresh);
-                owned(&["epoch", records.epoch.as_deref()?, &now.to_string()])
+            ["epoch", _] => owned(&["epoch", &records.current_epoch()?, &now.to_string()]),
+            ["terms", _, proposal, length, lifetime] => {
+                let epoch = records.current_epoch()?;
+                let (length, lifetime) = (length.parse().ok()?, lifetime.parse().ok()?);
+                let period = records.current_period(proposal, length, lifetime)?;
+                let (now, ends) = (now.to_string(), period.ends.to_string());
+                owned(&["terms", &epoch, &now, &ends, &period.value])
+            }
+            ["periods"] => {
+                let pair = |kept: &KeptPeriod| [kept.ends.to_string(), String::clone(&kept.value)];
+                let start = ["periods".to_owned(), now.to_string()];
+                (start
+                    .into_iter()
+                    .chain(records.periods.iter().flat_map(pair)))
+                .collect()
             }
             ["claim", id, capacity, epoch, expires, fingerprint, owners] => {
                 let expires = expires.parse().ok()?;
@@ -114,6 +153,7 @@ impl Records {
             *self = Self::default();
         }
         self.latest_time = now;
+        self.periods.retain(|period| now < period.kept_until);
         while let Some((expires, id)) = self.by_expiry.first()
             && *expires <= now
         {
@@ -122,6 +162,30 @@ impl Records {
             }
             self.by_expiry.pop_first();
         }
+    }
+
+    fn current_epoch(&mut self) -> Option<String> {
+        self.epoch = self.epoch.take().or_else(|| crypto::random_token().ok());
+        self.epoch.clone()
+    }
+
+    fn current_period(
+        &mut self,
+        proposal: &str,
+        length: u64,
+        lifetime: u64,
+    ) -> Option<&KeptPeriod> {
+        let now = self.latest_time;
+        if self.periods.last().is_none_or(|latest| now >= latest.ends) {
+            let ends = now.checked_add(length)?;
+            self.periods.drain(..self.periods.len().saturating_sub(1));
+            self.periods.push(KeptPeriod {
+                ends,
+                kept_until: ends.checked_add(lifetime)?,
+                value: proposal.to_owned().into(),
+            });
+        }
+        self.periods.last()
     }
 
     fn insert(&mut self, id: &str, expires: u64, fingerprint: &str, owners: &str) {

@@ -1,13 +1,18 @@
-//! The record of requests, which is what makes a task run once.
+//! The record of requests, which is what makes a task run once, and the values that workers derive
+//! their prekeys from.
 //!
-//! A store runs three commands, each atomically. Commands and replies are lists of strings, so
+//! A store runs five commands, each atomically. Commands and replies are lists of strings, so
 //! that they pass unchanged to a Redis script or over any RPC. `docs/store.md` specifies them.
 
 mod memory;
+mod periods;
 
 use std::ops::RangeInclusive;
 
 pub use memory::MemoryStore;
+pub(super) use periods::{
+    Period, periods_command, read_periods, read_terms, terms_command, wipe_proposal,
+};
 
 use super::denial::{self, Denial};
 use crate::crypto;
@@ -25,8 +30,9 @@ pub const DEFAULT_STORE_CAPACITY: u64 = 256 << 20;
 pub(super) const CAPACITIES: RangeInclusive<u64> = 4 << 10..=1 << 40;
 
 /// The keys that [`REDIS_SCRIPT`] works on. Their hash tag puts them in one cluster slot.
-pub fn redis_keys(namespace: &str) -> [String; 2] {
-    ["records", "expiries"].map(|name| format!("ca2a-response:v1:{{{namespace}}}:{name}"))
+pub fn redis_keys(namespace: &str) -> [String; 4] {
+    ["records", "expiries", "period-a", "period-b"]
+        .map(|name| format!("ca2a-response:v1:{{{namespace}}}:{name}"))
 }
 
 pub(super) fn epoch_command() -> Result<Vec<String>, InvalidInput> {
@@ -76,7 +82,8 @@ mod tests {
 
     #[test]
     fn redis_keeps_its_epoch_for_as_long_as_a_challenge_may_last() {
-        let line = format!("local LONGEST_CHALLENGE = {}\n", MAX_TIMEOUT.as_secs());
+        // The challenge in terms lasts up to a second longer than they say.
+        let line = format!("local LONGEST_CHALLENGE = {}\n", MAX_TIMEOUT.as_secs() + 1);
         assert!(REDIS_SCRIPT.contains(&line));
     }
 }

@@ -5,11 +5,14 @@
 --
 -- The hash expires with its last record, so that an idle server keeps no reply. Challenges may
 -- outlast it, so a note in the index hands its epoch on, but only once every record has expired.
+--
+-- Each period's value has a key of its own, so that an idle server deletes it on time too.
 
 local records, expiries = KEYS[1], KEYS[2]
+local period_keys = { KEYS[3], KEYS[4] }
 local RECORD_BYTES = 512
 local PURGED_AT_ONCE = 256
-local LONGEST_CHALLENGE = 300
+local LONGEST_CHALLENGE = 301
 
 -- Before Redis 7.2, a refusal does not say which command was refused.
 local function call(command, ...)
@@ -133,6 +136,9 @@ local function catch_up()
       call('HSET', records, 'epoch', epoch)
     end
   end
+  if last_history and not is_intact then
+    call('UNLINK', unpack(period_keys))
+  end
   call('HSET', records, 'history', history, 'latest_time', now)
 end
 
@@ -146,12 +152,48 @@ local function set_expiry()
   call('EXPIREAT', records, last_record or last_challenge)
 end
 
+-- The period under this key. It ends at 0 if there is none.
+local function period_at(key)
+  return { key = key, ends = tonumber(call('HGET', key, 'ends') or 0), value = call('HGET', key, 'value') }
+end
+
+local function current_period(proposal, length, lifetime)
+  local older, newer = period_at(period_keys[1]), period_at(period_keys[2])
+  if older.ends > newer.ends then
+    older, newer = newer, older
+  end
+  if now < newer.ends then
+    return newer
+  end
+  call('HSET', older.key, 'ends', now + length, 'value', proposal)
+  call('EXPIREAT', older.key, now + length + lifetime)
+  return { ends = now + length, value = proposal }
+end
+
+local function kept_periods()
+  local reply = { 'periods', tostring(now) }
+  for _, key in ipairs(period_keys) do
+    local period = period_at(key)
+    if period.value then
+      table.insert(reply, tostring(period.ends))
+      table.insert(reply, period.value)
+    end
+  end
+  return reply
+end
+
 local commands = {}
 
 function commands.epoch(seed)
   -- A client may send this command twice, and an epoch must never come back.
   call('HSETNX', records, 'epoch', redis.sha1hex(seed .. history .. time[1] .. time[2]))
   return { 'epoch', get('epoch'), tostring(now) }
+end
+
+function commands.terms(seed, proposal, length, lifetime)
+  local epoch = commands.epoch(seed)[2]
+  local period = current_period(proposal, length, lifetime)
+  return { 'terms', epoch, tostring(now), tostring(period.ends), period.value }
 end
 
 function commands.claim(id, capacity, epoch, expires, fingerprint, owners)
@@ -199,6 +241,10 @@ function commands.check()
   return { 'done' }
 end
 
+-- Any request that does not open can cause this command, so it writes nothing.
+if ARGV[1] == 'periods' then
+  return kept_periods()
+end
 catch_up()
 local reply = commands[ARGV[1]](unpack(ARGV, 2))
 set_expiry()

@@ -2,7 +2,6 @@
 
 use super::{BaseTask, Destination, WholeReply};
 use crate::caller::codec::{Awaited, Codec, Dispatch, Draft, Parties};
-use crate::caller::reuse::ProofFingerprint;
 use crate::clock::Deadline;
 use crate::failure::NotSent;
 use crate::holder::{POSSESSION_VERSION, Transcript};
@@ -34,15 +33,11 @@ struct AttestedKey {
 }
 
 impl Codec for BaseTask {
-    fn proof_fingerprint(&self) -> Option<ProofFingerprint> {
-        self.fingerprint()
-    }
-
     fn draft(self: Box<Self>, parties: &Parties) -> Result<Box<dyn Draft>, NotSent> {
         let mut task = *self;
         let subject = parties.identity.chain().leaf().subject;
-        let encrypted =
-            (task.payload.take()).map(|bytes| payload::encrypt(&bytes, &parties.peer.key, subject));
+        let encrypted = (task.payload.take())
+            .map(|bytes| payload::encrypt(&bytes, &parties.agent.peer.key, subject));
         let encrypted = encrypted.transpose()?.map(|encrypted| EncryptedPayload {
             base64url: encoding::to_base64url(&encrypted),
             sha256: crypto::sha256(&encrypted),
@@ -90,7 +85,7 @@ impl Draft for MessageDraft {
                 WholeReply::Legacy,
             ),
             Destination::Authenticated(agent) => {
-                let (peer, deadline) = (&parties.peer, deadline.clone());
+                let (peer, deadline) = (&parties.agent.peer, deadline.clone());
                 let (envelope, pending) =
                     PendingResponse::wrap(peer, &text, &Occurrence::fresh()?, deadline)?;
                 (
@@ -116,6 +111,7 @@ impl MessageDraft {
             .map(|attested| self.prove_possession(&attested.key, parties, &signature))
             .transpose()?;
         let task = &self.task;
+        let parent = parties.parent_record_hash(task.parent_record_hash.as_deref());
 
         let text = task.message_with_metadata(&[
             (
@@ -126,7 +122,7 @@ impl MessageDraft {
             (message::RECORD_ID, Some(Field::Text(&task.record_id))),
             (
                 message::PARENT_RECORD_HASH,
-                Some(Field::text_or_null(task.parent_record_hash.as_deref())),
+                Some(Field::text_or_null(parent)),
             ),
             (message::HOLDER_PROOF, Some(Field::Json(&holder_proof))),
             (
@@ -152,7 +148,7 @@ impl MessageDraft {
         parties: &Parties,
         signature: &str,
     ) -> Result<String, NotSent> {
-        let shared = key.agree(&parties.peer.key)?;
+        let shared = key.agree(&parties.agent.peer.key)?;
         let transcript = self.transcript(parties);
         let mac = transcript.possession_mac(&key.public_key(), &shared, signature);
         Ok(json::object(&[
@@ -163,14 +159,14 @@ impl MessageDraft {
 
     fn transcript<'a>(&'a self, parties: &'a Parties) -> Transcript<'a> {
         Transcript {
-            callee_key: parties.peer.key,
+            callee_key: parties.agent.peer.key,
             caller_key: (self.attested.as_ref()).map(|attested| attested.public_hex.as_str()),
             challenge: &parties.challenge,
             leaf: parties.identity.chain().leaf(),
             capability: &self.task.capability,
             record_id: &self.task.record_id,
             payload_sha256: self.encrypted.as_ref().map(|encrypted| &encrypted.sha256),
-            parent_record_hash: self.task.parent_record_hash.as_deref(),
+            parent_record_hash: parties.parent_record_hash(self.task.parent_record_hash.as_deref()),
         }
     }
 }

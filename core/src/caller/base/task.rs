@@ -42,6 +42,9 @@ impl BaseTask {
                 "only a sealed call has an HTTP request, an idle timeout or a limit on its output",
             ));
         }
+        if task.grant.is_some() || task.grant_lifetime.is_some() || task.receipt {
+            return Err(invalid_input("only a sealed call has a grant or a receipt"));
+        }
         let message_fields = check_fields(task.message_fields.as_deref().unwrap_or(b"{}"))?;
 
         // A lower bound, to refuse early. The finished request is measured again.
@@ -63,7 +66,7 @@ impl BaseTask {
 
     /// A digest of the parts of the holder proof that vary under one challenge. `None` if the
     /// proof covers a fresh key, as it does with a payload or an attestation.
-    pub(super) fn fingerprint(&self) -> Option<ProofFingerprint> {
+    pub(in crate::caller) fn fingerprint(&self) -> Option<ProofFingerprint> {
         (self.payload.is_none() && !self.attest_caller).then(|| {
             let varying = json::object(&[
                 ("capability", Field::Text(&self.capability)),

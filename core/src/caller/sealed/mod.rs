@@ -4,6 +4,7 @@ mod receiving;
 mod reply;
 mod request;
 mod task;
+mod witness;
 
 pub(super) use receiving::{Receiving, Transition};
 pub(super) use request::Expectation;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::reply::{self, Allowance, Arrival, Output, ReplyReader};
 use super::request::Expectation;
 use super::task::Release;
+use crate::caller::http::{EVENT_STREAM, is_media_type};
 use crate::caller::{Answer, Completion, SealedAccepted, Step};
 use crate::clock::{Deadline, Lapse};
 use crate::failure::{LostReply, Reason, UnauthenticatedReply};
@@ -16,13 +17,17 @@ use crate::outcome::{Authentication, CallError};
 use crate::response::Judgement;
 use crate::sealed::chunks::BadChunk;
 use crate::sealed::records::Flaw;
-use crate::sealed::{CONTENT_TYPE, OUTER_STATUS};
+use crate::sealed::{CONTENT_TYPE, InnerResponse, OUTER_STATUS};
+
+/// No end in practice, and still a time that every host can count in nanoseconds.
+const EVENT_STREAM_LIFETIME: Duration = Duration::from_hours(100 * 365 * 24);
 
 pub(in crate::caller) struct Receiving {
     phase: Phase,
     authentication: Authentication,
     release: Release,
     output: Output,
+    has_default_timeout: bool,
     idle_timeout: Duration,
     /// What is left of that for the next chunk. It runs only while the host reads.
     idle_left: Duration,
@@ -83,6 +88,7 @@ impl Receiving {
             phase: Phase::Reading(Box::new(ReplyReader::new(expectation, allowance))),
             release: limits.release,
             output: Output::default(),
+            has_default_timeout: limits.has_default_timeout,
             idle_timeout: limits.idle_timeout,
             idle_left: limits.idle_timeout,
             read_deadline: None,
@@ -124,6 +130,10 @@ impl Receiving {
     fn next_step(mut self, deadline: &mut Deadline) -> Transition {
         if self.release == Release::AsItComes {
             if let Some(response) = self.output.response.take() {
+                if self.has_default_timeout && is_event_stream(&response) {
+                    // The idle timeout ends a dead stream, and the callee one whose credential lapses.
+                    deadline.lifetime = EVENT_STREAM_LIFETIME;
+                }
                 let step = Step::Response(response, self.authentication.clone());
                 return Ok((Some(self), step));
             }
@@ -137,6 +147,7 @@ impl Receiving {
                 accepted: end?.map_err(CallError::Denied)?,
                 response: self.output.response,
                 items: self.output.items,
+                receipt: self.output.receipt,
             };
             return Ok((None, Step::Done(Completion::Sealed(accepted))));
         }
@@ -194,10 +205,14 @@ fn check_headers(status: u16, content_type: Option<&str>) -> Result<(), Unauthen
         let cause = "the reply's HTTP status is not 200, which every sealed reply has";
         return Err(UnauthenticatedReply::new(Reason::BadStatus, cause));
     }
-    let media_type = content_type.and_then(|header| header.split(';').next());
-    if !media_type.is_some_and(|name| name.trim_ascii().eq_ignore_ascii_case(CONTENT_TYPE)) {
+    if !content_type.is_some_and(|header| is_media_type(header, CONTENT_TYPE)) {
         let cause = "the reply's content type is not that of a sealed reply";
         return Err(UnauthenticatedReply::new(Reason::UnknownProfile, cause));
     }
     Ok(())
+}
+
+fn is_event_stream(response: &InnerResponse) -> bool {
+    response.status < 300
+        && (response.values("content-type")).any(|header| is_media_type(&header, EVENT_STREAM))
 }

@@ -1,8 +1,10 @@
 //! Reading a sealed reply: `nonce`, then the records `[http] data* verdict`, then the final chunk.
 
 use super::request::Expectation;
+use super::witness::{self, Witness};
 use crate::failure::{Reason, UnauthenticatedReply};
 use crate::outcome::Stage;
+use crate::receipt::Receipt;
 use crate::response::Judgement;
 use crate::sealed::chunks::{BadChunk, fill};
 use crate::sealed::cipher::{REPLY_NONCE_BYTES, ReplyCipher};
@@ -11,6 +13,9 @@ use crate::sealed::{InnerResponse, verdict};
 
 /// What a plain call charges for each item besides its bytes, so that empty ones are not free.
 const ITEM_OVERHEAD_BYTES: u64 = 64;
+
+/// A record up to this size gets its room at once. A longer one must send the bytes to get it.
+const TRUSTED_LENGTH: usize = 256 << 10;
 
 /// How many bytes of output are still taken.
 pub(super) enum Allowance {
@@ -23,6 +28,8 @@ pub(super) enum Allowance {
 pub(super) struct Output {
     pub(super) response: Option<InnerResponse>,
     pub(super) items: Vec<Vec<u8>>,
+    /// An acceptance's, if it has one. A denial holds its own.
+    pub(super) receipt: Option<Receipt>,
 }
 
 /// What a piece of the body brought, besides output.
@@ -41,6 +48,11 @@ pub(super) struct ReplyReader {
     records: Option<RecordReader<ReplyCipher>>,
     last_record: Option<Kind>,
     has_output: bool,
+    /// What is still to come of an HTTP response's body, if the response states a length.
+    body_left: Option<u64>,
+    /// The output that completed that length. Whoever is told the length takes its last byte for
+    /// success, so that waits for the verdict.
+    withheld: Output,
     verdict: Option<Vec<u8>>,
 }
 
@@ -53,6 +65,8 @@ impl ReplyReader {
             records: None,
             last_record: None,
             has_output: false,
+            body_left: None,
+            withheld: Output::default(),
             verdict: None,
         }
     }
@@ -68,14 +82,53 @@ impl ReplyReader {
         while let Some(event) = self.next_event(input)? {
             match event {
                 Event::ChunkOpened => arrival = Arrival::Chunks,
-                Event::Begin(kind, length) => self.admit_record(kind, length)?,
-                Event::Record(Kind::Http, json) => output.response = Some(read_response(&json)?),
-                Event::Record(Kind::Data, item) => output.items.push(item),
+                Event::Begin(kind, length) => {
+                    self.admit_record(kind, length)?;
+                    if let (Some(records), ..=TRUSTED_LENGTH) = (&mut self.records, length) {
+                        records.make_room();
+                    }
+                }
+                Event::Record(Kind::Http, json) => {
+                    let response = read_response(&json)?;
+                    self.note(|witness| witness.add_response(response.status, &json));
+                    self.body_left = response.body_length(self.expectation.is_for_head);
+                    self.outlet(output).response = Some(response);
+                }
+                // Withheld items count against no limit in a stream, so empty ones must not pile up.
+                Event::Record(Kind::Data, item) if item.is_empty() && self.body_left == Some(0) => {
+                }
+                Event::Record(Kind::Data, item) => {
+                    self.note(|witness| witness.transcript.add_output(&item));
+                    self.outlet(output).items.push(item);
+                }
                 Event::Record(_, verdict) => self.verdict = Some(verdict),
-                Event::End => return self.judge().map(Arrival::Verdict),
+                Event::End => {
+                    let (mut judgement, receipt) = self.judge()?;
+                    match &mut judgement {
+                        Ok(_) => {
+                            output.append(&mut self.withheld);
+                            output.receipt = receipt;
+                        }
+                        Err(denied) => denied.receipt = receipt,
+                    }
+                    return Ok(Arrival::Verdict(judgement));
+                }
             }
         }
         Ok(arrival)
+    }
+
+    fn note(&mut self, write: impl FnOnce(&mut Witness)) {
+        if let Some(witness) = &mut self.expectation.witness {
+            write(witness);
+        }
+    }
+
+    fn outlet<'a>(&'a mut self, output: &'a mut Output) -> &'a mut Output {
+        match self.body_left {
+            Some(0) => &mut self.withheld,
+            _ => output,
+        }
     }
 
     fn next_event(&mut self, input: &mut &[u8]) -> Result<Option<Event>, UnauthenticatedReply> {
@@ -101,6 +154,12 @@ impl ReplyReader {
             return Err(malformed("the reply has a record that is out of order"));
         }
         self.has_output |= kind != Kind::Verdict;
+        if let (Kind::Data, Some(left)) = (kind, &mut self.body_left) {
+            *left = left.checked_sub(length as u64).ok_or_else(|| {
+                let cause = "the response's body is longer than its content-length";
+                UnauthenticatedReply::new(Reason::MalformedBody, cause)
+            })?;
+        }
         let cause = match kind {
             Kind::Data if !self.allowance.take(length as u64) => {
                 "the reply has more output than this call's limit"
@@ -111,19 +170,33 @@ impl ReplyReader {
         Err(UnauthenticatedReply::new(Reason::TooLarge, cause))
     }
 
-    fn judge(&mut self) -> Result<Judgement, UnauthenticatedReply> {
+    fn judge(&mut self) -> Result<(Judgement, Option<Receipt>), UnauthenticatedReply> {
         let content = (self.verdict.take()).ok_or_else(|| malformed("the reply has no verdict"))?;
-        let judgement = verdict::read(&content, self.expectation.authentication.clone())?;
+        let (judgement, jws) = verdict::read(&content, self.expectation.authentication.clone())?;
         let cause = match &judgement {
             Ok(_) if self.expectation.is_http && !self.has_output => {
                 "the reply accepts an HTTP request, and has no response to it"
             }
+            Ok(_) if matches!(self.body_left, Some(1..)) => {
+                "the response's body is shorter than its content-length"
+            }
             Err(denied) if self.has_output && denied.stage != Some(Stage::Handler) => {
                 "the reply has output, and a denial that does not say that the handler started"
             }
-            _ => return Ok(judgement),
+            _ => {
+                let witness = self.expectation.witness.take();
+                let receipt = witness::receipt_of(&judgement, jws.as_deref(), witness)?;
+                return Ok((judgement, receipt));
+            }
         };
         Err(UnauthenticatedReply::new(Reason::MalformedBody, cause))
+    }
+}
+
+impl Output {
+    fn append(&mut self, later: &mut Self) {
+        self.response = self.response.take().or(later.response.take());
+        self.items.append(&mut later.items);
     }
 }
 

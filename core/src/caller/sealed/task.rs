@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use zeroize::Zeroizing;
 
-use crate::caller::Task;
 use crate::caller::http::RequestBuilder;
 use crate::caller::task::FixedSecrets;
-use crate::clock::{DEFAULT_TIMEOUT, check_long_lifetime};
-use crate::crypto::{self, Secret};
+use crate::caller::{Caller, Task};
+use crate::clock::{DEFAULT_TIMEOUT, Deadline, check_long_lifetime};
 use crate::failure::{NotSent, Reason};
+use crate::keys::ChannelKey;
+use crate::sealed::cipher::KeySeed;
 use crate::sealed::{DEFAULT_MAX_DATA_BYTES, InnerRequest};
 
 const LONG_TIMEOUT: Duration = Duration::from_secs(10 * 60);
@@ -28,22 +29,31 @@ pub(super) struct Limits {
     pub(super) release: Release,
     pub(super) idle_timeout: Duration,
     pub(super) max_output_bytes: u64,
+    /// Nobody chose the call's timeout, so an event stream may outlast it.
+    pub(super) has_default_timeout: bool,
 }
 
-/// What makes one request differ from every other.
+/// A test vector's secrets, in place of fresh ones.
 pub(super) struct Secrets {
-    pub(super) key_seed: Secret,
-    pub(super) session: [u8; 32],
+    handshake_key: ChannelKey,
+    pub(super) key_seed: KeySeed,
+}
+
+/// What a task's grant will say.
+pub(super) struct Grant {
+    pub(super) scope: Vec<String>,
+    pub(super) not_after: u64,
 }
 
 pub(in crate::caller) struct SealedTask {
     pub(in crate::caller) capability: String,
     pub(in crate::caller) http: Option<InnerRequest>,
-    pub(in crate::caller) payload_sha256: Option<[u8; 32]>,
-    pub(super) payload: Option<Zeroizing<Vec<u8>>>,
+    pub(in crate::caller) payload: Option<Zeroizing<Vec<u8>>>,
     pub(super) record_id: String,
     pub(super) parent_record_hash: Option<String>,
     pub(super) attest_caller: bool,
+    pub(super) grant: Option<Grant>,
+    pub(super) wants_receipt: bool,
     pub(super) fixed_secrets: Option<Secrets>,
     pub(super) limits: Limits,
     pub(super) agent: RequestBuilder,
@@ -65,7 +75,8 @@ impl SealedTask {
     pub(in crate::caller) fn new(
         mut task: Task,
         release: Release,
-        agent: RequestBuilder,
+        caller: &Caller,
+        deadline: &Deadline,
     ) -> Result<Self, NotSent> {
         let payload = task.payload.take().map(Zeroizing::new);
         if task.message_fields.is_some() {
@@ -78,17 +89,45 @@ impl SealedTask {
                 release,
                 idle_timeout: check_long_lifetime("the idle timeout", idle_timeout)?,
                 max_output_bytes: task.max_output_bytes.unwrap_or(DEFAULT_MAX_DATA_BYTES),
+                has_default_timeout: task.timeout.is_none(),
             },
-            payload_sha256: payload.as_ref().map(|payload| crypto::sha256(payload)),
             payload,
+            grant: Grant::of(&mut task, caller, deadline)?,
+            wants_receipt: task.receipt,
             record_id: task.take_record_id()?,
             http: task.http.map(check_request).transpose()?,
-            fixed_secrets: task.fixed_secrets.map(Secrets::fixed).transpose()?,
+            fixed_secrets: task.fixed_secrets.map(Secrets::read).transpose()?,
             capability: task.capability,
             parent_record_hash: task.parent_record_hash,
             attest_caller: task.attest_caller,
-            agent,
+            agent: caller.0.requests.clone(),
         })
+    }
+
+    pub(in crate::caller) fn fixed_handshake_key(&self) -> Option<ChannelKey> {
+        Some(self.fixed_secrets.as_ref()?.handshake_key.clone())
+    }
+}
+
+impl Grant {
+    fn of(task: &mut Task, caller: &Caller, deadline: &Deadline) -> Result<Option<Self>, NotSent> {
+        let refuse = |sentence| Err(NotSent::new(Reason::InvalidInput, sentence));
+        let (scope, lifetime) = match (task.grant.take(), task.grant_lifetime) {
+            (None, None) => return Ok(None),
+            (None, Some(_)) => return refuse("a grant's lifetime needs a grant"),
+            (Some(_), Some(Duration::ZERO)) => {
+                return refuse("a grant's lifetime must be more than 0");
+            }
+            (Some(scope), _) if scope.is_empty() => return refuse("a grant needs a capability"),
+            (Some(scope), lifetime) => (scope, lifetime.unwrap_or(deadline.lifetime)),
+        };
+        if caller.0.trust.is_unattested() {
+            let sentence = "a grant needs a trust policy that pins or appraises the agent, since \
+                an unattested key may be an attacker's";
+            return Err(NotSent::new(Reason::InvalidPolicy, sentence));
+        }
+        let not_after = deadline.started.unix.saturating_add(lifetime).as_secs();
+        Ok(Some(Self { scope, not_after }))
     }
 }
 
@@ -107,21 +146,12 @@ impl Limits {
 }
 
 impl Secrets {
-    pub(super) fn fresh() -> Result<Self, NotSent> {
+    fn read(given: FixedSecrets) -> Result<Self, NotSent> {
+        let key_seed = <[u8; 64]>::try_from(given.key_seed)
+            .map_err(|_| NotSent::new(Reason::InvalidInput, "the key seed must be 64 bytes"))?;
         Ok(Self {
-            key_seed: crypto::random()?,
-            session: *crypto::random()?,
-        })
-    }
-
-    fn fixed(given: FixedSecrets) -> Result<Self, NotSent> {
-        let sentence = "the key seed and the session must be 32 bytes each";
-        let read = |bytes: Vec<u8>| {
-            <[u8; 32]>::try_from(bytes).map_err(|_| NotSent::new(Reason::InvalidInput, sentence))
-        };
-        Ok(Self {
-            key_seed: read(given.key_seed)?.into(),
-            session: read(given.session)?,
+            handshake_key: ChannelKey::from_bytes(&given.handshake_secret)?,
+            key_seed: key_seed.into(),
         })
     }
 }

@@ -24,6 +24,10 @@ const DEBUG_ALLOWED: u64 = 1 << 19;
 /// The guest must allow neither debugging nor migration, and the report must come from VMPL 0. Any
 /// measurement passes: use a [`SevSnpPolicy`] to decide whom to trust.
 ///
+/// The signing key must match the report's TCB, and lead through an ASK to an ARK that is pinned by
+/// fingerprint, all within their dates. A VCEK must also match the chip ID, so a host that masks
+/// its ID needs a VLEK. A report that version 6's chip-secret VCEK signed is refused as `format`.
+///
 /// Given a VLEK, it verifies that VLEK's reports. No certificate then backs `chip_id`, so check
 /// `csp_id`.
 pub fn verify_sev_snp(

@@ -9,6 +9,10 @@ use crate::evidence::{Check, InvalidEvidence, offer};
 use crate::offer::Evidence;
 
 /// The checks of [`verify_sev_snp`](super::verify_sev_snp), and the relying party's own terms.
+///
+/// `min_tcb` applies to both `reported_tcb` and `launch_tcb`, and `required_mitigations` to both
+/// mitigation vectors. Each refuses a product that it leaves out. With `crl`, each host needs a
+/// current list from its root.
 #[derive(Clone, Debug)]
 pub struct SevSnpPolicy {
     pub(super) hosts: Hosts,

@@ -16,8 +16,11 @@ const ECDSA_P384_SHA384: u32 = 1;
 const MASK_CHIP_KEY: u32 = 0b10;
 const SIGNING_KEY: u32 = 0b1_1100;
 const VLEK: u32 = 0b100;
+const CHIP_SECRET_VCEK: u32 = 0b1000;
 
 /// A report of a known version. Nothing in it is verified.
+///
+/// Version 6 moves no field. It adds extended TCBs, which only processors after Turin fill.
 pub(in crate::evidence) struct Report<'a>(&'a [u8; REPORT_BYTES]);
 
 impl<'a> Report<'a> {
@@ -26,12 +29,16 @@ impl<'a> Report<'a> {
             Form::SevSnpReport.refuse(bytes, "an SEV-SNP report is 1,184 bytes of binary")
         })?;
         Check::Format.require(
-            (2..=5).contains(&report.version()),
-            "the report's version is not one of 2 to 5",
+            (2..=6).contains(&report.version()),
+            "the report's version is not one of 2 to 6",
         )?;
         Check::Format.require(
             report.u32::<0x34>() == ECDSA_P384_SHA384,
             "the report's signature algorithm is not ECDSA P-384",
+        )?;
+        Check::Format.require(
+            report.u32::<0x48>() & SIGNING_KEY != CHIP_SECRET_VCEK,
+            "the report is signed by a chip-secret VCEK, which is not supported",
         )?;
         Check::Format.require(
             report.is_from_vlek() || report.u32::<0x48>() & (SIGNING_KEY | MASK_CHIP_KEY) == 0,

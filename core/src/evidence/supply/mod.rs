@@ -2,10 +2,12 @@
 //! verifies them, so the checks here only keep a bad reply from replacing a good one.
 
 pub mod azure;
+mod pause;
 pub mod sev_snp;
 pub mod tdx;
+pub mod tpm;
 
-use super::{InvalidEvidence, tpm};
+pub use pause::Pause;
 
 /// Endorsements as an offer carries them, in `attestation_key_chain_pem`.
 #[derive(Debug)]
@@ -14,9 +16,4 @@ pub struct Carried {
     pub pem: String,
     /// The Unix time at which the first of them lapses.
     pub lapses_at: u64,
-}
-
-/// The measurement in a TPM's quote, for an offer to claim.
-pub fn tpm_measurement(quote: &[u8]) -> Result<String, InvalidEvidence> {
-    Ok(tpm::quote::parse(quote)?.measurement)
 }

@@ -11,8 +11,7 @@ use crate::evidence::input::{der_objects, to_pem};
 use crate::evidence::inspection::unwrap;
 use crate::evidence::tdx::collateral::{PEM_LABEL, crl_dates};
 use crate::evidence::tdx::{Hosts, parse, read_header, unreadable_collateral};
-use crate::evidence::terms::measurement;
-use crate::evidence::{Check, InvalidEvidence};
+use crate::evidence::{Check, InvalidEvidence, terms};
 
 /// A reply from the service.
 #[derive(Debug)]
@@ -23,27 +22,43 @@ pub struct Fetched {
     pub issuer_chain: String,
 }
 
-/// The MRTD, for an offer to claim, and the paths under the service's address of the TCB info, the
-/// QE identity and the PCK CRL for this quote.
-pub fn describe(quote: &[u8]) -> Result<(String, [String; 3]), InvalidEvidence> {
-    let fmspc = hex::encode(read_header(quote)?.1);
-    let quote = parse(quote)?;
-    let (Some(report), Ok(authority)) = (quote.report.as_td10(), dcap_qvl::intel::quote_ca(&quote))
-    else {
-        return Err(Check::Format.failed("the quote lacks a TD report or a known PCK authority"));
-    };
-    let paths = [
-        format!("/tdx/certification/v4/tcb?fmspc={fmspc}"),
-        "/tdx/certification/v4/qe/identity".into(),
-        format!(
-            "/sgx/certification/v4/pckcrl?ca={}&encoding=der",
-            authority.as_id_str()
-        ),
-    ];
-    Ok((measurement(&report.mr_td), paths))
+/// Which of Intel's two current editions of collateral to ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// Gives hosts time to install a fix, commonly a year, before it rates them out of date.
+    Standard,
+    /// Expects a fix as soon as Intel has disclosed it.
+    Early,
 }
 
-/// Joins the replies for the three paths of [`describe`] and the root's CRL, if they vouch for `quote`.
+/// The MRTD, for an offer to claim.
+pub fn measurement(quote: &[u8]) -> Result<String, InvalidEvidence> {
+    read_header(quote)?;
+    let quote = parse(quote)?;
+    let report = quote.report.as_td10();
+    let report = report.ok_or_else(|| Check::Format.failed("the quote lacks a TD report"))?;
+    Ok(terms::measurement(&report.mr_td))
+}
+
+/// The paths under the service's address of the TCB info, the QE identity and the PCK CRL for this
+/// quote.
+pub fn paths(quote: &[u8], update: Update) -> Result<[String; 3], InvalidEvidence> {
+    let fmspc = hex::encode(read_header(quote)?.1);
+    let authority = dcap_qvl::intel::quote_ca(&parse(quote)?)
+        .map_err(|_| Check::Format.failed("the quote names no known PCK authority"))?;
+    let mut tcb_info = format!("/tdx/certification/v4/tcb?fmspc={fmspc}");
+    let mut qe_identity = String::from("/tdx/certification/v4/qe/identity");
+    // On both, since the older of the two counts as the collateral's edition.
+    if update == Update::Early {
+        tcb_info.push_str("&update=early");
+        qe_identity.push_str("?update=early");
+    }
+    let authority = authority.as_id_str();
+    let pck_crl = format!("/sgx/certification/v4/pckcrl?ca={authority}&encoding=der");
+    Ok([tcb_info, qe_identity, pck_crl])
+}
+
+/// Joins the replies for the three [`paths`] and the root's CRL, if they vouch for `quote`.
 pub fn carry(
     quote: &[u8],
     replies: &[Fetched; 3],

@@ -25,6 +25,15 @@ pub(super) const DEFAULT_STATUSES: [TcbStatus; 1] = [TcbStatus::UpToDate];
 /// `collateral` is JSON in the format of `dcap-qvl`: one object, or an array with one for each
 /// kind of platform. The TCB must be up to date, and the guest must allow neither debugging nor
 /// migration. Any measurement passes: use a [`TdxPolicy`] to decide whom to trust.
+///
+/// The quote has at most 32 KiB, and carries its host's PCK chain. That chain and the collateral
+/// must lead to Intel's root, within their dates and unrevoked. The quoting enclave and the TDX
+/// module must be the ones that the collateral describes. Only a version 5 quote with a TD 1.5 body
+/// shows a service TD.
+///
+/// In the collateral, `pck_crl_issuer_chain`, `tcb_info_issuer_chain` and
+/// `qe_identity_issuer_chain` are PEM. `tcb_info` and `qe_identity` are the exact text that Intel
+/// signed. `root_ca_crl`, `pck_crl`, `tcb_info_signature` and `qe_identity_signature` are hex.
 pub fn verify_tdx(quote: &[u8], collateral: &[u8], at: u64) -> Result<TdxClaims, InvalidEvidence> {
     let hosts = Hosts::listed(collateral).map_err(unreadable_collateral)?;
     let claims = hosts.verify(quote, &[], at)?;

@@ -48,7 +48,8 @@ impl TdxPolicy {
         super::check_status(&claims, &self.tcb_statuses)?;
         Check::Tcb.require(
             claims.tcb_evaluation_data_number >= self.min_tcb_evaluation_data_number,
-            "the collateral's TCB evaluation data number is below the policy's floor",
+            "the collateral's TCB evaluation data number is below the policy's floor: Intel's \
+             `early` collateral may be later than its `standard`",
         )?;
         self.ppid.require(Check::Host, "ppid", &claims.ppid)?;
         self.check_guest(&claims)?;

@@ -9,16 +9,15 @@ use rustls_pki_types::{
     TrustAnchor, UnixTime, alg_id,
 };
 use sha2::{Sha256, Sha384, Sha512};
-use webpki::{EndEntityCert, KeyUsage};
+use webpki::EndEntityCert;
 
 use super::key::{self, AttestationKey};
+use super::purpose::Purposes;
 use crate::evidence::input::der_objects;
 use crate::evidence::{Check, InvalidEvidence};
 
 const MAX_CARRIED_BYTES: usize = 32 * 1024;
 const MAX_CARRIED_CERTIFICATES: usize = 8;
-/// 2.23.133.8.3, the TCG's purpose for attestation keys.
-const ATTESTATION_PURPOSE: &[u8] = &[0x67, 0x81, 0x05, 0x08, 0x03];
 
 pub(super) fn read_roots(files: &[u8]) -> Result<Vec<TrustAnchor<'static>>, &'static str> {
     let anchor = |root| match webpki::anchor_from_trusted_cert(root) {
@@ -47,15 +46,17 @@ pub(super) fn certified_key(
         .ok_or_else(|| {
             Check::Endorsements.failed("the quote must come with 1 to 8 certificates, in 32 KiB")
         })?;
-    let leaf = EndEntityCert::try_from(leaf).map_err(|_| {
-        Check::Endorsements.failed("the attestation key's certificate cannot be read")
-    })?;
+    let purposes = Purposes::for_key_in(leaf)?;
+    let leaf = EndEntityCert::try_from(leaf).map_err(|_| unreadable_certificate())?;
     let time = UnixTime::since_unix_epoch(Duration::from_secs(at));
-    let purpose = KeyUsage::required_if_present(ATTESTATION_PURPOSE);
-    leaf.verify_for_usage(ALGORITHMS, roots, issuers, time, purpose, None, None)
+    leaf.verify_for_usage(ALGORITHMS, roots, issuers, time, purposes, None, None)
         .map_err(explain)?;
     AttestationKey::from_der(&leaf.subject_public_key_info())
         .ok_or_else(|| super::unreadable_keys(key::UNSUPPORTED))
+}
+
+pub(super) fn unreadable_certificate() -> InvalidEvidence {
+    Check::Endorsements.failed("the attestation key's certificate cannot be read")
 }
 
 fn explain(error: webpki::Error) -> InvalidEvidence {

@@ -3,8 +3,9 @@
 use p256::ecdsa::signature::Verifier;
 use rsa::pkcs8::DecodePublicKey;
 use rsa::traits::PublicKeyParts;
-use rustls_pki_types::SubjectPublicKeyInfoDer;
+use rustls_pki_types::{CertificateDer, SubjectPublicKeyInfoDer};
 use sha2::Sha256;
+use x509_cert::der::Decode;
 
 use super::quote::Signature;
 use crate::evidence::input::der_objects;
@@ -16,13 +17,21 @@ pub(in crate::evidence) enum AttestationKey {
 }
 
 pub(super) const UNSUPPORTED: &str = "a key must be RSA of 2,048 to 4,096 bits, or ECDSA on P-256";
+const CERTIFICATE_FOR_KEY: &str =
+    "this is a certificate, and its public key is needed: `openssl x509 -pubkey -noout` prints it";
 
 impl AttestationKey {
     pub(in crate::evidence) fn read_all(files: &[u8]) -> Result<Vec<Self>, &'static str> {
-        let keys: Vec<SubjectPublicKeyInfoDer<'_>> = der_objects(files)?;
-        keys.iter()
-            .map(|key| Self::from_der(key).ok_or(UNSUPPORTED))
-            .collect()
+        let read = |key: &SubjectPublicKeyInfoDer<'_>| Self::from_der(key).ok_or(UNSUPPORTED);
+        der_objects(files)
+            .and_then(|keys| keys.iter().map(read).collect())
+            .map_err(|cause| {
+                if has_certificate(files) {
+                    CERTIFICATE_FOR_KEY
+                } else {
+                    cause
+                }
+            })
     }
 
     pub(super) fn from_der(key_info: &[u8]) -> Option<Self> {
@@ -56,6 +65,13 @@ impl AttestationKey {
             _ => false,
         }
     }
+}
+
+fn has_certificate(files: &[u8]) -> bool {
+    let found: Vec<CertificateDer<'_>> = der_objects(files).unwrap_or_default();
+    found
+        .iter()
+        .any(|der| x509_cert::Certificate::from_der(der).is_ok())
 }
 
 /// Large enough to trust, and small enough to bound what a peer can make us compute.

@@ -3,6 +3,7 @@
 mod chain;
 mod key;
 mod policy;
+mod purpose;
 pub(super) mod quote;
 
 pub(super) use key::AttestationKey;

@@ -20,6 +20,13 @@ const DEFAULT_SELECTION: [u8; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
 
 /// Trusts a measured boot. A TPM encrypts no memory, so whoever runs the host can read the
 /// workload's.
+///
+/// Under `roots`, the offer carries the key's certificate and then its issuers'. If that
+/// certificate has a key usage, it must allow signatures. If it lists purposes, it must list the
+/// TCG's for attestation keys, 2.23.133.8.3. The one for endorsement keys, 2.23.133.8.1, which
+/// Google Cloud uses, also serves if the key usage allows signatures and no encryption.
+///
+/// `attestation_keys` takes public keys, as `openssl x509 -pubkey -noout` prints them.
 #[derive(Clone, Debug)]
 pub struct TpmPolicy {
     signers: Signers,

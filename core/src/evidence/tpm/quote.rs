@@ -14,10 +14,10 @@ const ATTEST_QUOTE: u16 = 0x8018;
 const MAX_NAME_BYTES: usize = 66;
 const CLOCK_AND_FIRMWARE_BYTES: usize = 17 + 8;
 
-const SHA256: u16 = 0x000b;
-const RSASSA: u16 = 0x0014;
-const RSAPSS: u16 = 0x0016;
-const ECDSA: u16 = 0x0018;
+pub(in crate::evidence) const SHA256: u16 = 0x000b;
+pub(in crate::evidence) const RSASSA: u16 = 0x0014;
+pub(in crate::evidence) const RSAPSS: u16 = 0x0016;
+pub(in crate::evidence) const ECDSA: u16 = 0x0018;
 
 /// A signature over a SHA-256 digest.
 pub(super) enum Signature<'a> {
@@ -86,10 +86,10 @@ fn read_signature(mut fields: Fields<'_>) -> Option<Signature<'_>> {
 }
 
 /// The bytes that are still to be read.
-struct Fields<'a>(&'a [u8]);
+pub(in crate::evidence) struct Fields<'a>(pub(in crate::evidence) &'a [u8]);
 
 impl<'a> Fields<'a> {
-    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
+    pub(in crate::evidence) fn take(&mut self, length: usize) -> Option<&'a [u8]> {
         self.0.split_off(..length)
     }
 
@@ -97,12 +97,12 @@ impl<'a> Fields<'a> {
         self.take(N)?.try_into().ok()
     }
 
-    fn u16(&mut self) -> Option<u16> {
+    pub(in crate::evidence) fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_be_bytes)
     }
 
     /// A `TPM2B`: bytes after their length.
-    fn sized(&mut self) -> Option<&'a [u8]> {
+    pub(in crate::evidence) fn sized(&mut self) -> Option<&'a [u8]> {
         let length = self.u16()?;
         self.take(length.into())
     }

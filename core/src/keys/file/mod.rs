@@ -30,6 +30,11 @@ macro_rules! key_files {
             /// certificates around PEM are skipped, and its line breaks may be lost.
             ///
             /// Bare hex is refused, because it could be a public key's file.
+            ///
+            /// The DER may be in base64 or hex, and a whole PEM file may be in base64. Quotes,
+            /// indentation, a byte order mark, CRLF and lines that start with `#` are tolerated. So
+            /// are PKCS#8 attributes, and the forms that Java 11 and `ring` 0.16 write. A file may
+            /// have up to 256 KiB, and must hold only one key.
             pub fn parse(file: &[u8]) -> Result<Self, InvalidInput> {
                 let refuse = |fault: Fault| fault.refusal(Half::Secret);
                 let der = match container::open(file, Half::Secret).map_err(refuse)? {

@@ -1,9 +1,10 @@
 //! The A2A agent card that anyone may read.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{INTERFACE_LISTS, PREFERRED_TRANSPORT};
+use super::interfaces::{self, BINDING, Interface, LISTS, TRANSPORT, URL, is_among};
 use crate::callee::InvalidConfiguration;
+use crate::callee::gateway::body::folded;
 use crate::encoding::without_bom;
 
 /// The URI of our A2A binding: an agent's own HTTP requests, inside sealed calls.
@@ -19,19 +20,19 @@ pub fn public_card(card: &[u8], push_notifications: bool) -> Result<String, Inva
         .map_err(|error| invalid(&format!("is not a JSON object: {error}")))?;
     let mut card = original.clone();
 
-    let interfaces = sealed_interfaces(&card);
+    let interfaces = sealed_interfaces(&original);
     if interfaces.is_empty() {
-        return Err(invalid("lists no HTTP interface"));
+        return Err(invalid(&interfaces::none_usable(&original)));
     }
     // Clients of A2A 0.3 post to `url`, whatever the preferred transport is.
-    for member in [&["url"][..], &PREFERRED_TRANSPORT, &INTERFACE_LISTS].concat() {
-        card.remove(member);
-    }
+    card.retain(|name, _| !is_among(name, &[URL, TRANSPORT, LISTS].concat()));
     card.insert("supportedInterfaces".into(), interfaces.into());
 
-    let claim = (card.get_mut("capabilities")).and_then(|all| all.get_mut("pushNotifications"));
-    if let Some(claim) = claim.filter(|_| !push_notifications) {
-        *claim = false.into();
+    let capabilities = card.get_mut("capabilities").and_then(Value::as_object_mut);
+    for (name, claim) in capabilities.into_iter().flatten() {
+        if folded(name) == "pushnotifications" && !push_notifications {
+            *claim = false.into();
+        }
     }
     if card != original {
         card.remove("signatures");
@@ -39,23 +40,30 @@ pub fn public_card(card: &[u8], push_notifications: bool) -> Result<String, Inva
     Ok(Value::from(card).to_string())
 }
 
-/// Our binding at the URL of each of the card's HTTP interfaces.
+/// Our binding at the URL of each interface that it can carry.
 fn sealed_interfaces(card: &Map<String, Value>) -> Vec<Value> {
-    let of_a2a_0_3 = [json!({
-        "url": card.get("url"),
-        "protocolBinding": card.get("preferredTransport"),
-        "protocolVersion": card.get("protocolVersion"),
-    })];
-    let listed = card.get("supportedInterfaces").and_then(Value::as_array);
-    let mut interfaces = Vec::new();
-    for interface in listed.map_or(&of_a2a_0_3[..], Vec::as_slice) {
-        if interface["url"].is_string() && interface["protocolBinding"] != "GRPC" {
-            let mut interface = interface.clone();
-            interface["protocolBinding"] = A2A_BINDING.into();
-            if !interfaces.contains(&interface) {
-                interfaces.push(interface);
-            }
+    let usable = |each: &Interface<'_>| each.is_carried() || each.binding == A2A_BINDING;
+    let mut sealed = Vec::new();
+    let mut add = |mut members: Map<String, Value>, url: &str| {
+        members.retain(|name, _| !is_among(name, &[URL, BINDING].concat()));
+        members.insert("url".into(), url.into());
+        members.insert("protocolBinding".into(), A2A_BINDING.into());
+        let interface = Value::from(members);
+        if !sealed.contains(&interface) {
+            sealed.push(interface);
+        }
+    };
+    let current = Vec::from_iter(interfaces::of_a2a_1(card).filter(usable));
+    for interface in &current {
+        add(interface.members.clone(), interface.url);
+    }
+    // As in the SDKs, the older members count only where the newer give nothing.
+    if current.is_empty() {
+        let version = interfaces::member(card, &["protocolversion"]);
+        let version = version.map(|version| ("protocolVersion".into(), version.clone()));
+        for interface in interfaces::of_a2a_0_3(card).filter(usable) {
+            add(Map::from_iter(version.clone()), interface.url);
         }
     }
-    interfaces
+    sealed
 }
