@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use ca2a_response::bridge::values::{Status, Timespan};
-use ca2a_response::{DEFAULT_TIMEOUT, InvalidInput, MAX_MESSAGE_BYTES, Reason};
+use ca2a_response::{DEFAULT_TIMEOUT, InvalidInput, MAX_MESSAGE_BYTES, Reason, Task};
 use pyo3::PyTypeCheck;
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -81,7 +81,7 @@ pub fn bytes<'a>(name: impl Display, value: &'a Any<'_>) -> Result<Cow<'a, [u8]>
 /// Bytes of any length.
 pub fn as_long_bytes(value: &Any<'_>) -> Option<Vec<u8>> {
     match value.cast::<PyBytes>() {
-        Ok(bytes) => Some(bytes.as_bytes().into()),
+        Ok(bytes) => Some(with_room(bytes.as_bytes())),
         Err(_) => PyBuffer::<u8>::get(value).ok()?.to_vec(value.py()).ok(),
     }
 }
@@ -89,9 +89,16 @@ pub fn as_long_bytes(value: &Any<'_>) -> Option<Vec<u8>> {
 /// Bytes of any length, or a `str` in UTF-8.
 pub fn long_bytes(name: impl Display, value: &Any<'_>) -> Result<Vec<u8>> {
     match value.cast::<PyString>() {
-        Ok(string) => Ok(utf8(name, string)?.into()),
+        Ok(string) => Ok(with_room(utf8(name, string)?.as_bytes())),
         Err(_) => as_long_bytes(value).ok_or_else(|| wrong_type(name, "bytes", value)),
     }
+}
+
+/// A copy that the core can encrypt in place, should it be a payload.
+fn with_room(bytes: &[u8]) -> Vec<u8> {
+    let mut copy = Vec::with_capacity(Task::payload_capacity(bytes.len()));
+    copy.extend_from_slice(bytes);
+    copy
 }
 
 /// The contents of a file, whether it was read as bytes or as text.

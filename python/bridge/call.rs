@@ -103,11 +103,11 @@ pub fn base_url(name: &str, text: &Any<'_>) -> Result<String> {
 }
 
 #[pyfunction]
-pub fn proxy_url(name: &str, text: &Any<'_>) -> Result<String> {
-    Ok(bridge::proxy_url(name, &read::<String>(text)?)?)
+pub fn other_origin(agent: &str, text: &Any<'_>) -> Result<String> {
+    Ok(bridge::other_origin(agent, &read::<String>(text)?)?)
 }
 
 #[pyfunction]
-pub fn explain_fault(fault: &Any<'_>, ca_roots: String) -> Result<String> {
-    Ok(bridge::explain_fault(read(fault)?, ca_roots))
+pub fn proxy_url(name: &str, text: &Any<'_>) -> Result<String> {
+    Ok(bridge::proxy_url(name, &read::<String>(text)?)?)
 }

@@ -27,6 +27,10 @@ impl MemoryStore {
     fn execute(&self, command: Vec<String>) -> Vec<String> {
         self.0.execute(&command)
     }
+
+    fn wipe_expired(&self) -> Option<f64> {
+        self.0.wipe_expired().map(|time| time.as_secs_f64())
+    }
 }
 
 #[pyfunction]
@@ -35,7 +39,7 @@ pub fn callee_constants(py: Python<'_>) -> PyResult<Any<'_>> {
 }
 
 #[pyfunction]
-pub fn redis_keys(namespace: &str) -> [String; 2] {
+pub fn redis_keys(namespace: &str) -> [String; 4] {
     callee::redis_keys(namespace)
 }
 
@@ -60,6 +64,11 @@ impl Callee {
         self.0.public_key().to_string()
     }
 
+    #[getter]
+    fn signer(&self) -> String {
+        self.0.signer().to_string()
+    }
+
     fn rotate_key(&self, key: &ChannelKey) {
         self.0.rotate_key(key.0.clone());
     }
@@ -71,6 +80,10 @@ impl Callee {
 
     fn stop_queueing(&self) {
         self.0.stop_queueing();
+    }
+
+    fn wipe_expired(&self) -> Option<f64> {
+        self.0.wipe_expired().map(|time| time.as_secs_f64())
     }
 
     fn due_tickets(&self) -> Vec<u64> {

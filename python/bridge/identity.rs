@@ -24,4 +24,9 @@ impl Identity {
             ca2a_response::Identity::with_host_signer(chain, key)?
         }))
     }
+
+    #[getter]
+    fn chain(&self) -> Chain {
+        Chain(self.0.chain().clone())
+    }
 }

@@ -86,23 +86,15 @@ secret_key! {
 secret_key! {
     /// A secret X25519 key: payloads are sealed to it, and replies are authenticated with it.
     ChannelKey(ChannelPublicKey) {
+        /// The public key that an agent with this key signs its receipts with, in hex.
+        #[getter]
+        fn signer(&self) -> String {
+            self.0.signer_key().to_string()
+        }
+
         /// Check an envelope and return what answers it, or raise `InvalidRequest`.
         fn receive(&self, request: &Any<'_>) -> Result<Responder> {
             Responder::receive(&self.0, request)
         }
     }
-}
-
-/// For `keygen --import-hex`: the PEM of the secret key in a file of hex.
-#[pyfunction]
-pub fn import_hex<'py>(
-    py: Python<'py>,
-    file: &[u8],
-    is_channel: bool,
-) -> Result<Bound<'py, PyString>> {
-    let pem = match is_channel {
-        true => ca2a_response::ChannelKey::import_hex(file)?.to_pem(),
-        false => ca2a_response::SigningKey::import_hex(file)?.to_pem(),
-    };
-    Ok(PyString::new(py, &pem))
 }

@@ -7,21 +7,24 @@
 #![allow(missing_debug_implementations, reason = "only Python sees these types")]
 
 mod argument;
+mod attesters;
 mod call;
 mod callee;
 mod chain;
+mod command;
 mod decode;
 mod encode;
 mod error;
 mod evidence;
-mod hardware;
 mod identity;
 mod input;
 mod json;
 mod keys;
+mod mcp;
 mod output;
 mod peer;
 mod pending;
+mod receipts;
 mod relay;
 mod responder;
 mod revocation;
@@ -35,29 +38,26 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use crate::{
-        call::{Call, Caller, base_url, constants, content_coding, explain_fault, proxy_url},
+        attesters::{Attester, Endorsements},
+        call::{Call, Caller, base_url, constants, content_coding, other_origin, proxy_url},
         callee::{
             Callee, Delivery, MemoryStore, callee_constants, public_card, redis_keys, reply_json,
         },
         chain::{Chain, UnsignedCredential},
+        command::{Link, log_to_command, run_command},
         decode::LazyJson,
         evidence::{
             binding_digest, software_only_evidence, verify_azure, verify_sev_snp, verify_tdx,
             verify_tpm,
         },
-        hardware::{
-            azure_evidence, azure_hardware_report, inspect_file, inspect_offer, sev_snp_carry,
-            sev_snp_describe, sev_snp_paths, tdx_carry, tdx_describe, tpm_measurement,
-        },
         identity::Identity,
         json::{canonicalize, decode_json, encode_json},
-        keys::{ChannelKey, SigningKey, import_hex},
+        keys::{ChannelKey, SigningKey},
+        mcp::{is_mcp_request, mcp_error},
         peer::{Peer, Trust, vouch_for_peer},
         pending::{PendingResponse, pending_from_secrets, pending_with_clock},
-        relay::{
-            CardWatch, is_identity_header, location_below, own_location, path_below,
-            relayed_headers, shows_its_end,
-        },
+        receipts::{Verification, lineage, read_receipt},
+        relay::{is_identity_header, own_location, path_below},
         responder::{Reply, Responder, answer_verbatim},
         revocation::{Snapshot, UnsignedStatement, read_statement, verify_chain},
         shapes::shape_declarations,

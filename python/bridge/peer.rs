@@ -54,6 +54,12 @@ impl Peer {
         self.0.public_key().to_string()
     }
 
+    /// The key that signs its receipts, in hex, if it serves sealed calls.
+    #[getter]
+    fn signer(&self) -> Option<String> {
+        self.0.signer().map(|key| key.to_string())
+    }
+
     /// What the appraisal established: `none`, `pinned` or `hardware`.
     #[getter]
     fn assurance(&self) -> &'static str {

@@ -21,6 +21,8 @@ use crate::threads::detach_if_large;
 /// The ability to accept one reply to one request, in this process, until a deadline.
 ///
 /// `message` is a mapping or JSON text. POST `request_bytes` once, then `verify` the reply.
+///
+/// It cannot be copied, pickled or used in a forked child.
 #[pyclass(frozen, module = "ca2a_response")]
 pub struct PendingResponse {
     /// The body to POST.

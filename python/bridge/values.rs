@@ -11,7 +11,7 @@ use ca2a_response::bridge::{IdentityHandle, PeerHandle};
 use ca2a_response::callee::Store;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyList};
+use pyo3::types::{PyBool, PyBytes, PyList};
 
 use crate::argument::{self, Seconds};
 use crate::callee::MemoryStore;
@@ -100,12 +100,21 @@ to_python! {
     Status: |status| status.0;
     u64: |number| number;
     Bytes: |bytes| bytes;
-    SecretBytes: |bytes| bytes.as_slice();
     CanonicalJson: |json| LazyJson::new(json.0);
     Timespan: |time| time.0.as_secs_f64();
     StoreWords: |words| words.0;
     Arc<PeerHandle>: |handle| Peer(handle.0.clone());
+    Arc<IdentityHandle>: |handle| Identity(handle.0.clone());
     ca2a_response::Chain: |chain| Chain(chain);
+}
+
+impl ToPython for SecretBytes {
+    fn to_python(mut self, py: Python<'_>) -> PyResult<Any<'_>> {
+        let copy = PyBytes::new(py, &self);
+        // `Zeroizing` wipes a vector's spare room in bulk, but its contents byte by byte.
+        self.clear();
+        Ok(copy.into_any())
+    }
 }
 
 impl<T: ToPython> ToPython for Option<T> {

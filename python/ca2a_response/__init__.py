@@ -2,10 +2,13 @@
 
 A caller appraises an agent and sends it a delegated task. This package proves that the reply came
 from the appraised key and answers that one request, and says what is known when it does not. The
-proof is a MAC that both ends can compute: it convinces the live caller and nobody else.
+proof is a MAC that both ends can compute: it convinces the live caller and nobody else. For a third
+party, a sealed call can ask for a receipt.
+
+Inputs of 16 KiB and more are checked and hashed without the GIL.
 """
 
-from . import callee, danger, evidence, reference
+from . import callee, danger, evidence, receipts, reference
 from ._chain import Chain, Credential, Signer
 from ._client.accepted import Accepted, LegacyReply, SealedAccepted
 from ._client.asynchronous import AsyncClient
@@ -84,6 +87,7 @@ __all__ = [
     "canonicalize",
     "danger",
     "evidence",
+    "receipts",
     "reference",
 ]
 

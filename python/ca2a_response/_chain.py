@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from . import _native
+from ._arguments import as_list
 from ._errors import InvalidInput, require
 
 
 class Signer(Protocol):
-    """An Ed25519 key that may live elsewhere, such as in an HSM. A `SigningKey` is one."""
+    """An Ed25519 key that may live elsewhere, such as in an HSM. A `SigningKey` is one.
+
+    A call asks it for one signature, or for two if the call has a grant.
+    """
 
     @property
     def public_key(self) -> str:
@@ -98,7 +102,10 @@ class Chain:
         not_before: int | None = None,
         not_after: int | None = None,
     ) -> "Chain":
-        """Start a chain in which `signer`, the root, grants `scope` to the key `subject`."""
+        """Start a chain in which `signer`, the root, grants `scope` to the key `subject`.
+
+        `not_before` and `not_after` are in Unix seconds. `credential_id` is a fresh one by default.
+        """
         return _add_hop(None, signer, subject, scope, credential_id, not_before, not_after)
 
     def extend(
@@ -149,10 +156,8 @@ def _add_hop(
     not_after: int | None,
 ) -> Chain:
     require_signer(signer)
-    # A lone "read" would grant "r", "e", "a" and "d".
-    is_collection = isinstance(scope, Iterable) and not isinstance(scope, str)
-    require(is_collection, "the scope", "a list of capabilities", scope)
+    capabilities = as_list("the scope", "capabilities", scope)
     draft = _native.UnsignedCredential(
-        parent, signer.public_key, subject, list(scope), credential_id, not_before, not_after
+        parent, signer.public_key, subject, capabilities, credential_id, not_before, not_after
     )
     return holding(draft.finish(signature_by(signer, draft.signing_bytes())))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from ._authenticated import Authenticated
+from ._receipt import receipt_from
 from ._shapes import BridgeError, DeniedFields, RevocationError
 from ._types import Execution, Stage
 
@@ -32,6 +33,9 @@ class Denied(CallError, Authenticated):
     """The appraised peer refused this request.
 
     `code`, `message`, `detail` and `stage` are the peer's own words, or None if it gave none.
+    `receipt` is there if the call asked for one and the handler had started.
+
+    `ca2a-runtime` sends no stage, and can deny a task that it has already run.
     """
 
     outcome = "denied"
@@ -45,6 +49,7 @@ class Denied(CallError, Authenticated):
         self.message: str | None = denial.message
         self.stage = denial.stage
         self.body_bytes: bytes = denial.body
+        self.receipt = receipt_from(denial.receipt)
         self._authentication = denial.authentication
 
     @cached_property
@@ -96,7 +101,15 @@ class InvalidInput(_WithReason, ValueError):
 
 
 class InvalidJson(_WithReason, ValueError):
-    """JSON that the profile refuses. `path` leads to the fault, and quotes keys of the input."""
+    """JSON that the profile refuses. `path` leads to the fault, and quotes keys of the input.
+
+    The profile takes JSON as text, or as a `Mapping` with str keys, a list, a tuple, a str, an int,
+    a bool or None. It refuses floats, integers beyond 2**53 - 1 in size, lone surrogates, other
+    types, nesting past 64 levels, and more than 1 MiB.
+
+    `reason` is `too_large`, `too_deep`, `invalid_utf8`, `syntax`, `not_an_integer`,
+    `unsafe_integer`, `lone_surrogate` or `duplicate_key`.
+    """
 
     def __init__(self, sentence: str, reason: str, path: str) -> None:
         super().__init__(sentence, reason)
@@ -104,15 +117,45 @@ class InvalidJson(_WithReason, ValueError):
 
 
 class InvalidRequest(_WithReason, ValueError):
-    """An envelope that cannot be answered with a MAC. Answer it with a plain 400."""
+    """An envelope that cannot be answered with a MAC. Answer it with a plain 400.
+
+    `reason` is `too_large`, `invalid_json`, `malformed_request`, `unknown_profile`, `wrong_peer` or
+    `weak_key`.
+    """
 
 
 class InvalidReply(_WithReason, ValueError):
-    """An answer that no caller would accept, so it was not made."""
+    """An answer that no caller would accept, so it was not made.
+
+    `reason` is `invalid_json`, `too_large`, `malformed_body`, `bad_status`, `already_used` or
+    `wrong_process`.
+    """
 
 
 class InvalidEvidence(_Picklable, ValueError):
-    """Hardware evidence was refused. `check` is the first check that it failed."""
+    """Hardware evidence was refused. `check` is the first check that it failed.
+
+    - `format`, `endorsements`: the evidence, or what vouches for its host, is missing or unusable.
+    - `chain`, `validity`, `revocation`: a certificate or the collateral is untrusted, out of date
+      or revoked.
+    - `signature`, `qe_identity`, `runtime_data`: the hardware, Intel's quoting enclave or Azure's
+      paravisor does not vouch for it.
+    - `debug`, `attributes`, `vmpl`: the guest has an unsafe setting.
+    - `tcb`, `guest_svn`, `platform_flags`, `mitigations`, `measurement`, `rtmr`, `pcr`: that claim
+      is not allowed.
+    - `identity`, `host`: a claim that names the workload, or the machine, is not allowed.
+    - `binding`: it was made for another key, nonce or role.
+    """
+
+    def __init__(self, sentence: str, check: str) -> None:
+        super().__init__(sentence)
+        self.check = check
+
+
+class InvalidReceipt(_Picklable, ValueError):
+    """A receipt was refused. `check` is the first check that it failed."""
+
+    __module__ = "ca2a_response.receipts"
 
     def __init__(self, sentence: str, check: str) -> None:
         super().__init__(sentence)
@@ -164,6 +207,8 @@ def exception_from(error: BridgeError | RevocationError) -> Exception:
             return InvalidReply(error.sentence, error.reason)
         case BridgeError.InvalidEvidence():
             return InvalidEvidence(error.sentence, error.check)
+        case BridgeError.InvalidReceipt():
+            return InvalidReceipt(error.sentence, error.check)
         case BridgeError.InvalidConfiguration():
             return InvalidConfiguration(error.sentence)
         case RevocationError.InvalidRevocation():

@@ -11,9 +11,12 @@ from ._shapes import BindingFields, EvidenceFields, OfferFields
 
 @dataclass(frozen=True)
 class Binding:
-    """What hardware evidence must vouch for: this key, in this role, after this nonce."""
+    """What hardware evidence must vouch for: this key, in this role, after this nonce.
 
-    role: Literal["callee", "caller"]
+    In the role `signer`, the key signs an agent's receipts, and the nonce is its channel key.
+    """
+
+    role: Literal["callee", "caller", "signer"]
     public_key: str
     nonce: str = field(repr=False)
 
@@ -43,7 +46,7 @@ class Evidence:
     @staticmethod
     def software_only() -> "Evidence":
         """Return what a workload offers when no hardware vouches for it."""
-        return _evidence_from(_native.software_only_evidence())
+        return evidence_from(_native.software_only_evidence())
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,10 @@ def binding_from(fields: BindingFields) -> Binding:
 
 
 def offer_from(fields: OfferFields) -> Offer:
-    return Offer(binding_from(fields.binding), _evidence_from(fields.evidence))
+    return Offer(binding_from(fields.binding), evidence_from(fields.evidence))
 
 
-def _evidence_from(fields: EvidenceFields) -> Evidence:
+def evidence_from(fields: EvidenceFields) -> Evidence:
     return Evidence(
         fields.platform,
         fields.claimed_measurement,

@@ -29,16 +29,19 @@ class Trust:
         return _of_terms("unattested")
 
     @staticmethod
-    def pinned_key(*keys: str) -> "Trust":
+    def pinned_key(*keys: str, signers: Iterable[str] | None = None) -> "Trust":
         """Accept these hex channel keys alone, with assurance `pinned`, and ignore evidence.
 
-        List several while a key is rotated; the network may pick any of them.
+        List several while a key is rotated; the network may pick any of them. Verifying a receipt
+        needs the agents' `signers` too, and live calls are then held to them.
         """
         for key in keys:
             if not isinstance(key, str):
                 sentence = f"a pinned key must be a hex str, not {type(key).__name__}"
                 raise InvalidInput(sentence, "invalid_key")
-        return _of_terms("pinned_key", keys=keys)
+        if signers is None:
+            return _of_terms("pinned_key", keys=keys)
+        return _of_terms("pinned_key", keys=keys, signers=_listed(signers))
 
     @staticmethod
     def verifier(verify: Verifier) -> "Trust":
@@ -46,6 +49,9 @@ class Trust:
 
         It must check that the evidence is genuine, acceptable and made for the offer's binding,
         and return the measurement that it found there. Anything but a non-empty str refuses.
+
+        The hardware must have signed `offer.binding.digest(offer.evidence.platform)`. A call for a
+        receipt may ask `verify` about a second offer, in the role `signer`.
         """
         return Trust.from_policy({"version": 1, "trust": "verifier"}, verifier=verify)
 

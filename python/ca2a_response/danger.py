@@ -47,12 +47,12 @@ def pending_from_secrets(
         return _native.pending_from_secrets(peer_key, message, caller_secret, session, timeout)
 
 
-def with_sealed_secrets(client: _Client, *, key_seed: bytes, session: bytes) -> _Client:
+def with_sealed_secrets(client: _Client, *, handshake_secret: bytes, key_seed: bytes) -> _Client:
     """Return a copy of `client` whose sealed calls use a test vector's fixed secrets.
 
-    Whoever knows `key_seed` can read the request and forge the reply, so the assurance is always
-    `none`.
+    They have 32 and 64 bytes. Whoever knows either can read the request and forge the reply, so
+    the assurance is always `none`.
     """
     fixed = copy.copy(client)
-    fixed._fixed_secrets = SealedSecretsFields(key_seed=key_seed, session=session)
+    fixed._fixed_secrets = SealedSecretsFields(handshake_secret=handshake_secret, key_seed=key_seed)
     return fixed

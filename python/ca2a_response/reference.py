@@ -3,6 +3,17 @@
 This module has the surface of `ca2a_runtime.response`, with its signatures and its exceptions.
 `install()` puts it under the unmodified reference client and server. The reference is imported
 only when one of these names is used.
+
+It is stricter than the reference in five ways:
+
+- A forked child cannot use its parent's pending response.
+- The default clock counts the time that the machine slept, and a call fails if any clock runs
+  backwards.
+- `finish` refuses a status that no caller accepts: anything but 200 and 400 to 599.
+- `finish` takes `ca2a_response_stage` out of an `error`, so that passing on another agent's denial
+  cannot claim that your own task never ran.
+- An exception's cause never quotes the peer. In `verify`, the cause is a `CallError` with the
+  `reason`.
 """
 
 import importlib
@@ -186,7 +197,11 @@ _originals: dict[tuple[str, str], Any] = {}
 
 
 def install() -> None:
-    """Make the reference's client and server use this core, or raise `UnsupportedReference`."""
+    """Make the reference's client and server use this core, or raise `UnsupportedReference`.
+
+    Call it before any call is under way. It replaces `transport.client.PendingResponse`,
+    `transport.server.decode` and `response.ResponseProducer`.
+    """
     if _originals:
         return
     originals = {seam: _theirs(*seam) for seam in _SEAMS}

@@ -3,12 +3,12 @@
 Keys are in hex, and times in Unix seconds. The formats and the codes are the reference's.
 """
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, final
 
 from . import _native
+from ._arguments import as_list, whole_seconds
 from ._chain import Chain, ChainLike, Signer, require_signer, signature_by
 from ._errors import ChainRefused, InvalidRevocation, require
 from ._shapes import ChainCheckFields, RevokeFields, SnapshotFields, StatementFields
@@ -55,7 +55,7 @@ def revoke(
     `signer` must have issued that credential or one above it. `issued_at` is by default now.
     """
     require_signer(signer)
-    options = RevokeFields(revoker=signer.public_key, hop=hop, issued_at=_whole(issued_at))
+    options = RevokeFields(revoker=signer.public_key, hop=hop, issued_at=whole_seconds(issued_at))
     draft = _native.UnsignedStatement(Chain(chain)._native, options)
     return _statement_from(draft.finish(signature_by(signer, draft.signing_bytes())))
 
@@ -76,7 +76,9 @@ class Snapshot:
         for statement in statements:
             require(isinstance(statement, Statement), "each statement", "a Statement", statement)
             texts.append(statement.to_json())
-        self._native = _native.Snapshot(SnapshotFields(statements=texts, as_of=_whole(as_of)))
+        self._native = _native.Snapshot(
+            SnapshotFields(statements=texts, as_of=whole_seconds(as_of))
+        )
 
     @staticmethod
     def from_json(text: str | bytes) -> "Snapshot":
@@ -142,23 +144,16 @@ def verify_chain(
     With `at`, it is judged at that time, and later statements do not count. `max_depth` is by
     default 8. `max_revocation_staleness` requires a snapshot no more than that many seconds old.
     """
-    is_collection = isinstance(trusted_issuers, Iterable) and not isinstance(trusted_issuers, str)
-    require(is_collection, "the trusted issuers", "a list of keys", trusted_issuers)
     require(isinstance(revocations, Snapshot | None), "revocations", "a Snapshot", revocations)
     options = ChainCheckFields(
-        trusted_issuers=list(trusted_issuers),
-        at=_whole(at),
+        trusted_issuers=as_list("the trusted issuers", "keys", trusted_issuers),
+        at=whole_seconds(at),
         max_depth=max_depth,
-        max_revocation_staleness=_whole(max_revocation_staleness),
+        max_revocation_staleness=whole_seconds(max_revocation_staleness),
     )
     snapshot = None if revocations is None else revocations._native
     as_of = _native.verify_chain(Chain(chain)._native, options, snapshot)
     return VerifiedChain(revocations_as_of=as_of)
-
-
-def _whole(seconds: float | None) -> Any:
-    """Round down what `time.time()` gives. The bridge refuses by name whatever is not a time."""
-    return math.floor(seconds) if isinstance(seconds, float) and math.isfinite(seconds) else seconds
 
 
 def _statement_from(fields: StatementFields) -> Statement:

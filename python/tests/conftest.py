@@ -12,10 +12,20 @@ from ca2a_response import AsyncClient, Client, Identity, SigningKey, Trust
 
 @pytest.fixture(scope="session")
 def peer():
-    """The live reference and the fault server. docs/conformance.md lists the fields."""
+    """The live reference and the fault server. tests/peer/README.md lists the fields."""
     command = [sys.executable, REPOSITORY / "tests/peer/launch.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         yield SimpleNamespace(**json.loads(process.stdout.readline()))
+
+
+@pytest.fixture(scope="module")
+def results(request):
+    """Which vectors passed, for the conformance table. The module's `RESULTS` names the file."""
+    results = {}
+    yield results
+    folder = REPOSITORY / "build/conformance"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / request.module.RESULTS).write_text(json.dumps(results))
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ import threading
 import traceback
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import uvicorn
@@ -22,8 +23,12 @@ from ca2a_response.callee import Callee
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TESTS = str(Path(__file__).parent)
-COMMAND = Path(sys.executable).with_name("ca2a-response")
 CANARY = "canary-7f3a"
+# Runs a program whose every write to a file fails, as on a full disk.
+WITH_NO_ROOM = ("bash", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "bash")
+
+sys.path.append(str(REPOSITORY / "tests"))
+from command import COMMAND  # noqa: E402
 
 
 def public_data():
@@ -46,6 +51,14 @@ def run(*command, **options):
     result = subprocess.run(command, capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def run_command(*arguments, under=()):
+    """Runs `ca2a-response` to its end. Returns its `status`, and what it wrote: `out` and `err`."""
+    line = [*under, COMMAND, *map(str, arguments)]
+    result = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, timeout=300)
+    out, err = (text.decode(errors="surrogateescape") for text in (result.stdout, result.stderr))
+    return SimpleNamespace(status=result.returncode, out=out, err=err)
 
 
 def outcome_of(function, *args, **kwargs):
@@ -98,9 +111,9 @@ def reference_agent(root_key, **options):
 
 
 @contextmanager
-def sealed_agent(handler, root_key):
+def sealed_agent(handler, root_key, **settings):
     """Our own callee in this process, which allows `read`. Yields its URL and its key."""
-    app = Callee(handler, trusted_issuers=[root_key], capabilities=["read"], sealed="allow")
+    app = Callee(handler, trusted_issuers=[root_key], capabilities=["read"], **settings)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -14,10 +14,9 @@ from types import SimpleNamespace
 
 import pytest
 from ca2a_runtime.errors import CA2AError
-from support import CANARY, COMMAND, public_data, reference_agent
+from support import CANARY, COMMAND, WITH_NO_ROOM, public_data, reference_agent, run_command
 
 from ca2a_response import Chain, ChannelKey, SigningKey
-from ca2a_response._cli import main
 
 
 class Exit(IntEnum):
@@ -34,21 +33,12 @@ class Exit(IntEnum):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys, peer):
+def run(tmp_path, monkeypatch, peer):
     """Runs the command in a folder that holds `me.key` and `chain.json`."""
     monkeypatch.chdir(tmp_path)
     Path("me.key").write_text(peer.holder_pem)
     Path("chain.json").write_text(json.dumps({"chain": peer.chain}, indent=2))
-
-    def run(line, *more):
-        try:
-            status = main([*line.split(), *map(str, more)])
-        except SystemExit as usage:
-            status = usage.code
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err)
-
-    return run
+    return lambda line, *more, **options: run_command(*line.split(), *more, **options)
 
 
 @pytest.fixture
@@ -71,7 +61,19 @@ def test_keygen_writes_a_private_file(run, option, kind):
     assert stat.S_IMODE(Path("new.pem").stat().st_mode) == 0o600
     assert made.out == kind.parse(Path("new.pem").read_bytes()).public_key + "\n"
     shown = run(f"public-key new.pem --json {option}")
-    assert json.loads(shown.out) == {"public_key": made.out.strip()}
+    assert json.loads(shown.out)["public_key"] == made.out.strip()
+    assert run(f"public-key new.pem {option}").out == made.out
+
+
+def test_public_key_shows_an_agents_signer(run):
+    Path("agent.pem").write_text((key := ChannelKey.generate()).to_pem())
+    assert run("public-key agent.pem --channel").err == f"signer: {key.signer}\n"
+    assert run("public-key agent.pem --signer").out == f"{key.signer}\n"
+    shown = run("public-key agent.pem --json --write-policy policy.json")
+    assert json.loads(shown.out) == {"public_key": key.public_key, "signer": key.signer}
+    policy = json.loads(Path("policy.json").read_text())
+    assert (policy["keys"], policy["signers"]) == ([key.public_key], [key.signer])
+    assert run("public-key me.key --signer").status == Exit.ERROR
 
 
 def test_nothing_is_overwritten(run, peer):
@@ -86,13 +88,48 @@ def test_nothing_is_overwritten(run, peer):
     assert not Path("elsewhere").exists()
 
 
-def test_a_failed_write_leaves_no_file(run, monkeypatch):
-    def fsync(_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", fsync)
-    assert run("keygen new.pem").err == "ca2a-response: new.pem: No space left on device\n"
+def test_a_failed_write_leaves_no_file(run):
+    result = run("keygen new.pem", under=WITH_NO_ROOM)
+    assert (result.status, result.out) == (Exit.ERROR, "")
+    assert result.err.startswith("ca2a-response: new.pem: File too large")
     assert not Path("new.pem").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_chain_that_cannot_be_printed_is_a_failure(run, peer):
+    line = f"delegate --key me.key --subject {peer.root_key} --scope read"
+    result = run(line, under=("bash", "-c", 'exec "$@" >/dev/full', "bash"))
+    assert result.status == Exit.ERROR
+    assert "standard output: No space left" in result.err
+
+
+def test_public_key_writes_both_files_or_neither(run):
+    run("keygen agent.pem --channel")
+    assert run("public-key agent.pem --write-policy new --public-out me.key").status == Exit.ERROR
+    assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "completion"),
+    [("verify-r", "verify-receipt"), ("keygen --imp", "--import-hex"), ("completions z", "zsh")],
+)
+def test_bash_completes(run, words, completion):
+    Path("script").write_text(run("completions bash").out)
+    script = f"""
+        source ./script
+        read -r _ function _ < <(complete -p ca2a-response | grep -o -e '-F .*')
+        COMP_WORDS=(ca2a-response {words}) COMP_CWORD={len(words.split())}
+        $function ca2a-response "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"
+        echo "${{COMPREPLY[@]}}"
+    """
+    assert subprocess.check_output(["bash", "-c", script], text=True) == f"{completion}\n"
+
+
+@pytest.mark.parametrize("shell", ["elvish", "fish", "powershell", "zsh"])
+def test_other_shells_get_a_script(run, shell):
+    script = run(f"completions {shell}").out
+    assert "max-revocation-staleness" in script
+    assert json.loads(run(f"completions {shell} --json").out)["script"].strip() == script.strip()
 
 
 def test_a_delegated_key_can_call(run, call):
@@ -113,14 +150,22 @@ def test_delegate_reads_times_and_refuses_ambiguous_ones(run, peer):
     assert leaf.scope == ("a", "b")
     assert leaf.not_before == 3600
     assert leaf.not_after == 3660
-    for ambiguous in "--not-after 2030-01-31", "--not-after 01/02/2030", "--valid-for 5":
+    never = run(f"{grant} --not-after 9999-12-31T23:59:59Z")
+    assert Chain.from_json(never.out).leaf.not_after == 253_402_300_799
+    for ambiguous in "--not-after 2030-01-31", "--not-after 01/02/2030", "--valid-for 5M":
         assert run(f"{grant} {ambiguous}").status == Exit.USAGE
+
+
+@pytest.mark.parametrize("span", ["5400", "5400s", "90m", "1.5h", "5400000ms"])
+def test_a_span_has_several_forms(run, peer, span):
+    line = f"delegate --key me.key --subject {peer.root_key} --scope a --not-before 0 --valid-for"
+    assert Chain.from_json(run(line, span).out).leaf.not_after == 5400
 
 
 def test_a_call_must_say_whom_it_trusts(run, peer):
     result = run(f"call {peer.reference_url} read --key me.key --chain chain.json")
     assert result.status == Exit.USAGE
-    assert "--pin --policy --unattested" in result.err
+    assert all(option in result.err for option in ("--pin", "--policy", "--unattested"))
 
 
 def test_accepted(call, peer):

@@ -2,14 +2,17 @@
 
 import asyncio
 import itertools
+import operator
 import select
 import socket
+import socketserver
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -19,6 +22,8 @@ from support import raw_server, refused, sealed_agent
 
 from ca2a_response import AsyncClient, Client, LostReply, Trust
 from ca2a_response._constants import IDLE_CONNECTION_LIFETIME, MAX_IDLE_CONNECTIONS
+from ca2a_response._http.pools import Pooled
+from ca2a_response._http.wires import _Wire
 from ca2a_response.callee import Sealed
 
 
@@ -33,8 +38,13 @@ async def echo(task):
 
 @contextmanager
 def counted(url):
-    """A relay that counts its connections, and leaves it to the client to close them."""
-    seen = SimpleNamespace(opened=[], carried=bytearray(), closed=threading.Semaphore(0))
+    """A relay that counts its connections, and leaves it to the client to close them.
+
+    It hangs up on one in `dead` once that is used. `asked` has those on which a request came.
+    """
+    seen = SimpleNamespace(
+        opened=[], asked=[], dead=[], carried=bytearray(), closed=threading.Semaphore(0)
+    )
 
     def relay(connection, finished):
         seen.opened.append(connection)
@@ -44,6 +54,10 @@ def counted(url):
                 while not finished.is_set():
                     for source in select.select(list(other), [], [], 0.1)[0]:
                         if data := source.recv(1 << 16):
+                            if data.startswith((b"GET ", b"POST ")):
+                                seen.asked.append(connection)
+                            if connection in seen.dead:
+                                return
                             seen.carried.extend(data)
                             other[source].sendall(data)
                         elif source is connection:
@@ -97,13 +111,120 @@ def test_dropping_a_client_closes_its_connection(agent, make):
     assert has_closed(agent, len(agent.opened))
 
 
-def test_clients_share_no_connection_and_the_process_keeps_a_bounded_number(agent, make):
-    clients = [make() for _ in range(MAX_IDLE_CONNECTIONS + 3)]
+def test_clients_share_no_connection(agent, make):
+    clients = [make() for _ in range(3)]
     for client in clients:
         client.connect()
     assert len(agent.opened) == len(clients)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no poll")
+@pytest.mark.parametrize("kind", [Client, AsyncClient])
+def test_a_new_connection_that_was_closed_during_a_pause_is_replaced(
+    agent, make, monkeypatch, kind
+):
+    before_write, paused = _Wire._before_write, []
+
+    def pause_until_the_server_gives_up(wire):
+        if not paused:
+            paused.append(wire)
+            while not agent.opened:
+                time.sleep(0.01)
+            agent.opened[0].shutdown(socket.SHUT_RDWR)
+            select.select([wire._socket], [], [], 120)
+        before_write(wire)
+
+    monkeypatch.setattr(_Wire, "_before_write", pause_until_the_server_gives_up)
+    reply = make(kind).send_task("read")
+    assert (reply if kind is Client else asyncio.run(reply)).outcome == "accepted"
+    assert agent.asked == [agent.opened[1]] * 2
+
+
+def open_streams(client, count):
+    """Each has a connection of its own, which is busy until the stream is read to its end."""
+    streams = [client.stream_sealed_task("read", b"item").__enter__() for _ in range(count)]
+    assert [next(stream) for stream in streams] == [b"item"] * count
+    return streams
+
+
+def read_out(streams):
+    assert not [item for stream in streams for item in stream]
+
+
+def test_only_idle_connections_count_towards_the_limit(agent, make):
+    client = make()
+    streams = open_streams(client, MAX_IDLE_CONNECTIONS + 3)
+    assert len(agent.opened) == len(streams)
+    read_out(streams)
     assert has_closed(agent, 3)
     assert not agent.closed.acquire(blocking=False)
+
+
+def test_the_connection_that_was_used_last_is_taken_first(agent, make):
+    client = make()
+    first, second, third = open_streams(client, 3)
+    read_out([first, third, second])
+    agent.asked.clear()
+    client.send_task("read")
+    assert set(agent.asked) == {agent.opened[1]}
+
+
+def test_a_handshake_gets_past_many_connections_that_died_unnoticed(agent, make):
+    client = make()
+    read_out(open_streams(client, 5))
+    agent.dead.extend(agent.opened)
+    agent.asked.clear()
+    client.connect()
+    assert agent.asked == agent.opened[4:]
+
+
+@pytest.mark.parametrize("kind", [Client, AsyncClient])
+def test_no_task_of_a_burst_takes_a_connection_that_the_server_has_closed(
+    peer, identity, monkeypatch, kind
+):
+    async def gather(task):
+        await asyncio.wait_for(everyone.wait(), 20)
+
+    async def burst():
+        calls = [partial(client.send_task, "read")] * everyone.parties
+        if kind is AsyncClient:
+            return await asyncio.gather(*(call() for call in calls))
+        with ThreadPoolExecutor(len(calls)) as pool:
+            return list(pool.map(operator.call, calls))
+
+    everyone = asyncio.Barrier(20)
+    monkeypatch.setattr(socketserver.TCPServer, "request_queue_size", everyone.parties)
+    with sealed_agent(gather, peer.root_key) as (url, _), counted(url) as agent:
+        client = kind(agent.url, identity, trust=Trust.unattested())
+        asyncio.run(client.connect()) if kind is AsyncClient else client.connect()
+        asyncio.run(burst())
+        before = agent.opened.copy()
+        for connection in before:
+            connection.shutdown(socket.SHUT_RDWR)
+        assert has_closed(agent, len(before))
+        assert {reply.outcome for reply in asyncio.run(burst())} == {"accepted"}
+    assert len(before) >= everyone.parties
+
+
+def test_a_finalizer_may_leave_a_stream_while_the_pool_is_locked(agent, make, monkeypatch):
+    def is_available(_):
+        stream.__exit__(None, None, None)
+        return False
+
+    client = make()
+    [stream] = open_streams(client, 1)
+    monkeypatch.setattr(Pooled, "is_available", is_available)
+    assert client.send_task("read").outcome == "accepted"
+    assert has_closed(agent)
+
+
+def test_threads_with_their_own_loops_may_share_an_async_client(make):
+    def call(payload):
+        return asyncio.run(client.send_sealed_task("read", payload)).output
+
+    client, payloads = make(AsyncClient), [b"%d" % number for number in range(20)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(call, payloads)) == payloads
 
 
 def test_a_connection_is_not_used_after_the_machine_has_slept(agent, make, monkeypatch):

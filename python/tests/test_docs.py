@@ -20,8 +20,8 @@ from support import (
     sealed_agent,
 )
 
-from ca2a_response import SigningKey
-from ca2a_response.callee import Sealed
+from ca2a_response import ChannelKey, SigningKey
+from ca2a_response.callee import MemoryStore, Sealed
 
 PLACEHOLDER = "https://agent.example"
 
@@ -45,29 +45,42 @@ def _callers_files(peer, key):
 
 
 @pytest.mark.usefixtures("_callers_files")
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/migrating.md"])
-def test_python_examples(peer, page):
-    program = "\n".join(block for block in code_blocks(page, "python") if "sealed" not in block)
+@pytest.mark.parametrize("name", ["python_recipes.py", "python_migration.py"])
+def test_python_examples(peer, name):
+    program = (REPOSITORY / "examples" / name).read_text()
     assert "send_task" in program
     run(sys.executable, "-c", aimed_at(peer.reference_url, program))
 
 
 @pytest.mark.usefixtures("_callers_files")
 def test_the_sealed_examples(peer):
-    first, *others = code_blocks("docs/python.md", "python")
-    program = "\n".join([first, *(block for block in others if "sealed" in block)])
-    script = "\n".join(block for block in code_blocks("docs/cli.md", "sh") if "--sealed" in block)
+    [in_the_manual] = code_blocks("docs/python.md", "python")
+    program = (REPOSITORY / "examples/python_sealed_recipes.py").read_text()
+    script = next(block for block in code_blocks("docs/cli.md", "sh") if "--sealed" in block)
     Path("report.pdf").write_bytes(bytes(2_000_000))
 
     def handle(task):
         return Sealed.json({"score": 0.5}) if task.sealed else None
 
-    with sealed_agent(handle, peer.chain[0]["issuer"]) as (url, key):
+    root, channel_key = peer.root_key, ChannelKey.generate()
+    settings = {"receipts": True, "channel_key": channel_key, "store": MemoryStore()}
+    with sealed_agent(handle, root, **settings) as (url, key):
         Path("agent.pub").write_text(key)
+        Path("signer.pub").write_text(channel_key.signer + "\n")
+        Path("root.pub").write_text(root + "\n")
+        said = run(sys.executable, "-c", aimed_at(url, in_the_manual))
+        assert said.splitlines() == ['pinned {"score":0.5}', """b'{"score":0.5}'"""]
         output = run(sys.executable, "-c", aimed_at(url, program))
         run("bash", "-ec", aimed_at(url, script))
     assert output.count("0.5") == 3
+    assert "read accepted ['payload', 'output']" in output
     assert Path("result.json").read_text() == '{"score":0.5}'
+
+
+def test_the_example_that_installs_the_adapter():
+    [program] = code_blocks("docs/migrating.md", "python")
+    check = "from ca2a_runtime.transport import client; print(client.PendingResponse.__module__)"
+    assert run(sys.executable, "-c", program + check) == "ca2a_response.reference\n"
 
 
 def test_the_revocation_example():

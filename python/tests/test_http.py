@@ -232,6 +232,18 @@ def test_a_proxy_tunnels_https(client, tls_agent):
     assert [head.split()[0] for head in heads] == [b"CONNECT", b"CONNECT"]
 
 
+def test_what_follows_a_proxys_reply_is_not_taken_for_the_agents(client, tls_agent):
+    def handle(connection, _):
+        read_head(connection)
+        connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n!")
+        with connect_to(url) as upstream:
+            relay(connection, upstream)
+
+    url, context = tls_agent
+    with raw_server(handle) as proxy:
+        assert client(url, proxy=proxy, ssl_context=context).send_task("read").outcome == "accepted"
+
+
 def test_a_refused_tunnel_has_sent_nothing(client, tls_agent, caplog):
     def handle(connection, _):
         read_head(connection)

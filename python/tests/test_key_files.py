@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from cryptography.hazmat.primitives.serialization import (
@@ -16,10 +15,9 @@ from cryptography.hazmat.primitives.serialization import (
     PublicFormat,
     load_pem_private_key,
 )
-from support import code_blocks, refused
+from support import code_blocks, refused, run_command
 
 from ca2a_response import Chain, ChannelKey, InvalidInput, SigningKey, Trust
-from ca2a_response._cli import main
 from ca2a_response.revocation import InvalidRevocation, Snapshot
 
 ROOT, HOLDER, AGENT = SigningKey.generate(), SigningKey.generate(), ChannelKey.generate()
@@ -52,13 +50,8 @@ def _keys_in_a_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(capsys):
-    def run(line, *more):
-        status = main([*line.split(), *more])
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err)
-
-    return run
+def run():
+    return lambda line, *more: run_command(*line.split(), *more)
 
 
 CERTIFY = "openssl req -x509 -key root.pem -subj /CN=a -out crt"

@@ -8,6 +8,7 @@ import pytest
 
 from ca2a_response import Accepted, Binding, CallError, Denied
 from ca2a_response.callee import Request
+from ca2a_response.receipts import Content
 
 NAMES = json.loads((Path(__file__).parents[2] / "tests/conformance/names.json").read_text())
 
@@ -17,6 +18,7 @@ LITERALS = {
     "execution": get_type_hints(CallError)["execution"],
     "stage": STAGE,
     "role": get_type_hints(Binding)["role"],
+    "receipt_content": Content,
     "caller_attestation": get_type_hints(Request)["caller_attestation"],
 }
 

@@ -52,7 +52,9 @@ def install_and_call(scripts, peer, key, tmp_path):
 
 
 def test_the_wheel(install_and_call, tmp_path):
-    maturin("build", "--locked", "--release", "--out", tmp_path)
+    """`make walk` tests the optimized one."""
+    optimized_core = "profile.dev.package.ca2a-response.opt-level=2"
+    maturin("build", "--locked", "--config", optimized_core, "--out", tmp_path)
     [wheel] = tmp_path.glob(f"ca2a_response-{VERSION}-cp311-abi3-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         names = {Path(name).name for name in archive.namelist()}

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from ca2a_runtime.delegation import RevocationSnapshot
 from support import REPOSITORY, outcome_of, reference_agent, refused
+from test_vectors import joined
 
 from ca2a_response import Chain, Client, Identity, InvalidInput, SigningKey, Trust
 from ca2a_response.revocation import (
@@ -20,6 +21,7 @@ from ca2a_response.revocation import (
     verify_chain,
 )
 
+RESULTS = "python.revocation-vectors.json"
 VECTORS = json.loads((REPOSITORY / "tests/vectors/revocation.json").read_text())
 
 ROOT, AGENT, WORKER = (SigningKey.generate() for _ in range(3))
@@ -32,11 +34,7 @@ def verify(**options):
 
 
 def snapshot_in(parts):
-    units = (
-        part["text"].encode() if "text" in part else bytes.fromhex(part["hex"]) for part in parts
-    )
-    repeated = (unit * part.get("times", 1) for unit, part in zip(units, parts, strict=True))
-    return Snapshot.from_json(b"".join(repeated))
+    return Snapshot.from_json(joined(parts))
 
 
 def check(case):
@@ -67,15 +65,6 @@ def sign(case):
 
 def merge(case):
     return {"snapshot": snapshot_in(case["snapshot"]).merge(snapshot_in(case["other"])).to_json()}
-
-
-@pytest.fixture(scope="module")
-def results():
-    results = {}
-    yield results
-    folder = REPOSITORY / "build/conformance"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "python.revocation-vectors.json").write_text(json.dumps(results))
 
 
 @pytest.mark.parametrize("case", VECTORS["cases"], ids=lambda case: case["id"])

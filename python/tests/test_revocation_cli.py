@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import stat
 import subprocess
 import time
@@ -9,10 +10,9 @@ from pathlib import Path
 
 import pytest
 from ca2a_runtime.cli import main as reference_main
-from support import COMMAND
+from support import COMMAND, WITH_NO_ROOM, run_command
 
 from ca2a_response import Chain, SigningKey
-from ca2a_response._cli import main, snapshot_file
 from ca2a_response.revocation import Snapshot
 
 ROOT, AGENT, WORKER = (SigningKey.generate() for _ in range(3))
@@ -34,11 +34,12 @@ def _files(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(capsys):
-    def run(line, status=0):
-        assert main([*line.split(), "--json"]) == status
+def run():
+    def run(line, status=0, **options):
+        result = run_command(*line.split(), "--json", **options)
+        assert result.status == status, result
         assert not list(Path().glob("*.lock"))
-        return json.loads(capsys.readouterr().out)
+        return json.loads(result.out)
 
     return run
 
@@ -78,6 +79,7 @@ def test_a_chain_passes_until_it_is_revoked_for_us_and_for_the_reference(run, ca
 def test_each_limit_of_the_check_is_applied(run):
     assert run(f"{VERIFY} --max-depth 0", 1)["code"] == "DELEGATION_DEPTH_EXCEEDED"
     assert run(f"{VERIFY} --max-revocation-staleness 1h", 1)["code"] == "REVOCATION_STATUS_UNKNOWN"
+    assert "not milliseconds" in run(f"{VERIFY} --at 1900000000000", 1)["error"]
     assert "No such file" in run(f"{VERIFY} --revocations {FILE}", 1)["error"]
 
 
@@ -134,17 +136,43 @@ def test_a_mistake_writes_nothing(run, line, cause):
     assert set(Path().iterdir()) == before
 
 
-def test_a_write_that_fails_or_could_not_be_read_again_loses_nothing(run, monkeypatch):
-    def full_disk(_descriptor):
-        raise OSError(0, "No space left")
+def test_revoke_with_nothing_to_do_is_a_wrong_command_line():
+    result = run_command("revoke", "--revocations", str(FILE))
+    assert result.status == 2
+    assert "--chain" in result.err
 
+
+def test_a_write_that_fails_loses_nothing(run):
     run(REVOKE)
     before = FILE.read_bytes()
-    monkeypatch.setattr(os, "fsync", full_disk)
-    assert "No space left" in run(f"{REVOKE} --hop 0", 1)["error"]
-    monkeypatch.setattr(snapshot_file, "MAX_SNAPSHOT_BYTES", len(before))
-    assert run(f"{REVOKE} --hop 0", 1)["reason"] == "too_large"
+    assert "File too large" in run(f"{REVOKE} --hop 0", 1, under=WITH_NO_ROOM)["error"]
     assert FILE.read_bytes() == before
+
+
+def test_control_c_leaves_no_lock():
+    os.mkfifo(FILE)
+    command = [COMMAND, *REVOKE.split()]
+    # The pipe opens once the command, which then holds the lock, starts to read it.
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process, FILE.open("wb"):
+        assert Path(f"{FILE}.lock").exists()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (130, b"")
+    assert not Path(f"{FILE}.lock").exists()
+
+
+def test_a_link_to_a_new_snapshot_stays_a_link(run):
+    os.mkdir("links")
+    os.symlink(f"../{FILE}", "links/revoked.json")
+    assert run(f"{REVOKE} --revocations links/revoked.json")["new_file"]
+    assert (os.path.islink("links/revoked.json"), len(held().statements)) == (True, 1)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_snapshot_keeps_its_owner(run):
+    run(REVOKE)
+    os.chown(FILE, 1234, 5678)
+    run(REFRESH)
+    assert (FILE.stat().st_uid, FILE.stat().st_gid) == (1234, 5678)
 
 
 def test_commands_at_once_keep_each_others_statements():
@@ -155,12 +183,3 @@ def test_commands_at_once_keep_each_others_statements():
     commands = [subprocess.Popen([COMMAND, *line]) for line in lines]
     assert {command.wait() for command in commands} == {0}
     assert len(held().statements) == len(names)
-
-
-def test_another_writers_lock_is_named_and_left(monkeypatch, capsys):
-    monkeypatch.setattr(snapshot_file, "LOCK_WAIT", 0.1)
-    lock = Path(f"{FILE}.lock")
-    lock.touch()
-    assert main(REVOKE.split()) == 1
-    assert f"{lock}: another command" in capsys.readouterr().err
-    assert (lock.exists(), FILE.exists()) == (True, False)

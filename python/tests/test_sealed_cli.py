@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import pty
+import signal
 import subprocess
 import threading
 import tty
@@ -82,6 +83,28 @@ def test_a_closed_pipe_ends_it_cleanly(call):
         process.stdout.close()
         assert json.loads(process.stderr.read())["reason"] == "cancelled"
     assert process.returncode == Exit.LOST
+
+
+def test_control_c_is_heard_while_nobody_reads_the_output(call):
+    # An ignored SIGINT, as a shell's background job has, would be inherited.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with call(lambda task: Sealed(itertools.repeat(bytes(1 << 20)))) as process:
+        assert process.stdout.read(1) == b"\0"
+        process.send_signal(signal.SIGINT)
+        outcome = json.loads(process.stderr.read())
+    assert (outcome["outcome"], outcome["reason"]) == ("lost", "cancelled")
+    assert process.returncode == Exit.INTERRUPTED
+
+
+def test_control_c_while_the_payload_is_read_sends_nothing(call, tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.mkfifo(tmp_path / "payload")
+    tasks = []
+    process = call(tasks.append, "--payload-file", "payload")
+    with open(tmp_path / "payload", "wb"):
+        process.send_signal(signal.SIGINT)
+        assert process.communicate() == (b"", b"")
+    assert (process.returncode, tasks) == (Exit.INTERRUPTED, [])
 
 
 def test_a_full_disk_is_not_success(call):

@@ -18,6 +18,7 @@ from ca2a_response import (
     danger,
 )
 
+RESULTS = "python.sealed-vectors.json"
 VECTORS = json.loads((REPOSITORY / "tests/vectors/sealed.json").read_text())
 PIECE_BYTES = 5000
 
@@ -46,26 +47,17 @@ class Recorded:
         self.closed += 1
 
 
-@pytest.fixture(scope="module")
-def results():
-    results = {}
-    yield results
-    folder = REPOSITORY / "build/conformance"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "python.sealed-vectors.json").write_text(json.dumps(results))
-
-
 def stream(client, items, **arguments):
     with client.stream_sealed_task(**arguments) as stream:
         for item in stream:
             items.append(item)
-    return stream.accepted
+    return stream.accepted, stream.receipt
 
 
 def plain(client, items, **arguments):
     reply = client.send_sealed_task(**arguments)
     items += reply.items
-    return reply
+    return reply, reply.receipt
 
 
 def check(case, make_call):
@@ -74,12 +66,13 @@ def check(case, make_call):
         VECTORS["chain"], SigningKey.from_bytes(bytes.fromhex(VECTORS["holder_seed"]))
     )
     transport, items = Recorded(case), []
+    trust = Trust.from_policy(case["policy"]) if case["policy"] else Trust.unattested()
     client = danger.with_sealed_secrets(
-        Client("http://127.0.0.1", identity, trust=Trust.unattested(), transport=transport),
-        key_seed=bytes.fromhex(VECTORS["hpke_ikm"]),
-        session=bytes.fromhex(VECTORS["session"]),
+        Client("http://127.0.0.1", identity, trust=trust, transport=transport),
+        handshake_secret=bytes.fromhex(VECTORS["handshake_secret"]),
+        key_seed=bytes.fromhex(VECTORS["key_seed"]),
     )
-    outcome = outcome_of(
+    result = outcome_of(
         make_call,
         client,
         items,
@@ -90,7 +83,10 @@ def check(case, make_call):
         attester=(lambda _: Evidence.software_only()) if request["attest_caller"] else None,
         timeout=case["timeout_ms"] / 1000,
         max_output_bytes=case["max_output_bytes"],
+        receipt=request["receipt"],
     )
+    is_accepted = isinstance(result, tuple)
+    outcome, receipt = result if is_accepted else (result, getattr(result, "receipt", None))
 
     for name, value in expect.items():
         if name == "body_bytes":
@@ -102,6 +98,7 @@ def check(case, make_call):
     if outcome.outcome in ("accepted", "denied"):
         assert (outcome.assurance, outcome.peer_key) == ("none", VECTORS["peer"])
         assert outcome.request_sha256 == request["request_sha256"]
+    assert (receipt and json.loads(receipt.to_json())) == case["receipt"]
     is_released = make_call is stream or outcome.outcome == "accepted"
     assert items == ([joined(item) for item in case["items"]] if is_released else [])
     assert transport.posted == ([joined(request["request_bytes"])] if case["reply"] else [])

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import REPOSITORY, outcome_of, public_data, refused, vectors
+from support import outcome_of, public_data, refused, vectors
 
 from ca2a_response import (
     ChannelKey,
@@ -22,6 +22,8 @@ from ca2a_response import (
     evidence,
 )
 
+RESULTS = "python.vectors.json"
+
 
 def joined(parts):
     return b"".join(
@@ -33,15 +35,6 @@ def joined(parts):
 
 def each(name):
     return pytest.mark.parametrize("case", vectors(name), ids=lambda case: case["id"])
-
-
-@pytest.fixture(scope="module")
-def results():
-    results = {}
-    yield results
-    folder = REPOSITORY / "build/conformance"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "python.vectors.json").write_text(json.dumps(results))
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from typing import Any, Literal, NoReturn, Self, TypeVar, final
 
 from .._authenticated import Authenticated
 from .._native import LazyJson
+from .._receipt import Receipt, receipt_from
 from .._shapes import AcceptedFields, LegacyFields, SealedFields
 
 Proof = TypeVar("Proof", bound="_Proof")
@@ -64,8 +65,9 @@ class SealedAccepted(_Proof):
     """All that an `Accepted` has, and the whole output of a sealed call."""
 
     __module__ = "ca2a_response"
-    __slots__ = ("_items",)
+    __slots__ = ("_items", "_receipt")
     _items: list[bytes]
+    _receipt: Receipt | None
 
     def __init_subclass__(cls) -> NoReturn:
         raise TypeError("SealedAccepted cannot be subclassed")
@@ -79,6 +81,11 @@ class SealedAccepted(_Proof):
     def output(self) -> bytes:
         """The items, joined."""
         return b"".join(self._items)
+
+    @property
+    def receipt(self) -> Receipt | None:
+        """Proof for a third party, if the call asked for it."""
+        return self._receipt
 
     def text(self) -> str:
         """The output as text. If it is not UTF-8, this raises `ValueError`."""
@@ -123,6 +130,7 @@ def accepted_from(fields: AcceptedFields) -> Accepted:
 def sealed_accepted_from(reply: SealedFields) -> SealedAccepted:
     accepted = _proof_from(SealedAccepted, reply.accepted)
     accepted._items = reply.items
+    accepted._receipt = receipt_from(reply.receipt)
     return accepted
 
 

@@ -20,7 +20,13 @@ from .stream import AsyncSealedStream
 
 
 class AsyncClient(BaseClient[AsyncTransport]):
-    """`Client` for asyncio. Its verifier, attester and signer may be async functions too."""
+    """`Client` for asyncio. Its verifier, attester and signer may be async functions too.
+
+    So may its identity function. It keeps up to 64 idle connections for each thread that uses it. A
+    name lookup that outlasts the deadline stays in the loop's executor, and `asyncio.run` waits for
+    it on its way out. An asyncio task that is cancelled before it first runs has sent nothing, and
+    does not call `on_cancel`.
+    """
 
     _is_async = True
 

@@ -21,7 +21,16 @@ from .stream import SealedStream
 
 
 class Client(BaseClient[Transport]):
-    """One identity calling one agent under one trust policy. Threads may share it."""
+    """The calls to one agent under one trust policy. Threads and users may share it.
+
+    A forked child may go on using it. The built-in transport speaks HTTP/1.1 and keeps up to 64
+    idle connections. Nothing watches them, so one may stay open past its 30 seconds, until the
+    client makes another call, is closed or is dropped.
+
+    A signer, verifier, attester or transport that blocks runs in a thread of its own, with a copy
+    of the caller's context variables. At the deadline it runs on, and its result is dropped. What
+    one of the first three raises is the `__cause__` of a `NotSent`.
+    """
 
     _is_async = False
 
@@ -38,8 +47,7 @@ class Client(BaseClient[Transport]):
     def connect(self, timeout: float = DEFAULT_TIMEOUT) -> Peer:
         """Appraise the agent now, or raise `NotSent`.
 
-        From now on an appraisal is reused until it expires, or a call ends in anything but
-        `Accepted`.
+        From now on base calls reuse an appraisal, as sealed calls always do.
         """
         return finish(self._connect(timeout).run(CallCompletion.Peer)).peer.handle
 
@@ -50,10 +58,14 @@ class Client(BaseClient[Transport]):
 
         Args:
             capability: What the task asks for.
-            payload: Bytes that only the appraised key can open.
+            payload: Up to about 785,000 bytes that only the appraised key can open. A str is sent
+                as UTF-8.
+            identity: Who makes this call, in place of the client's own identity. A handler gives
+                `task.identity` to act for its task's user. None is refused.
             record_id: The name of the provenance record, fresh by default. It is not an
                 idempotency key.
-            parent_record_hash: The previous hop's `record_hash`.
+            parent_record_hash: The previous hop's `record_hash`. An identity that came with a grant
+                brings its own.
             message_fields: More A2A message fields, such as `parts`. Anyone on the path can read
                 them, and the holder proof does not cover them.
             attester: Supplies the caller's own evidence.
@@ -72,13 +84,20 @@ class Client(BaseClient[Transport]):
     ) -> SealedAccepted:
         """Send a task that only the appraised key can read, and return its whole, private output.
 
-        Any other outcome is a `CallError`. The other arguments are those of `send_task`.
+        Any other outcome is a `CallError`. The other arguments are those of `send_task`, without
+        `message_fields`.
 
         Args:
             payload: What the task says. The agent sets its limit.
             timeout: Seconds for the whole call: 30 by default, and at most 24 hours.
-            idle_timeout: Seconds to wait for each authenticated chunk: 60 by default.
-            max_output_bytes: The limit on the whole output: 64 MiB by default.
+            idle_timeout: Seconds to wait for each authenticated chunk: 60 by default. Your time
+                between a stream's items does not count.
+            max_output_bytes: The limit on the whole output, where each item counts 64 bytes more:
+                64 MiB by default.
+            grant: The capabilities with which the agent may call others for this user. A grant
+                holds at every agent that trusts the same root and serves one of them.
+            grant_lifetime: Seconds for which it holds: by default until this call's deadline.
+            receipt: Whether to ask for a receipt, which comes with the outcome.
         """
         task = new_task(capability, payload)
         del payload  # Error reporters print a frame's variables.

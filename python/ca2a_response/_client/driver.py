@@ -4,18 +4,24 @@ It is a coroutine. With blocking functions as its host it never suspends, so `fi
 with no event loop.
 """
 
+import asyncio
+import logging
 import math
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from .. import _native
-from .._errors import CallError, LostReply, NotSent
+from .._constants import RECEIPT_WAIT
+from .._errors import CallError, Denied, LostReply, NotSent
 from .._http.transport import ConnectFailed, Connection, Network, Progress, request_from
-from .._http.waiting import Overdue, Wait, ignoring_argument, wait_blocking
+from .._http.waiting import Overdue, Wait, ignoring_argument, sleep_blocking, wait_blocking
+from .._observing import log_failure, tell
 from .._offer import Attester, Verifier, binding_from, offer_from
+from .._receipt import Receipt, receipt_from
 from .._shapes import CallAnswer, CallCompletion, CallStep, FaultName, InterruptionFields
-from .options import OnCancel
+from .options import OnCancel, OnReceipt
 
 T = TypeVar("T")
 Completion = TypeVar("Completion", bound=CallCompletion)
@@ -23,6 +29,8 @@ Completion = TypeVar("Completion", bound=CallCompletion)
 Started: TypeAlias = tuple[_native.Call, CallStep]
 
 _OUTPUT = (CallStep.Response, CallStep.Items)
+
+_logger = logging.getLogger("ca2a_response")
 
 
 class Host(NamedTuple):
@@ -34,7 +42,9 @@ class Host(NamedTuple):
     attest: Attester | None = None
     sign: Callable[[bytes], object] | None = None
     wait: Wait = wait_blocking
+    sleep: Callable[[float], Awaitable[None]] = sleep_blocking
     on_cancel: OnCancel | None = None
+    on_receipt: OnReceipt | None = None
 
 
 def finish(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -55,6 +65,7 @@ class Driver:
         self._host = host
         self._connection: Connection | None = None
         self._progress = Progress()
+        self._is_leaving = False
         self.patience = math.inf
         """Seconds that the application waits for each output. The callee's padding is no output."""
         self.cancelled: CallError | None = None
@@ -63,6 +74,11 @@ class Driver:
     @property
     def has_output(self) -> bool:
         return isinstance(self._step, _OUTPUT)
+
+    def start_leaving(self) -> bool:
+        """Return whether it is worth a short wait to see if the verdict comes next."""
+        self._is_leaving, self.patience = True, RECEIPT_WAIT
+        return self._host.on_receipt is not None
 
     async def run(self, expected: type[Completion]) -> Completion:
         """For a call that hands over nothing before its end."""
@@ -73,6 +89,24 @@ class Driver:
 
     async def proceed(self) -> CallStep:
         """Carry out steps up to the next one that has output, or `Done`, and return that step."""
+        try:
+            step = await self._take_steps()
+        except Denied as denial:
+            await self._hand_over(denial.receipt)
+            raise
+        if isinstance(step, CallStep.Done) and isinstance(step.completion, CallCompletion.Sealed):
+            await self._hand_over(receipt_from(step.completion.reply.receipt))
+        return step
+
+    async def _hand_over(self, receipt: Receipt | None) -> None:
+        if receipt is None or self._host.on_receipt is None:
+            return
+        # The task has run, and an SDK that saw an error from here might send it again.
+        log = partial(log_failure, _logger, "on_receipt")
+        if (keeping := tell(self._host.on_receipt, receipt, log)) is not None:
+            await asyncio.wait([keeping], timeout=RECEIPT_WAIT)
+
+    async def _take_steps(self) -> CallStep:
         until = time.monotonic() + self.patience
         try:
             try:
@@ -121,6 +155,9 @@ class Driver:
                 return CallAnswer.Taken()
             case CallStep.Identify():
                 return await self._identify()
+            case CallStep.Sleep():
+                await host.sleep(step.time)
+                return CallAnswer.Slept()
             case CallStep.Appraise():
                 measurement = await self._ask(host.appraise, offer_from(step.offer))
                 return CallAnswer.Measurement(measurement=measurement)
@@ -132,12 +169,13 @@ class Driver:
         raise AssertionError("the core asked for an unknown step")
 
     async def _identify(self) -> CallAnswer:
-        assert self._host.identify is not None
+        if self._host.identify is None:
+            raise self.abandon("other", maybe_sent=False)
         identity = await self._ask(ignoring_argument(self._host.identify), None)
         # The bridge refuses anything but an identity.
         native = getattr(identity, "_native", identity)
         if isinstance(native, _native.Identity):
-            self._host = self._host._replace(sign=identity._signer.sign)
+            self._host = self._host._replace(sign=identity._sign)
         return CallAnswer.Identity(identity=native)
 
     async def _use_network(self, step: CallStep.Read | CallStep.Http, until: float) -> CallAnswer:
@@ -160,6 +198,8 @@ class Driver:
             progress.fault = "timeout"
         except Exception as error:
             progress.fault = network.classify(error, progress.fault)
+        if self._is_leaving:
+            progress.fault = "cancelled"
         interruption = InterruptionFields(fault=progress.fault, maybe_sent=progress.maybe_sent)
         return CallAnswer.Interrupted(interruption=interruption)
 

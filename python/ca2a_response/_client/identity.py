@@ -1,10 +1,11 @@
 """Who the caller is."""
 
+from collections.abc import Callable
 from typing import Unpack
 
 from .. import _native
-from .._chain import Chain, ChainLike, Signer, require_signer
-from .._errors import require_known, starting_call
+from .._chain import Chain, ChainLike, Signer, holding, require_signer
+from .._errors import InvalidInput, require, require_known, starting_call
 from .._native import Peer
 from .._shapes import CallCompletion
 from .driver import Driver, Host, finish
@@ -12,14 +13,18 @@ from .options import MessageOptions, new_task, set_options
 
 
 class Identity:
-    """A delegation chain, and the key of its leaf's subject."""
+    """A delegation chain, and the key of its leaf's subject.
 
-    __slots__ = ("_chain", "_native", "_signer")
+    A handler gets one with a grant, as `task.identity`. That one's key stays inside the library.
+    """
+
+    __slots__ = ("_chain", "_native", "_sign")
+    _sign: Callable[[bytes], object] | None
 
     def __init__(self, chain: ChainLike, signer: Signer) -> None:
         require_signer(signer)
         self._chain = Chain(chain)
-        self._signer = signer
+        self._sign = signer.sign
         self._native = _native.Identity(self._chain._native, signer)
 
     @property
@@ -45,8 +50,26 @@ class Identity:
         with starting_call():
             set_options(task, options)
             started = _native.Call.build_message(self._native, peer, task)
-        driver = Driver(started, Host(sign=self._signer.sign, attest=options.get("attester")))
+        driver = Driver(started, Host(sign=self._sign, attest=options.get("attester")))
         return finish(driver.run(CallCompletion.Message)).message
 
     def __repr__(self) -> str:
         return f"Identity(subject={self._chain.leaf.subject!r})"
+
+
+def granted_identity(native: _native.Identity) -> Identity:
+    identity = Identity.__new__(Identity)
+    identity._chain, identity._native, identity._sign = holding(native.chain), native, None
+    return identity
+
+
+def chosen_identity(identity: Identity | None) -> Identity:
+    """The one given in place of a client's own. Falling back to that would make all users one."""
+    if identity is None:
+        sentence = (
+            "the identity is None, as a task's is without a grant; "
+            "to call as the client itself, leave it out"
+        )
+        raise InvalidInput(sentence, "invalid_input")
+    require(isinstance(identity, Identity), "the identity", "an Identity", identity)
+    return identity

@@ -1,5 +1,6 @@
 """HTTP requests inside sealed calls: what the httpx transports and the `proxy` command share."""
 
+import inspect
 import io
 import math
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from .._http.headers import Headers, header_pairs
 from .._shapes import AppRequestFields, CallStep
 from .base import BaseClient
 from .driver import Driver
-from .options import SealedOptions, new_task
+from .identity import chosen_identity
+from .options import OnReceipt, SealedOptions, granted, new_task
 from .stream import AsyncSealedStream, SealedStream
 
 Stream = TypeVar("Stream", SealedStream, AsyncSealedStream)
@@ -53,9 +55,14 @@ class Requests(Generic[Stream]):
         stream_type: type[Stream],
         max_request_bytes: int,
         options: SealedOptions,
+        on_receipt: OnReceipt | None = None,
     ) -> None:
         require(isinstance(capability, str), "the capability", "a str", capability)
         require_optional_function("the attester", options.get("attester"))
+        if "identity" in options:
+            chosen_identity(options["identity"])
+        if on_receipt is not None:
+            _check_on_receipt(on_receipt, options, may_be_async=client._is_async)
         if not isinstance(max_request_bytes, int) or max_request_bytes < 0:
             sentence = "the limit on a request's body must be 0 or more bytes"
             raise InvalidInput(sentence, "invalid_input")
@@ -63,11 +70,9 @@ class Requests(Generic[Stream]):
         self._stream_type: type[Stream] = stream_type
         self._capability = capability
         self._max_request_bytes = max_request_bytes
-        self._options = options
-
-    def check_settings(self) -> None:
-        """Have the core judge them now, by starting a request that is never carried out."""
-        self._start(AppRequestFields(method="GET", target="/", headers=[]), self.new_body(), None)
+        # An iterator would serve only the first request.
+        self._options = options | SealedOptions(grant=granted(options.get("grant")))
+        self._on_receipt = on_receipt
 
     def new_body(self) -> RequestBody:
         return RequestBody(self._max_request_bytes)
@@ -78,9 +83,11 @@ class Requests(Generic[Stream]):
         body: RequestBody,
         redirected_from: str | None = None,
         patience: float = math.inf,
+        own_options: SealedOptions | None = None,
     ) -> Response[Stream]:
-        """Return once the app has answered."""
-        driver = self._start(head, body, redirected_from)
+        """Return once the app has answered. `own_options` are for this request alone."""
+        options = self._options if own_options is None else self._options | own_options
+        driver = self._start(head, body, redirected_from, options)
         driver.patience = patience
         step = await driver.proceed()
         assert isinstance(step, CallStep.Response)
@@ -92,8 +99,20 @@ class Requests(Generic[Stream]):
         )
 
     def _start(
-        self, head: AppRequestFields, body: RequestBody, redirected_from: str | None
+        self,
+        head: AppRequestFields,
+        body: RequestBody,
+        redirected_from: str | None,
+        options: SealedOptions,
     ) -> Driver:
         task = new_task(self._capability, body.to_bytes() or None)
         task.http, task.redirected_from = head, redirected_from
-        return self._client._send("stream", task, self._options)
+        return self._client._send("stream", task, options, self._on_receipt)
+
+
+def _check_on_receipt(on_receipt: OnReceipt, options: SealedOptions, *, may_be_async: bool) -> None:
+    require_optional_function("on_receipt", on_receipt)
+    if not options.get("receipt"):
+        raise InvalidInput("on_receipt needs receipt=True", "invalid_input")
+    if inspect.iscoroutinefunction(on_receipt) and not may_be_async:
+        raise InvalidInput("an async on_receipt needs an async client", "invalid_input")

@@ -2,10 +2,12 @@
 
 import threading
 from collections import deque
+from contextlib import suppress
 from types import TracebackType
 from typing import NoReturn, Self, final
 
 from .._errors import CallError
+from .._receipt import Receipt, receipt_from
 from .._shapes import CallCompletion, CallStep
 from .accepted import Accepted, accepted_from
 from .driver import Driver, finish
@@ -18,12 +20,25 @@ class _Stream:
         self._is_entered = False
         self._is_reading = False
         self._outcome: Accepted | CallError | None = None
+        self._receipt: Receipt | None = None
         # One thread may leave the block while another reads. Never held across a wait.
         self._lock = threading.Lock()
 
     @property
     def accepted(self) -> Accepted:
-        """The proof that the output was whole. After any other end, this raises that outcome."""
+        """The proof that the output was whole. After any other end, this raises that outcome.
+
+        Before the end, it raises `RuntimeError`.
+        """
+        return self._require_whole()
+
+    @property
+    def receipt(self) -> Receipt | None:
+        """Proof for a third party, if the call asked for it. It raises whenever `accepted` does."""
+        self._require_whole()
+        return self._receipt
+
+    def _require_whole(self) -> Accepted:
         outcome = self._outcome or self._driver.cancelled
         if outcome is None:
             raise RuntimeError("the stream has not been read to its end")
@@ -61,6 +76,7 @@ class _Stream:
             case CallStep.Items(items=items):
                 self._items.extend(items)
             case CallStep.Done(completion=CallCompletion.Sealed(reply=reply)):
+                self._receipt = receipt_from(reply.receipt)
                 self._settle(accepted_from(reply.accepted))
 
     def _settle(self, outcome: Accepted | CallError) -> None:
@@ -68,6 +84,14 @@ class _Stream:
         with self._lock:
             if self._outcome is None:
                 self._outcome = outcome
+
+    async def _leave_after_verdict(self) -> None:
+        """SDKs close an event stream at its last event, just before the verdict and its receipt."""
+        is_between_reads = self._is_entered and self._outcome is None and not self._is_reading
+        if is_between_reads and not self._items and self._driver.start_leaving():
+            with suppress(CallError):
+                await self._refill()
+        await self._leave(None)
 
     async def _leave(self, cause: BaseException | None) -> None:
         with self._lock:
@@ -94,6 +118,11 @@ class SealedStream(_Stream):
     """A sealed call's items, to iterate over inside `with`. The task leaves at the first read.
 
     Each item is authenticated, but the output is whole only if the iteration ends without raising.
+
+    The timeout counts from the call to `stream_sealed_task`. The socket is read only when you ask
+    for an item, so a slow reader slows the agent. Leaving the block early closes the connection,
+    and `accepted` then raises a `LostReply` with the reason `cancelled`. `on_cancel` is called only
+    for a cancellation, in a read or between two.
     """
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""Which of the core's faults an error of the built-in transport is. Its text is never read."""
+"""Which of the core's faults an error of the built-in transport is. No text is passed on."""
 
 import errno
 import socket
@@ -6,7 +6,7 @@ import ssl
 import zlib
 from collections.abc import Iterator
 
-import h11
+import httpcore
 
 from .._shapes import FaultName
 
@@ -31,9 +31,11 @@ def classify(error: BaseException, stage: FaultName | None) -> FaultName | None:
     fault = next(filter(None, map(_fault_of, _origins(error))), stage)
     if stage == "proxy_unreachable" and fault != "no_sockets":
         return "proxy_not_found" if fault == "name_not_found" else stage
-    # h11 has the same error for a body that is cut short.
+    if stage == "proxy_refused" and fault != "proxy_wants_credentials":
+        return stage
+    # httpcore has the same error for a body that is cut short.
     is_in_body = stage == "other" and fault == "not_http"
-    return stage if stage == "proxy_refused" or is_in_body else fault
+    return stage if is_in_body else fault
 
 
 def _origins(error: BaseException) -> Iterator[BaseException]:
@@ -56,8 +58,12 @@ def _fault_of(error: BaseException) -> FaultName | None:
             return "not_tls" if reason in _NOT_TLS else "tls_refused" if "ALERT" in reason else None
         case OSError():
             return _SYSTEM_FAULTS.get(error.errno)
-        case h11.RemoteProtocolError():
+        # It wraps the parser's error. For a peer that only hung up, it has a sentence instead.
+        case httpcore.RemoteProtocolError(args=[Exception()]):
             return "not_http"
+        # httpcore gives the proxy's status nowhere else.
+        case httpcore.ProxyError() if str(error).startswith("407 "):
+            return "proxy_wants_credentials"
         case zlib.error():
             return "undecodable"
     return None

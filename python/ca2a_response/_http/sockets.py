@@ -4,9 +4,8 @@ import functools
 import socket
 import ssl
 import time
-from collections.abc import Callable
 from typing import Any, Self
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import urlsplit
 
 import httpcore
 
@@ -64,10 +63,6 @@ class DeadlineNetwork(httpcore.NetworkBackend, httpcore.NetworkStream):
             # The caller then reads what the peer may have answered before it hung up.
             raise httpcore.WriteError from None
 
-    def is_silent(self) -> bool:
-        self._socket.setblocking(False)
-        return is_silent(self._socket.recv)
-
     def close(self) -> None:
         if hasattr(self, "_socket"):
             self._socket.close()
@@ -83,7 +78,8 @@ class DeadlineNetwork(httpcore.NetworkBackend, httpcore.NetworkStream):
             return within(self._remaining(), look_up)
 
     def _connect(self, candidate: socket.socket, address: Any, seconds: float) -> None:
-        self.close()
+        if hasattr(self, "_socket"):
+            self._socket.close()
         self._socket = candidate
         candidate.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         candidate.settimeout(seconds)
@@ -100,54 +96,12 @@ class DeadlineNetwork(httpcore.NetworkBackend, httpcore.NetworkStream):
         return seconds
 
 
-class AsyncNetwork(httpcore.AsyncNetworkBackend, httpcore.AsyncNetworkStream):
-    """The asyncio backend for one request, and the one stream that it opens."""
-
-    _stream: httpcore.AsyncNetworkStream
-
-    async def connect_tcp(
-        self, host: str, port: int, timeout: float | None = None, *_: Any, **__: Any
-    ) -> Self:
-        self._stream = await httpcore.AnyIOBackend().connect_tcp(host, port, timeout)
-        return self
-
-    async def start_tls(
-        self,
-        ssl_context: ssl.SSLContext,
-        server_hostname: str | None = None,
-        timeout: float | None = None,
-    ) -> Self:
-        self._stream = await self._stream.start_tls(ssl_context, tls_name(server_hostname), timeout)
-        return self
-
-    async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return await self._stream.read(max_bytes, timeout)
-
-    async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        await self._stream.write(buffer, timeout)
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-
-def is_silent(read_without_waiting: Callable[[int], object]) -> bool:
-    """Whether a connection is open, with nothing to read. If not, a byte may have been taken."""
-    try:
-        read_without_waiting(1)
-    except OSError as error:
-        return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
-    return False
-
-
-def target_of(url: SplitResult) -> str:
-    return f"{url.path}?{url.query}" if url.query else url.path
-
-
 def locate(url: str) -> tuple[httpcore.URL, str]:
     """A URL in the core's spelling as httpcore needs it, and its `Host` header."""
     parts = urlsplit(url)
+    target = f"{parts.path}?{parts.query}" if parts.query else parts.path
     located = httpcore.URL(
-        scheme=parts.scheme, host=parts.hostname or "", port=parts.port, target=target_of(parts)
+        scheme=parts.scheme, host=parts.hostname or "", port=parts.port, target=target
     )
     return located, parts.netloc
 
@@ -156,5 +110,5 @@ default_ssl_context = functools.cache(httpcore.default_ssl_context)
 
 
 def tls_name(host: str | None) -> str | None:
-    """Neither a certificate nor SNI has the dot that may end a host name."""
-    return host and host.removesuffix(".")
+    """Neither a certificate nor SNI has an address's brackets, or the dot that may end a name."""
+    return host and host.strip("[]").removesuffix(".")

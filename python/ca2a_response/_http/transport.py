@@ -24,8 +24,6 @@ class HttpRequest:
     """How many bytes of the reply an `HttpReply` need hold."""
     is_repeatable: bool = field(default=False, repr=False)
     """Whether it may go again on a new connection, if a kept one breaks before any reply."""
-    max_connection_idle: float = field(default=0.0, repr=False)
-    """A kept connection may carry it only if its last reply ended within so many seconds."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,8 @@ class HttpReply:
     """A whole reply of any status, decompressed.
 
     A transport may stop reading at the request's `read_limit`.
+
+    A body that is not bytes makes the call an `UnauthenticatedReply`.
     """
 
     status: int
@@ -45,6 +45,9 @@ class HttpStream:
 
     `body` reads from the network only when it is asked, yields decompressed pieces of bounded
     size, and raises if the reply breaks off. `close` is called once, however the call ends.
+
+    An overdue read may still be blocked at that time. With `AsyncClient`, `open_stream`, `body` and
+    `close` may each be async.
     """
 
     status: int
@@ -54,7 +57,11 @@ class HttpStream:
 
 
 class ConnectFailed(Exception):
-    """A transport raises this only when it knows that no byte of the request left."""
+    """A transport raises this only when it knows that no byte of the request left.
+
+    The outcome is then `not_sent`. Any other exception while the task is under way makes it `lost`,
+    and is dropped, since it may quote the peer.
+    """
 
 
 Transport: TypeAlias = Callable[[HttpRequest], HttpReply]
@@ -105,7 +112,6 @@ def request_from(fields: RequestFields, seconds: float) -> HttpRequest:
         timeout=seconds,
         read_limit=fields.read_limit,
         is_repeatable=fields.is_repeatable,
-        max_connection_idle=fields.max_connection_idle,
     )
 
 

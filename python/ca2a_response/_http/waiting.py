@@ -5,6 +5,7 @@ import concurrent.futures
 import contextvars
 import inspect
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -23,6 +24,11 @@ def within(seconds: float, function: Callable[[], T]) -> T:
     if not concurrent.futures.wait([future], seconds).done:
         raise Overdue
     return future.result()
+
+
+async def sleep_blocking(seconds: float) -> None:
+    """Never suspends."""
+    time.sleep(seconds)
 
 
 async def wait_blocking(function: Callable[[Any], Any], argument: object, seconds: float) -> Any:

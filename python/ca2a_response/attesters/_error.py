@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._errors import InvalidEvidence
+from .._errors import InvalidConfiguration, InvalidInput
 
 
 class AttesterError(Exception):
@@ -11,8 +11,8 @@ class AttesterError(Exception):
 
 
 @contextmanager
-def as_attester_error() -> Iterator[None]:
+def reading_settings() -> Iterator[None]:
     try:
         yield
-    except (InvalidEvidence, OSError) as error:
-        raise AttesterError(str(error)) from error
+    except InvalidInput as error:
+        raise InvalidConfiguration(str(error)) from None

@@ -14,7 +14,10 @@ App: TypeAlias = Callable[[Event, Receive, Send], Awaitable[None]]
 
 
 class AppRun(Run):
-    """The app is never cancelled. It is told when the caller leaves, as by any server."""
+    """The app is never cancelled. It is told when the caller leaves, as by any server.
+
+    Its tasks never write for themselves, because an app may cancel one in the middle of a `send`.
+    """
 
     def __init__(self, app: App, scope: Event, body: bytes, turn: Turn, report: Report) -> None:
         self._app = app
@@ -25,10 +28,17 @@ class AppRun(Run):
         self._shows_its_end = False
         self._has_whole_response = False
         self._has_refused_output = False
+        self._wants_more = asyncio.Event()
         self._is_over = asyncio.Event()
         super().__init__(turn, report)
 
+    async def next_answer(self) -> DeliveryAnswer:
+        if self._answers.empty():
+            self._wants_more.set()
+        return await super().next_answer()
+
     def stop(self) -> None:
+        self._wants_more.set()
         self._is_over.set()
         super().stop()
 
@@ -89,7 +99,8 @@ class AppRun(Run):
         if has_more:
             if self._held:
                 self._release()
-                await self._until_more_is_wanted()
+                self._wants_more.clear()
+                await self._wants_more.wait()
             return
         self._has_whole_response = True
         self._is_over.set()

@@ -18,7 +18,7 @@ class Connection:
     def __init__(self, receive: Receive, send: Send) -> None:
         self._receive = receive
         self._send = send
-        self.deadline = Deadline()
+        self._deadline = Deadline()
         self._has_more_body = True
         self._write_seconds = 0.0
         self._watcher: asyncio.Task[None] | None = None
@@ -32,19 +32,19 @@ class Connection:
         if not self._has_more_body:
             return DeliveryAnswer.End()
         try:
-            with self.deadline.after(seconds):
+            with self._deadline.after(seconds):
                 return DeliveryAnswer.Bytes(bytes=await self._next_piece())
         except (TimeoutError, EOFError):
             return FAILED
 
     def watch(self) -> asyncio.Task[None]:
-        """A task that ends when the connection closes. The request's body must have ended."""
+        """A task that ends when the connection closes. It discards what is left of the body."""
         if self._watcher is None:
             self._watcher = asyncio.create_task(self._until_closed())
         return self._watcher
 
     def release(self) -> None:
-        self.deadline.close()
+        self._deadline.close()
         if self._watcher is not None:
             self._watcher.cancel()
 
@@ -71,6 +71,11 @@ class Connection:
 
     async def _until_closed(self) -> None:
         with suppress(Exception):
+            try:
+                while self._has_more_body:
+                    await self._next_piece()
+            except EOFError:
+                return
             if (await self._receive())["type"] == "http.disconnect":
                 return
         # An adapter that has nothing more to give cannot tell us.
@@ -86,7 +91,7 @@ class Connection:
 
     async def _try_to_send(self, event: Event, seconds: float) -> bool:
         try:
-            with self.deadline.after(seconds):
+            with self._deadline.after(seconds):
                 await self._send(event)
         except OSError:  # TimeoutError is one.
             return False

@@ -1,6 +1,6 @@
 """Time limits that are set often and seldom reached.
 
-A stream needs two for each item, and a new timer costs more than sending a small item does.
+A stream needs one for each item, and a new timer costs more than sending a small item does.
 """
 
 import asyncio
@@ -48,12 +48,9 @@ class Alarm:
 
 
 class Deadline:
-    """`with deadline.after(seconds)` is `asyncio.timeout` on an `Alarm`, for the current task."""
+    """`with deadline.after(seconds)` is `asyncio.timeout` on an `Alarm`, for one task at a time."""
 
     def __init__(self) -> None:
-        task = asyncio.current_task()
-        assert task is not None
-        self._task = task
         self._alarm = Alarm()
         self._earlier_cancellations = 0
         self._has_expired = False
@@ -66,7 +63,9 @@ class Deadline:
         self._alarm.close()
 
     def __enter__(self) -> None:
-        self._earlier_cancellations = self._task.cancelling()
+        task = asyncio.current_task()
+        assert task is not None
+        self._task, self._earlier_cancellations = task, task.cancelling()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._alarm.clear()

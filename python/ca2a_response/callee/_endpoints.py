@@ -12,11 +12,13 @@ from ._connection import Connection, Event, Receive, Send
 from ._driver import Driver
 from ._host import Host
 from ._observers import Observers
+from ._pacing import wait_to_start
 from ._revocations import RevocationFeed, Revocations, snapshot_bytes
 from ._run import Run
 from ._settings import Settings
 from ._task import FurtherCapability
 from ._turns import Turn, Turns
+from ._wiper import Wiper
 
 
 class Endpoints(ABC):
@@ -36,8 +38,11 @@ class Endpoints(ABC):
             store=settings.get("store"),
             revocations=feed,
             further_capability=screen,
-            observers=Observers(settings.get("on_outcome"), settings.get("on_error")),
+            observers=Observers(
+                settings.get("on_outcome"), settings.get("on_receipt"), settings.get("on_error")
+            ),
             turns=Turns(self._native),
+            wiper=Wiper(self._native.wipe_expired),
             admission_pool=pool,
             attester_pool=ThreadPoolExecutor(CALLEE.attester_threads),
         )
@@ -47,10 +52,16 @@ class Endpoints(ABC):
         """The channel key that handshakes offer now, in hex, for callers to pin."""
         return self._native.public_key
 
+    @property
+    def signer(self) -> str:
+        """The key that signs receipts and gets grants, in hex. It changes with the channel key."""
+        return self._native.signer
+
     def rotate_key(self, key: ChannelKey | None = None) -> None:
         """Offer `key`, or a fresh one, in this worker from now on.
 
         Calls that began under the old key are served until their challenges expire.
+        After two challenge lifetimes, the next request at the latest wipes that key from memory.
         """
         self._native.rotate_key(ChannelKey.generate() if key is None else key)
 
@@ -80,7 +91,9 @@ class Endpoints(ABC):
             origin=_text(headers.get(b"origin")),
             content_length=_text(headers.get(b"content-length")),
         )
+        await wait_to_start(head.content_length)
         delivery, step = self._native.receive(head)
+        self._host.wiper.watch()
         if isinstance(step, DeliveryStep.Public):
             return await self._serve_public(scope, receive, send)
         start = partial(self._start, scope)

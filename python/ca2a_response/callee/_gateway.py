@@ -23,6 +23,19 @@ class Gateway(Endpoints):
     """An ASGI app that lets only sealed calls reach `app`, and tells it who is calling.
 
     The app finds a `GatewayUser` in `scope["user"]`, and a `GatewayTask` in `scope["auth"]`.
+    `scope["ca2a_task"]` is that task too, for an app whose own authentication replaces the others.
+    On a public path the user is not authenticated, and there is no task. No `ca2a-*` header from
+    outside reaches the app.
+
+    Middleware may end a broken stream as if it were whole, and raise only afterwards. So a response
+    with no `Content-Length` counts as whole only once the app has returned, which is after its
+    background tasks.
+
+    Unless there is a single `user`, each user's A2A contexts and MCP sessions are kept apart. A
+    request counts as A2A's if there is a `public_card`, or if its method, its path or its
+    `A2A-Version` header says so. A body that could be JSON must then be a plain object or array in
+    UTF-8, or it is denied with `AMBIGUOUS_REQUEST` 400. A JSON-RPC request with a `session_id`
+    parameter gets a 404 unless that names one of its user's MCP sessions.
     """
 
     def __init__(
@@ -45,7 +58,7 @@ class Gateway(Endpoints):
             app: The ASGI app. It gets the server's lifespan events.
             capability: What every request must ask for.
             trusted_issuers: The keys that may be a chain's root.
-            user: The key of the only caller to serve, for an app that ignores `scope["user"]`.
+            user: The key of the only user to serve, for an app that ignores `scope["user"]`.
             capabilities: The further capabilities that this agent serves.
             policy: In place of that list, a function that returns all that a caller is allowed.
             further_capability: Returns what else a request needs, or None, before the app runs.
@@ -54,6 +67,7 @@ class Gateway(Endpoints):
             public_card: An A2A agent card, which anyone may read with our binding as its only one.
             allow_push_notifications: Lets callers set up A2A's, which leave in the clear.
             origin: The scheme and host that the app sees. By default they are the server's address.
+                Without it, MCP's requests are for `localhost`, since an MCP server refuses others.
         """
         if "sealed" in settings or "legacy" in settings:
             raise InvalidConfiguration("a gateway serves sealed calls and no others")
@@ -87,7 +101,7 @@ class Gateway(Endpoints):
         await self._app(public_scope(scope), receive, send)
 
     def _start(self, scope: Event, task: AdmittedTaskFields, turn: Turn) -> Run:
-        origin = self._origin or Origin.of_server(scope)
+        origin = self._origin or Origin.by_default(scope, task)
         app = self._app if self._origin else partial(self._with_relative_redirects, origin)
         inner, body = sealed_scope(scope, task, origin), task.payload or b""
         return AppRun(app, inner, body, turn, self._host.observers.failed)

@@ -2,9 +2,11 @@
 
 import asyncio
 import inspect
-from concurrent.futures import Executor
-from typing import NamedTuple
+import time
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
+from .._constants import CALLEE
 from .._errors import InvalidReply
 from .._shapes import AdmittedTaskFields, DeliveryAnswer
 from ._functions import Report, awaited, handled, in_thread
@@ -15,12 +17,30 @@ from ._sealed import Sealed
 from ._task import Handler, Task, task_from
 from ._turns import Turn
 
+# A stream that never has to wait lets other tasks run after this long.
+_SLICE_SECONDS = 0.001
+
 
 class Handling(NamedTuple):
     handler: Handler
     pool: Executor
+    threads: int
     turn_is_thread: bool
     """Whether the limit on tasks stands only for the pool's threads."""
+
+    @classmethod
+    def of(cls, handler: Handler, max_concurrent_tasks: int | None) -> "Handling":
+        threads = max_concurrent_tasks or CALLEE.handler_threads
+        return cls(
+            handler,
+            ThreadPoolExecutor(threads),
+            threads,
+            is_threaded(handler, max_concurrent_tasks),
+        )
+
+
+def is_threaded(handler: Handler, max_concurrent_tasks: int | None) -> bool:
+    return max_concurrent_tasks is None and not inspect.iscoroutinefunction(handler)
 
 
 class HandlerRun(Run):
@@ -51,7 +71,7 @@ class HandlerRun(Run):
         return handled(None)
 
     async def _handle(self, task: Task) -> object:
-        handler, pool, turn_is_thread = self._handling
+        handler, pool, _, turn_is_thread = self._handling
         if inspect.iscoroutinefunction(handler):
             return await handler(task)
         thread = in_thread(pool, handler, task)
@@ -62,17 +82,24 @@ class HandlerRun(Run):
         return await awaited(result)
 
     async def _stream(self, items: Items) -> None:
-        self._is_streaming = True
+        self._is_streaming, slice_ends = True, 0.0
         try:
-            # A stream may have swallowed its cancellation.
             while not self._is_stopped:
-                self._answers.put_nowait(DeliveryAnswer.Item(bytes=await anext(items)))
-                await self._until_more_is_wanted()
+                if not await self._send(await anext(items)):
+                    # This task ends by itself, and cancelling it would cut its clean-up short.
+                    super().stop()
+                elif time.monotonic() >= slice_ends:
+                    await asyncio.sleep(0)
+                    slice_ends = time.monotonic() + _SLICE_SECONDS
         except StopAsyncIteration:
             pass
         finally:
             self._is_streaming = False
             await items.aclose()
+
+    async def _send(self, item: Any) -> bool:
+        # A stream may have swallowed its cancellation.
+        return not self._is_stopped and await self._send_item(DeliveryAnswer.Item(bytes=item))
 
 
 async def _readable(result: object) -> DeliveryAnswer:

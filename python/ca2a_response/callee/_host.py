@@ -12,6 +12,7 @@ from ._revocations import RevocationFeed
 from ._store import Store
 from ._task import FurtherCapability, Policy, ReadableDenial, gateway_request_from, request_from
 from ._turns import Turns
+from ._wiper import Wiper
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,7 @@ class Host:
     further_capability: FurtherCapability | None
     observers: Observers
     turns: Turns
+    wiper: Wiper
     # The event loop's own pool also does its name lookups. Slow handlers must not hold up those or
     # the admission of other callers, and anyone can ask for a handshake.
     admission_pool: Executor

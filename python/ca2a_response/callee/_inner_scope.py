@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from .. import _native
 from .._errors import InvalidConfiguration
-from .._shapes import AdmittedTaskFields
+from .._shapes import AdmittedTaskFields, AppRequestFields
 from ._connection import Event
 from ._task import Task, task_from
 
@@ -23,7 +23,7 @@ class GatewayTask(Task):
 
 @dataclass(frozen=True)
 class GatewayUser:
-    """A gateway's `scope["user"]`. Its name is the verified subject, or empty on a public path."""
+    """A gateway's `scope["user"]`. Its name is the task's `user`, or empty on a public path."""
 
     identity: str = ""
 
@@ -56,14 +56,25 @@ class Origin:
         raise InvalidConfiguration(f"the origin is a scheme and a host in ASCII, {example}")
 
     @classmethod
-    def of_server(cls, outer: Event) -> "Origin":
+    def by_default(cls, outer: Event, task: AdmittedTaskFields) -> "Origin":
         """Not the request's `Host`, which anyone on the path can change."""
+        scheme = outer.get("scheme", "http")
         address, port = outer.get("server") or (None, None)
+        if address not in ("127.0.0.1", "::1") and _is_for_mcp(task):
+            # Python's MCP server also insists on a port.
+            return cls(scheme, f"localhost:{port or (443 if scheme == 'https' else 80)}")
         host = f"[{address}]" if ":" in str(address) else address
-        return cls(outer.get("scheme", "http"), "localhost" if port is None else f"{host}:{port}")
+        return cls(scheme, "localhost" if port is None else f"{host}:{port}")
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.host}"
+
+
+def _is_for_mcp(task: AdmittedTaskFields) -> bool:
+    http = task.http
+    assert http is not None
+    request = AppRequestFields(method=http.method, target=http.target, headers=http.headers)
+    return _native.is_mcp_request(request)
 
 
 def _is_host(host: str) -> bool:
@@ -98,8 +109,10 @@ def sealed_scope(outer: Event, task: AdmittedTaskFields, origin: Origin) -> dict
         "client": outer.get("client"),
         "server": outer.get("server"),
         "state": outer.get("state", {}),
-        "user": GatewayUser(auth.subject),
+        "user": GatewayUser(auth.user),
         "auth": auth,
+        # An app with authentication of its own, such as OAuth, replaces the two above.
+        "ca2a_task": auth,
     }
 
 

@@ -2,11 +2,16 @@
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
 
 from .._shapes import DeliveryAnswer
 from ._functions import FAILED, Report, denied, stops_us
 from ._task import ReadableDenial
 from ._turns import Turn
+
+SendItem: TypeAlias = Callable[[DeliveryAnswer], Awaitable[bool]]
+"""Returns once there is room for another item. False if no more are wanted."""
 
 CALLER_LEFT = DeliveryAnswer.CallerLeft()
 QUIET = DeliveryAnswer.Quiet()
@@ -27,10 +32,10 @@ class Run(ABC):
         except ReadableDenial as denial:
             return denied(denial)
 
-    def start(self) -> None:
+    def start(self, send_item: SendItem) -> None:
         """Do the work in a task of its own."""
+        self._send_item = send_item
         self._answers = asyncio.Queue[DeliveryAnswer]()
-        self._wants_more = asyncio.Event()
         self._is_stopped = False
         self._task = asyncio.create_task(self._run())
         self._turn.keep_during(self._task)
@@ -38,15 +43,12 @@ class Run(ABC):
         self._task.add_done_callback(_running.discard)
 
     async def next_answer(self) -> DeliveryAnswer:
-        """The answer to `Poll`. Cancelling this loses none."""
-        if self._answers.empty():
-            self._wants_more.set()
+        """The next answer that the work does not send itself. Cancelling this loses none."""
         return await self._answers.get()
 
     def stop(self) -> None:
         """No more output is wanted."""
         self._is_stopped = True
-        self._wants_more.set()
         self._answers.put_nowait(CALLER_LEFT)
 
     async def join(self) -> None:
@@ -56,12 +58,7 @@ class Run(ABC):
 
     @abstractmethod
     async def _work(self) -> DeliveryAnswer:
-        """Put the output in `_answers`, and return the last answer."""
-
-    async def _until_more_is_wanted(self) -> None:
-        if not self._is_stopped:
-            self._wants_more.clear()
-            await self._wants_more.wait()
+        """Send the output or put it in `_answers`, and return the last answer."""
 
     async def _run(self) -> None:
         answer: DeliveryAnswer = FAILED
@@ -75,4 +72,6 @@ class Run(ABC):
                 raise
             self._report("Handle", error)
         finally:
+            # Its owner holds this run, and such a cycle would keep the payload too.
+            del self._send_item
             self._answers.put_nowait(answer)

@@ -14,6 +14,14 @@ class Sealed:
 
     `result` is bytes or a str, or a sync or async iterable of them. Each item goes out when it is
     made, and the next is not asked for until the connection has room.
+
+    A sync iterable is read in one thread of its own, so it may block, but it is slower than an
+    async one. A stream that raises, or yields anything else, ends in a denial at the stage
+    `handler`. When the caller leaves or is denied, an async stream is cancelled where it waits and
+    gets `aclose`. A sync one gets `close` once its current item is made.
+
+    An async stream's own task writes its items. If a time limit around a `yield` cancels that task
+    in the middle of a write, the caller gets `lost`.
     """
 
     __slots__ = ("_result",)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypedDict
 
+from .._client.options import OnReceipt
 from .._errors import (
     InvalidConfiguration,
     InvalidInput,
@@ -47,6 +48,8 @@ class Settings(TypedDict, total=False):
     revocations: Revocations | RevocationSource | None
     max_revocation_staleness: float | None
     health_path: str | None
+    receipts: bool
+    on_receipt: OnReceipt | None
     on_outcome: OnOutcome | None
     on_error: OnError | None
 
@@ -66,8 +69,11 @@ def callee_fields(trusted_issuers: Iterable[str], settings: Settings) -> CalleeF
         raise InvalidConfiguration("a callee needs either capabilities or a policy, not both")
     if settings.get("max_revocation_staleness") is not None and revocations is None:
         raise InvalidConfiguration("max_revocation_staleness needs revocations")
+    if settings.get("on_receipt") is not None and not settings.get("receipts"):
+        raise InvalidConfiguration("on_receipt needs receipts=True")
     require_optional_function("the policy", settings.get("policy"))
     require_optional_function("the attester", settings.get("attester"))
+    require_optional_function("on_receipt", settings.get("on_receipt"))
     require_optional_function("on_outcome", settings.get("on_outcome"))
     require_optional_function("on_error", settings.get("on_error"))
     require(isinstance(trust, Trust | None), "caller_trust", "a Trust", trust)
@@ -82,6 +88,7 @@ def callee_fields(trusted_issuers: Iterable[str], settings: Settings) -> CalleeF
         store=store._native if isinstance(store, MemoryStore) else store,
         cors_origins=listed("cors_origins", settings.get("cors_origins", ())),
         ask_for_revocations=callable(revocations),
+        receipts=settings.get("receipts", False),
         legacy=False,
         has_little_memory=False,
         has_handler_threads=False,

@@ -9,6 +9,7 @@ from typing import Any, Protocol, final
 from .. import _native
 from .._constants import CALLEE
 from .._errors import InvalidConfiguration
+from ._wiper import Wiper
 
 logger = logging.getLogger("ca2a_response.callee")
 
@@ -19,7 +20,7 @@ LACKING_PERMISSION = re.compile(r"no permissions? to ([^.]+)", re.IGNORECASE)
 
 
 class Store(Protocol):
-    """Runs each of the callee's three commands atomically. `docs/store.md` specifies them."""
+    """Runs each of the callee's five commands atomically. `docs/store.md` specifies them."""
 
     async def execute(self, command: list[str], /) -> list[str]:
         """Return the command's reply."""
@@ -31,15 +32,24 @@ class MemoryStore:
 
     def __init__(self) -> None:
         self._native = _native.MemoryStore()
+        self._wiper = Wiper(self._native.wipe_expired)
 
     async def execute(self, command: list[str], /) -> list[str]:
-        return self._native.execute(command)
+        reply = self._native.execute(command)
+        self._wiper.watch()
+        return reply
 
 
 class RedisStore:
     """A store for many workers, on a `redis.asyncio` or `valkey.asyncio` client.
 
-    Agents that share a server need a `namespace` each.
+    Agents that share a server need a `namespace` each. The store uses up to 32 of the client's
+    connections, and further commands wait. A client of a Redis Cluster serves too, since one
+    namespace's keys are all on one node.
+
+    The keys start with `ca2a-response:v1:{NAMESPACE}:`. `records` has the epoch and the records,
+    and `expiries` their times. Both are deleted within five minutes once calls stop. `period-a` and
+    `period-b` hold the values for prekeys, and expire with them.
     """
 
     def __init__(self, client: Any, *, namespace: str = CALLEE.default_namespace) -> None:

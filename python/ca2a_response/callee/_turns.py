@@ -29,6 +29,13 @@ class Turns:
         finally:
             self._wakers.pop(ticket, None)
 
+    def of(self, delivery: _native.Delivery) -> "Turn":
+        def and_wake(change: Callable[[], None]) -> None:
+            change()
+            self.wake_due()
+
+        return Turn(partial(and_wake, delivery.end_turn), partial(and_wake, delivery.end))
+
     def wake_due(self) -> None:
         if self._wakers:
             for ticket in self._callee.due_tickets():
@@ -39,19 +46,15 @@ class Turns:
 class Turn:
     """What one delivery holds in the core: its turn, and its room in the budget."""
 
-    def __init__(self, delivery: _native.Delivery, turns: Turns) -> None:
-        self._delivery = delivery
-        self._turns = turns
+    def __init__(self, pass_on: Callable[[], None], end: Callable[[], None]) -> None:
+        self.pass_on = pass_on
+        """Let another task start. The room stays taken."""
+        self._end = end
         self._work: list[Work] = []
 
     def keep_during(self, work: Work) -> None:
         """A handler may outlive its request, and nothing can stop its thread."""
         self._work.append(work)
-
-    def pass_on(self) -> None:
-        """Let another task start. The room stays taken."""
-        self._delivery.end_turn()
-        self._turns.wake_due()
 
     def end(self) -> None:
         """Give everything back, once the work has ended."""
@@ -59,5 +62,4 @@ class Turn:
             if not (work := self._work.pop()).done():
                 work.add_done_callback(lambda _: self.end())
                 return
-        self._delivery.end()
-        self._turns.wake_due()
+        self._end()
