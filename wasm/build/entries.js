@@ -11,8 +11,9 @@ const PARTS = {
   node: `
     import { listenerApp } from "../platform/node-app.js";
     import { nodeCarrier } from "../platform/node-carrier.js";
+    import { decompress } from "../platform/node-decompress.js";
     import { ownTurn } from "../platform/node-turns.js";
-    const parts = { carrier: nodeCarrier, listenerApp, ownTurn };`,
+    const parts = { carrier: nodeCarrier, decompress, listenerApp, ownTurn };`,
   workerd: OVER_FETCH,
   browser: OVER_FETCH,
 };
@@ -65,15 +66,21 @@ function writeEntry(name, { platform, loader, folder }) {
   return path;
 }
 
-// The agent's A2A helpers use the callee's build.
-function writeA2aAgentEntry({ platform }) {
-  const path = `ts/generated/a2a-agent.${platform}.js`;
-  writeFileSync(path, `import "./callee.${platform}.js"; export * from "../a2a/agent.js";`);
+// These entry points have no build of their own, and use the callee's.
+const OVER_CALLEE = { "a2a-agent": "a2a/agent", receipts: "receipts" };
+
+function writeEntryOverCallee(name, { platform }) {
+  const path = `ts/generated/${name}.${platform}.js`;
+  const source = `import "./callee.${platform}.js"; export * from "../${OVER_CALLEE[name]}.js";`;
+  writeFileSync(path, source);
   return path;
 }
 
 /** Returns the paths of the sources. */
 export function writeEntries(variant) {
   const builds = ["base", "hardware", "callee"];
-  return [...builds.map((name) => writeEntry(name, variant)), writeA2aAgentEntry(variant)];
+  return [
+    ...builds.map((name) => writeEntry(name, variant)),
+    ...Object.keys(OVER_CALLEE).map((name) => writeEntryOverCallee(name, variant)),
+  ];
 }

@@ -98,7 +98,7 @@ function writeTypes() {
   // This checks the types too.
   execFileSync("npx", ["tsc", "--project", "."], { stdio: "inherit" });
   markAsCommonJs("dist/types");
-  for (const name of ["base", "hardware", "callee"]) {
+  for (const name of ["base", "hardware", "callee", "receipts"]) {
     writeFileSync(`dist/types/${name}.d.mts`, `export * from "./${name}.js";\n`);
   }
   copyFileSync("dist/types/a2a/client.d.ts", "dist/types/a2a/client.d.mts");

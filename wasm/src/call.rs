@@ -118,6 +118,11 @@ pub fn content_coding(header: &str) -> Fallible {
     Ok(bridge::content_coding(header).to_js())
 }
 
+#[wasm_bindgen(js_name = otherOrigin)]
+pub fn other_origin(agent: &str, text: &str) -> Fallible<String> {
+    Ok(bridge::other_origin(agent, text)?)
+}
+
 #[wasm_bindgen(js_name = bindingDigest, unchecked_return_type = "Option<Bytes>")]
 pub fn binding_digest(
     #[wasm_bindgen(unchecked_param_type = "BindingFields")] binding: &JsValue,
@@ -132,4 +137,12 @@ pub fn binding_digest(
 #[wasm_bindgen(js_name = softwareOnly, unchecked_return_type = "EvidenceFields")]
 pub fn software_only() -> Fallible {
     Ok(EvidenceFields::to_js(Evidence::software_only().cross()))
+}
+
+#[wasm_bindgen(js_name = readReceipt, unchecked_return_type = "ReceiptFields")]
+pub fn read_receipt(
+    file: &[u8],
+    #[wasm_bindgen(unchecked_param_type = "Vec<ContentName>")] without_salts: &JsValue,
+) -> Fallible {
+    Ok(bridge::read_receipt(file, Vec::from_js(without_salts)?)?.to_js())
 }

@@ -3,6 +3,7 @@
 use ca2a_response::bridge::delivery::HostDelivery;
 use ca2a_response::bridge::settings::{callee_constants, new_callee};
 use ca2a_response::bridge::shapes::{CalleeFields, DeliveryAnswer, DeliveryStep, HeadFields};
+use ca2a_response::bridge::values::Timespan;
 use ca2a_response::{ChannelKey, callee as core};
 use wasm_bindgen::prelude::*;
 
@@ -33,6 +34,10 @@ impl Callee {
         self.0.public_key().to_string()
     }
 
+    pub fn signer(&self) -> String {
+        self.0.signer().to_string()
+    }
+
     #[wasm_bindgen(js_name = rotateKey)]
     pub fn rotate_key(
         &self,
@@ -45,6 +50,11 @@ impl Callee {
     #[wasm_bindgen(js_name = updateRevocations)]
     pub fn update_revocations(&self, snapshot: &[u8]) -> Fallible<()> {
         self.0.update_revocations(snapshot).map_err(refusal)
+    }
+
+    #[wasm_bindgen(js_name = wipeExpired, unchecked_return_type = "Option<Timespan>")]
+    pub fn wipe_expired(&self) -> Fallible {
+        Ok(self.0.wipe_expired().map(Timespan).to_js())
     }
 
     #[wasm_bindgen(js_name = dueTickets, unchecked_return_type = "Vec<u64>")]

@@ -1,7 +1,7 @@
 //! What a gateway needs beside its deliveries.
 
-use ca2a_response::bridge::relay;
-use ca2a_response::bridge::values::Bytes;
+use ca2a_response::bridge::values::{Bytes, HeaderFields};
+use ca2a_response::bridge::{Cross as _, relay};
 use ca2a_response::callee;
 use wasm_bindgen::prelude::*;
 
@@ -26,7 +26,9 @@ pub fn public_card(
 pub fn relayed_headers(
     #[wasm_bindgen(unchecked_param_type = "Vec<HeaderFields>")] headers: &JsValue,
 ) -> Fallible {
-    Ok(relay::relayed_headers(Vec::from_js(headers)?).to_js())
+    let given: Vec<HeaderFields> = Vec::from_js(headers)?;
+    let relayed: Option<Vec<HeaderFields>> = relay::relayed_headers(given.cross()).cross();
+    Ok(relayed.to_js())
 }
 
 #[wasm_bindgen(js_name = ownLocation)]

@@ -64,6 +64,13 @@ pub fn new_channel_key(
     Ok(ChannelKeyFields { state, public_key }.to_js())
 }
 
+#[wasm_bindgen(js_name = channelKeySigner, unchecked_return_type = "string")]
+pub fn channel_key_signer(
+    #[wasm_bindgen(unchecked_param_type = "ChannelKey")] key: &JsValue,
+) -> Fallible {
+    Ok(ChannelKey::from_js(key)?.signer_key().to_string().to_js())
+}
+
 #[wasm_bindgen(js_name = channelKeyPem, unchecked_return_type = "string")]
 pub fn channel_key_pem(
     #[wasm_bindgen(unchecked_param_type = "ChannelKey")] key: &JsValue,

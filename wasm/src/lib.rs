@@ -17,6 +17,8 @@
 #[macro_use]
 mod convert;
 
+#[cfg(feature = "callee")]
+mod audit;
 mod call;
 #[cfg(feature = "callee")]
 mod callee;

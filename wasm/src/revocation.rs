@@ -11,8 +11,6 @@ use crate::clock::clock;
 use crate::convert::{FromJs, ToJs};
 use crate::failure::{Failure, Fallible};
 
-ca2a_response::revocation_shapes!(shape);
-
 pub(crate) fn refusal(error: impl Into<RevocationError>) -> Failure {
     Failure(error.into().to_js())
 }
@@ -55,7 +53,7 @@ impl UnsignedStatement {
 }
 
 #[wasm_bindgen]
-pub struct Snapshot(core::Snapshot);
+pub struct Snapshot(pub(crate) core::Snapshot);
 
 #[wasm_bindgen]
 impl Snapshot {

@@ -1,13 +1,15 @@
 //! A callee's store in memory, and what a Redis store needs from the core.
 
 use ca2a_response::InvalidInput;
+use ca2a_response::bridge::values::Timespan;
 use ca2a_response::callee::{self as core, Store};
 use js_sys::Function;
 use wasm_bindgen::convert::TryFromJsValue;
 use wasm_bindgen::prelude::*;
 
 use crate::clock::clock;
-use crate::convert::{FromJs, expected, property};
+use crate::convert::{FromJs, ToJs, expected, property};
+use crate::failure::Fallible;
 
 #[wasm_bindgen]
 pub struct MemoryStore(core::MemoryStore);
@@ -25,6 +27,11 @@ impl MemoryStore {
 
     pub fn execute(&self, command: Vec<String>) -> Vec<String> {
         self.0.execute(&command)
+    }
+
+    #[wasm_bindgen(js_name = wipeExpired, unchecked_return_type = "Option<Timespan>")]
+    pub fn wipe_expired(&self) -> Fallible {
+        Ok(self.0.wipe_expired().map(Timespan).to_js())
     }
 }
 

@@ -6,14 +6,22 @@ import { AgentCard, Message, SendMessageRequest } from "@a2a-js/sdk";
 import { ClientFactory } from "@a2a-js/sdk/client";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { agentCardHandler, jsonRpcHandler, restHandler } from "@a2a-js/sdk/server/express";
-import { BINDING, createClient, publicCard, userBuilder } from "ca2a-response/a2a";
+import {
+  BINDING,
+  createClient,
+  identityOf,
+  publicCard,
+  userBuilder,
+  userOf,
+} from "ca2a-response/a2a";
 import { InvalidConfiguration } from "ca2a-response/callee";
 import { build } from "esbuild";
 import express from "express";
 import { holder, notSent } from "./support/fixtures.js";
 import { gateway } from "./support/gateway.js";
 import { inRepository, listen } from "./support/peer.js";
-import { clientAt } from "./support/sealed.js";
+import { audit, gatewayFor, newUser } from "./support/receipts.js";
+import { clientAt, gate } from "./support/sealed.js";
 
 const cardAt = (url) =>
   AgentCard.fromJSON({
@@ -25,14 +33,23 @@ const cardAt = (url) =>
     ],
   });
 
-const executor = {
-  async execute({ context }, events) {
-    const parts = [{ text: `${context.user.isAuthenticated} ${context.user.userName}` }];
-    const message = Message.fromJSON({ messageId: "reply", role: "ROLE_AGENT", parts });
-    events.publish(AgentEvent.message(message));
-    events.finished();
-  },
-};
+/** An agent whose message is the text that `answer` makes of its `RequestContext`. */
+function appFor(card, answer, extendedCard) {
+  const executor = {
+    async execute(context, events) {
+      const parts = [{ text: await answer(context) }];
+      const message = Message.fromJSON({ messageId: "reply", role: "ROLE_AGENT", parts });
+      events.publish(AgentEvent.message(message));
+      events.finished();
+    },
+  };
+  const parts = [card, new InMemoryTaskStore(), executor, undefined, undefined, undefined];
+  const requestHandler = new DefaultRequestHandler(...parts, extendedCard);
+  return express()
+    .use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: requestHandler }))
+    .use("/rpc", jsonRpcHandler({ requestHandler, userBuilder }))
+    .use("/rest", restHandler({ requestHandler, userBuilder }));
+}
 
 /** `inTheClear` lists the method and path of each request that the agent's server got. */
 async function startAgent(t, cardUrl) {
@@ -40,11 +57,7 @@ async function startAgent(t, cardUrl) {
   t.after(close);
   const url = `${origin}/agent`;
   const card = cardAt(cardUrl ?? url);
-  const requestHandler = new DefaultRequestHandler(card, new InMemoryTaskStore(), executor);
-  const app = express()
-    .use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: requestHandler }))
-    .use("/rpc", jsonRpcHandler({ requestHandler, userBuilder }))
-    .use("/rest", restHandler({ requestHandler, userBuilder }));
+  const app = appFor(card, ({ context: { user } }) => `${user.isAuthenticated} ${user.userName}`);
   const inTheClear = new Set();
   server.on("request", gateway(app, { publicCard: card, basePath: "/agent" }).listener);
   server.on("request", ({ method, url }) => inTheClear.add(`${method} ${url.split("?")[0]}`));
@@ -58,7 +71,7 @@ const question = (configuration) =>
   });
 
 for (const binding of ["JSONRPC", "HTTP+JSON"]) {
-  it(`calls over ${binding} as the verified subject, with nothing in the clear`, async (t) => {
+  it(`calls over ${binding} as the verified user, with nothing in the clear`, async (t) => {
     const { url, inTheClear } = await startAgent(t);
     const agent = await createClient(clientAt(url), "read", { preferredTransports: [binding] });
     assert.equal(agent.transport.protocolName, binding);
@@ -68,10 +81,72 @@ for (const binding of ["JSONRPC", "HTTP+JSON"]) {
     await assert.rejects(agent.sendMessage(push), { code: "PUSH_NOTIFICATIONS_REFUSED" });
     assert.deepEqual(
       [...inTheClear],
-      ["GET /agent/.well-known/ca2a/channel", "POST /agent/ca2a-response/sealed/v1"],
+      ["GET /agent/.well-known/ca2a/channel", "POST /agent/ca2a-response/sealed/v2"],
     );
   });
 }
+
+const textOf = (message) => message.parts[0].content.value;
+
+for (const binding of ["JSONRPC", "HTTP+JSON"]) {
+  it(`calls onward over ${binding} for each user, on one shared client`, async () => {
+    const card = cardAt("http://agent.invalid");
+    const preferredTransports = [binding];
+    const onward = await createClient(gatewayFor(appFor(card, userOf)).client, "read", {
+      preferredTransports,
+    });
+    const relay = async (context) => {
+      const options = { identity: identityOf(context) };
+      return onward.sendMessage(question(), options).then(textOf, ({ reason }) => reason);
+    };
+    const { shared, trust } = gatewayFor(appFor(card, relay));
+    const [first, second, receipts] = [await newUser(), await newUser(), []];
+    const options = { preferredTransports, identity: first.identity };
+    const allTold = gate();
+    const onReceipt = (receipt) => receipts.push(receipt) === 3 && allTold.open();
+    const agent = await createClient(shared, "read", {
+      ...options,
+      grant: ["read"],
+      receipt: true,
+      onReceipt,
+    });
+
+    assert.equal(textOf(await agent.sendMessage(question())), first.key);
+    const events = agent.sendMessageStream(question(), { identity: second.identity });
+    assert.equal(textOf((await events.next()).value.payload.value), second.key);
+    // This leaves the stream at its last event.
+    await events.return();
+    await allTold.opened;
+    const facts = await Promise.all(receipts.map((receipt) => audit(receipt, trust)));
+    // The first is the card's.
+    assert.deepEqual(
+      facts.map(({ user }) => user),
+      [first.key, first.key, second.key],
+    );
+
+    const withoutGrant = await createClient(shared, "read", options);
+    assert.equal(textOf(await withoutGrant.sendMessage(question())), "invalid_input");
+    await notSent(() => agent.getTask({ id: "t" }, { identity: undefined }), "invalid_input");
+  });
+}
+
+it("gives one call its own grant and card, and no identity to fall back on", async () => {
+  const card = cardAt("http://agent.invalid");
+  card.capabilities.extendedAgentCard = true;
+  const scopeOf = (context) => identityOf(context).chain.leaf.scope.join();
+  const extended = async ({ user }) => ({ ...card, name: user.userName, capabilities: {} });
+  const { shared } = gatewayFor(appFor(card, scopeOf, extended));
+  const users = [await newUser(), await newUser()];
+  const [{ identity }] = users;
+  const options = { cardIdentity: identity, grant: ["read", "write"] };
+  const agent = await createClient(shared, "read", options);
+
+  await notSent(() => agent.sendMessage(question()), "identity_failed");
+  assert.equal(textOf(await agent.sendMessage(question(), { identity, grant: ["read"] })), "read");
+  for (const { identity, key } of users) {
+    assert.equal((await agent.getAgentCard({ identity })).name, key);
+  }
+});
 
 it("does not follow a card to another origin", async (t) => {
   const { url } = await startAgent(t, "http://other.invalid");
@@ -94,6 +169,8 @@ it("shows a stock client a card with no binding that it knows", async (t) => {
 it("builds no authenticated user for a request without a task", async () => {
   const request = { headers: { "ca2a-subject": holder.publicKey }, user: { userName: "x" } };
   assert.deepEqual(await userBuilder(request), { isAuthenticated: false, userName: "" });
+  const unverified = { context: { user: { isAuthenticated: true, userName: holder.publicKey } } };
+  for (const read of [userOf, identityOf]) assert.throws(() => read(unverified), /userBuilder/);
 });
 
 it("keeps the SDK out of the other entry points, and the callee out of a page", async () => {
@@ -103,7 +180,7 @@ it("keeps the SDK out of the other entry points, and the callee out of a page", 
     const options = { stdin, bundle: true, format: "esm", write: false, metafile: true };
     return `${Object.keys((await build(options)).metafile.inputs)}`;
   };
-  assert.doesNotMatch(await inputsOf("/callee", "/hardware", ""), /@a2a-js/);
+  assert.doesNotMatch(await inputsOf("/callee", "/receipts", "/hardware", ""), /@a2a-js/);
   const page = await inputsOf("", "/a2a/client");
   assert.match(page, /@a2a-js/);
   assert.doesNotMatch(page, /callee/);

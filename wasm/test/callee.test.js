@@ -51,8 +51,10 @@ it("gives a handler the task, and replies with only what it marks as readable", 
     {
       capability: "read",
       subject: holder.publicKey,
+      user: holder.publicKey,
       recordId: "r",
       parentRecordHash: "p",
+      parentRequestSha256: null,
       callerAttestation: "not_offered",
       callerMeasurement: null,
       effectiveScope: ["read"],
@@ -252,7 +254,7 @@ it("gives up on an attester that hangs, and tells it so", async (t) => {
   };
   const callee = new Callee(ignore, { ...SETTINGS, attester, onError: (e) => errors.push(e.name) });
   const offer = callee.fetch(new Request("http://agent.invalid/.well-known/ca2a/channel?nonce=n"));
-  t.mock.timers.tick(10_000);
+  t.mock.timers.tick(25_000);
   assert.equal((await offer).status, 500);
   assert.equal(signal.aborted, true);
   assert.deepEqual(errors, ["TimeoutError"]);

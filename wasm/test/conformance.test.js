@@ -76,14 +76,18 @@ for (const [name, start] of Object.entries(RUNTIMES)) {
       assert.deepEqual(faultsOf(results), []);
     });
 
-    it("passes the revocation vectors", async (t) => {
-      const callee = await start("callee", peer);
-      t.after(() => callee.close());
-      const vectors = readJson("tests/vectors/revocation.json");
-      const results = await callee.run("revocationVectors", vectors);
-      record(`${name}.revocation-vectors`, results);
-      assert.deepEqual(faultsOf(results), []);
-    });
+    for (const [kind, file, entry] of [
+      ["revocation", "revocation", "callee"],
+      ["receipt", "receipts", "receipts"],
+    ]) {
+      it(`passes the ${kind} vectors`, async (t) => {
+        const runtime = await start(entry, peer);
+        t.after(() => runtime.close());
+        const results = await runtime.run(`${kind}Vectors`, readJson(`tests/vectors/${file}.json`));
+        record(`${name}.${kind}-vectors`, results);
+        assert.deepEqual(faultsOf(results), []);
+      });
+    }
 
     it("passes the vectors with the hardware entry point", async () => {
       assert.deepEqual(faultsOf(await runVectors(hardware)), []);

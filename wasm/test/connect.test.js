@@ -2,11 +2,13 @@
 
 import assert from "node:assert/strict";
 import dns from "node:dns";
-import { Socket } from "node:net";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { after, it } from "node:test";
 import { Client, Identity, SigningKey, Trust } from "ca2a-response";
 import { invalidInput, notSent } from "./support/fixtures.js";
-import { launchPeer } from "./support/peer.js";
+import { launchPeer, listen } from "./support/peer.js";
+import { clientAt, sealedCallee } from "./support/sealed.js";
 
 const peer = await launchPeer();
 after(peer.close);
@@ -15,22 +17,24 @@ const identity = new Identity(peer.chain, SigningKey.parse(peer.holder_pem));
 const client = (url, options) =>
   new Client(url, identity, { trust: Trust.unattested(), ...options });
 
-it("waits for a slow address after the next one has refused", async (t) => {
-  // Nothing listens at the second, whose refusal is what lets the first go on.
-  const addresses = ["127.0.0.1", "127.0.0.2"].map((address) => ({ address, family: 4 }));
-  t.mock.method(dns, "lookup", (_host, _options, done) => done(null, addresses));
-  const { connect } = Socket.prototype;
-  let resume;
-  t.mock.method(Socket.prototype, "connect", function (...given) {
-    if (given.flat()[0].host === "127.0.0.1") {
-      resume = () => connect.apply(this, given);
-      return this;
-    }
-    return connect.apply(this, given).once("error", () => setImmediate(resume));
+it("tries each address of a host, and says why none answered", async (t) => {
+  const { listener } = sealedCallee(() => {});
+  const first = await listen(listener);
+  t.after(first.close);
+  const { port } = first.server.address();
+  const second = createServer((request, response) => {
+    response.setHeader("Connection", "close");
+    listener(request, response);
   });
-  const url = peer.reference_url.replace("127.0.0.1", "agent.invalid");
-  assert.equal((await client(url).sendTask("read")).outcome, "accepted");
-  assert.ok(resume, "the first address was held back");
+  t.after(() => second.close());
+  await once(second.listen(port, "127.0.0.2"), "listening");
+  const addresses = ["127.0.0.1", "127.0.0.2"].map((address) => ({ address, family: 4 }));
+  t.mock.method(dns, "lookup", (_host, _options, done) => setImmediate(done, null, addresses));
+  const send = () => clientAt(`http://agent.invalid:${port}`).sendTask("read");
+  first.close();
+  assert.equal((await send()).outcome, "accepted");
+  second.close();
+  await notSent(send, "connection_failed", /refused/);
 });
 
 it("says whose name was not found", async (t) => {

@@ -68,7 +68,7 @@ it("calls from require", () => callsOnNode("server.cjs"));
 it("calls from import, with the classes that require gives", () => callsOnNode("server.mjs"));
 
 it("exports the same names to import and to require", async () => {
-  for (const entry of ["", "/hardware", "/callee", "/a2a", "/a2a/client"]) {
+  for (const entry of ["", "/hardware", "/callee", "/receipts", "/a2a", "/a2a/client"]) {
     const name = `ca2a-response${entry}`;
     const required = createRequire(import.meta.url)(name);
     assert.deepEqual(Object.keys(await import(name)), Object.keys(required).sort(), name);

@@ -58,6 +58,8 @@ const UNIONS = {
   assurance: "lib.Assurance",
   stage: "lib.Stage",
   role: 'lib.Binding["role"]',
+  receipt_content: "lib.ContentName",
+  receipt_check: 'import("ca2a-response/receipts").InvalidReceipt["check"]',
   caller_attestation: 'lib.TaskRequest["callerAttestation"]',
   call_reason: "lib.NotSentReason | lib.LostReason | lib.UnauthenticatedReason",
   invalid_json_reason: 'lib.InvalidJson["reason"]',
@@ -84,6 +86,22 @@ it("ships declarations that all resolve, with public constructors for its errors
   assert.equal(await typeErrors(t, source, paths(withoutA2a)), "");
   // The A2A SDK's own declarations need Node's.
   assert.equal(await typeErrors(t, source, [...paths(files), "--types", "node"]), "");
+});
+
+it("types the identity of an A2A executor, and of one call", async (t) => {
+  const source = `
+    import type { SendMessageRequest } from "@a2a-js/sdk";
+    import type { Client } from "@a2a-js/sdk/client";
+    import type { RequestContext } from "@a2a-js/sdk/server";
+    import { createClient, identityOf, userOf } from "ca2a-response/a2a";
+    declare const [client, context, request]: [lib.Client, RequestContext, SendMessageRequest];
+    const agent = await createClient(client, userOf(context), { grant: [], receipt: true });
+    const identity = identityOf(context);
+    if (identity) for await (const _ of agent.sendMessageStream(request, { identity }));
+    // @ts-expect-error: there is none without a grant.
+    await agent.sendMessage(request, { identity });
+    agent satisfies Client;`;
+  assert.equal(await typeErrors(t, source, ["--types", "node"]), "");
 });
 
 // Biome looks for import cycles, but not in generated files.

@@ -4,16 +4,23 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
 import { it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Callee, ChannelKey, Client, RedisStore, Trust } from "ca2a-response/callee";
+import {
+  Callee,
+  ChannelKey,
+  Client,
+  fetchTransport,
+  RedisStore,
+  Trust,
+} from "ca2a-response/callee";
 import { Redis } from "ioredis";
 import { createClient } from "redis";
 import { appraise, capture, verdict, verdictOf } from "./support/deliveries.js";
 import { identity, root } from "./support/fixtures.js";
 import { firstLine, inRepository, listen } from "./support/peer.js";
+import { freePort, startRedis } from "./support/redis.js";
 import { clientAt } from "./support/sealed.js";
 import { serveWorker } from "./support/workerd.js";
 
@@ -38,22 +45,6 @@ async function startExample(t, name, env) {
   createInterface(child.stdout).on("line", (line) => lines.push(line));
   const stop = () => child.kill() && once(child, "close").then(() => lines);
   return { url, key, stop };
-}
-
-async function startRedis(t, port) {
-  const options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", tmpdir()];
-  const child = spawn(inRepository("tools/redis-server"), options);
-  t.after(() => child.kill("SIGKILL"));
-  for await (const line of createInterface(child.stdout)) {
-    if (/ready to accept/i.test(line)) return () => child.kill("SIGKILL") && once(child, "exit");
-  }
-  assert.fail("Redis did not start");
-}
-
-async function freePort() {
-  const { url, close } = await listen();
-  close();
-  return new URL(url).port;
 }
 
 /** Delivers one request four ways at once, and returns the body of its one acceptance. */
@@ -94,6 +85,17 @@ it("runs each task once across two processes that share Redis", async (t) => {
     runs.sort(),
     accepted.map(({ record }) => `running ${record.record_hash}`).sort(),
   );
+});
+
+it("opens a sealed call in one process under the terms of another that shares Redis", async (t) => {
+  const port = await freePort();
+  await startRedis(t, port);
+  const start = () =>
+    startExample(t, "callee-redis.js", { REDIS_URL: `redis://127.0.0.1:${port}` });
+  const [one, other] = [await start(), await start()];
+  const route = (url, init) => fetch(init.body ? url.replace(one.url, other.url) : url, init);
+  await clientAt(one.url, fetchTransport(route)).sendSealedTask("read");
+  assert.deepEqual([(await one.stop()).length, (await other.stop()).length], [0, 1]);
 });
 
 it("runs nothing twice when Redis stops and comes back empty, with ioredis", async (t) => {
@@ -175,6 +177,11 @@ it("runs each task once in workerd, over a Durable Object", async (t) => {
   const urls = [worker.url, worker.url];
   const bodies = await Promise.all(Array.from({ length: 20 }, () => fourWays(peer, urls)));
   assert.equal(new Set(bodies.map((body) => body.readable_data.run)).size, 20);
+
+  const client = clientAt(worker.url);
+  await Promise.all(Array.from({ length: 5 }, () => client.sendSealedTask("read")));
+  await sleep(600);
+  await client.sendSealedTask("read");
 });
 
 it("streams from workerd, and frees the payload's room when a caller leaves", async (t) => {

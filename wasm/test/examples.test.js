@@ -5,12 +5,13 @@ import { spawn } from "node:child_process";
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, it } from "node:test";
-import { ChannelKey } from "ca2a-response";
+import { ChannelKey, ReadableDenial, Sealed } from "ca2a-response/callee";
 import * as vite from "vite";
 import { launchChromium, serveSite } from "./support/chromium.js";
-import { agentKey, offerFor } from "./support/fixtures.js";
-import { firstLine, inRepository, launchPeer, listen, PYTHON } from "./support/peer.js";
+import { agentKey, offerFor, root } from "./support/fixtures.js";
+import { firstLine, inRepository, launchPeer, listen } from "./support/peer.js";
 import { codeBlocks, userFolder } from "./support/programs.js";
+import { agentFor } from "./support/receipts.js";
 
 const peer = await launchPeer();
 after(peer.close);
@@ -28,18 +29,15 @@ function folderWithPackage(t) {
   return user;
 }
 
-for (const page of ["README.md", "docs/javascript.md"]) {
-  it(`runs the code in ${page}`, async (t) => {
-    // A block that names a file is that file, which a test of its own runs.
-    const fileOf = (code) => code.match(/^\/\/ (examples\/\S+)\n/)?.[1];
-    const blocks = codeBlocks(page);
-    for (const code of blocks.filter(fileOf)) {
-      const file = readFileSync(inRepository(fileOf(code)), "utf8");
-      assert.ok(file.endsWith(code.replace(/.*\n/, "")), fileOf(code));
-    }
+const PROGRAMS = {
+  "docs/javascript.md": codeBlocks("docs/javascript.md").join(""),
+  "examples/node/recipes.js": readFileSync(inRepository("examples/node/recipes.js"), "utf8"),
+};
+
+for (const [name, source] of Object.entries(PROGRAMS)) {
+  it(`runs the code in ${name}`, async (t) => {
     const user = folderWithPackage(t);
     user.write("policy.json", JSON.stringify(await policyOf("sev-snp-accepted")));
-    const source = blocks.filter((code) => !fileOf(code)).join("");
     const output = await user.runScript(source);
     assert.match(output, /^accepted /);
     for (const [, promised] of source.matchAll(/console\.log.*; \/\/ (.*)/g)) {
@@ -58,13 +56,6 @@ it("runs the Node agent", async (t) => {
   await assert.rejects(agent(ChannelKey.generate().publicKey, "read"), /pinned.*did not run/s);
 });
 
-it("links two hops, from JavaScript to Python", async (t) => {
-  const user = folderWithPackage(t);
-  cpSync(inRepository("examples/two-hop"), user.cwd, { recursive: true });
-  const output = await user.run("node", ["main.js"], { PYTHON });
-  assert.match(output, /^JavaScript record: ([0-9a-f]{64})\nPython's parent: +\1\n$/);
-});
-
 async function openPage(t, user, url) {
   const browser = await launchChromium();
   t.after(() => browser.close());
@@ -75,8 +66,8 @@ async function openPage(t, user, url) {
   await page.setInputFiles("[name=key]", join(user.cwd, "caller.pem"));
   const send = async (fields) => {
     for (const [name, value] of Object.entries(fields)) await page.fill(`[name=${name}]`, value);
-    await page.click("button");
-    await page.waitForSelector("button:enabled");
+    await page.click("#call button");
+    await page.waitForSelector("#call button:enabled");
     return page.innerText("#result");
   };
   return { page, send };
@@ -123,6 +114,7 @@ it("shows a peer's words as text in the built page", async (t) => {
   const { page, send } = await openPage(t, user, site.url);
   assert.ok((await send({})).includes(markup));
   assert.equal(await page.locator("img").count(), 0);
+  assert.match(await send({ channelKey: "no key" }), /^Not sent.*hex/s);
 });
 
 it("shows a sealed stream's text as it arrives in the page, and a cut one as lost", async (t) => {
@@ -146,4 +138,62 @@ it("shows a sealed stream's text as it arrives in the page, and a cut one as los
   agent.kill();
   assert.match(await cut, /^Lost.*You said: and so on.*connection_lost/s);
   await page.screenshot({ path: inRepository("build/page-lost.png") });
+});
+
+it("checks a receipt in the page, as text, and loads the verifier only then", async (t) => {
+  const markup = "<img src=x onerror=\"document.title='ran'\">";
+  const { callee, client } = agentFor(({ payload }) => {
+    if (!payload) throw new ReadableDenial(402, markup, "");
+    return new Sealed("paid");
+  });
+  const options = { receipt: true, grant: ["write"] };
+  const paid = await client.sendSealedTask("read", { ...options, payload: "pay 5" });
+  const denied = await client.sendSealedTask("read", options).catch((error) => error);
+
+  const { user, config } = viteApp(t);
+  await vite.build(config);
+  const site = await serveSite(join(user.cwd, "dist"));
+  t.after(site.close);
+  const { page } = await openPage(t, user, site.url);
+  const loadedBytes = () =>
+    page.evaluate(() =>
+      performance.getEntriesByType("resource").reduce((sum, file) => sum + file.decodedBodySize, 0),
+    );
+  const beforeChecking = await loadedBytes();
+
+  const choose = (name, text) =>
+    page.setInputFiles(`[name=${name}]`, { name, mimeType: "", buffer: Buffer.from(text) });
+  const verdict = async () => {
+    await page.waitForSelector("#verdict:not([data-outcome=idle], [data-outcome=checking])");
+    return page.innerText("#verdict");
+  };
+  const check = () => page.click("#audit button").then(verdict);
+  const drop = async (text) => {
+    const dataTransfer = await page.evaluateHandle((text) => {
+      const dropped = new DataTransfer();
+      dropped.items.add(new File([text], "dropped.json"));
+      return dropped;
+    }, text);
+    await page.dispatchEvent("h1", "drop", { dataTransfer });
+    return verdict();
+  };
+  const pin = { version: 1, trust: "pinned_key", keys: [callee.publicKey] };
+  await choose("policy", JSON.stringify({ ...pin, signers: [callee.signer] }));
+  await page.fill("[name=root]", root.publicKey);
+
+  assert.ok((await drop(denied.receipt.toJson())).includes(markup));
+  assert.equal(await page.locator("img").count(), 0);
+  assert.ok((await loadedBytes()) > 2 * beforeChecking);
+  assert.match(await drop(markup), /^Invalid.*Check\s+format/s);
+
+  await choose("receipt", paid.receipt.toJson());
+  await choose("payloadFile", "pay 5");
+  await choose("outputFile", "paid");
+  assert.match(await check(), RegExp(`^Verified.*${callee.signer}.*payload, output`, "s"));
+  await page.screenshot({ path: inRepository("build/page-receipt.png"), fullPage: true });
+  await choose("payloadFile", "pay 5000000");
+  assert.match(await page.innerText("#verdict"), /^No receipt checked/);
+  assert.match(await check(), /^Invalid.*Check\s+content/s);
+  await choose("policy", '{"version": 1, "trust": "unattested"}');
+  assert.match(await check(), /^Not checked.*unattested/s);
 });

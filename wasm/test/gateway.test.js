@@ -323,6 +323,17 @@ it("requires a further capability before the app runs", async () => {
   assert.doesNotMatch(inspect(screened[0]), /private|%20/);
 });
 
+it("tells a guard which A2A method or MCP tool a request calls", async () => {
+  const calls = new Set();
+  const furtherCapability = ({ a2aMethod, mcpTool }) => {
+    calls.add(`${a2aMethod} ${mcpTool}`);
+  };
+  const client = await clientOf(APPS.fetch(recorder().answer), { furtherCapability });
+  const batch = [{ method: "tasks/get" }, { method: "tools/call", params: { name: "erase" } }];
+  await client.sealedFetch("read")("/", { method: "POST", body: JSON.stringify(batch) });
+  assert.deepEqual([...calls], ["GetTask null", "null erase"]);
+});
+
 it("guards every spelling that Express takes for a route", async () => {
   const app = express().get(["/admin/users", "/keys"], (_, response) => response.send("served"));
   const furtherCapability = ({ method, path }) =>

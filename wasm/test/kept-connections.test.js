@@ -2,8 +2,9 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { it } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
 import { promisify } from "node:util";
 import { Client, Sealed, Trust } from "ca2a-response/callee";
@@ -21,7 +22,20 @@ async function serve(t, { listener } = sealedCallee(() => {})) {
   server.keepAliveTimeout = 0;
   const sockets = [];
   server.on("connection", (socket) => sockets.push(socket));
-  return { url, sockets, close };
+  return { url, server, sockets, close };
+}
+
+/** An agent to which this process has `count` idle connections. */
+async function afterBurst(t, count) {
+  const allArrived = gate();
+  let arrived = 0;
+  const hold = () => {
+    if (++arrived === count) allArrived.open();
+    return allArrived.opened;
+  };
+  const agent = await serve(t, sealedCallee(hold));
+  await Promise.all(Array.from({ length: count }, () => clientAt(agent.url).sendTask("read")));
+  return agent;
 }
 
 /** Waits until the agent has at most `count` connections. */
@@ -114,28 +128,6 @@ it("keeps a stream's connection only if it was read to its end", { timeout: 20_0
   await openAtMost(0, sockets);
 });
 
-it("counts the time that the device slept as idle", async (t) => {
-  const { url, sockets } = await serve(t);
-  const client = clientAt(url);
-  await client.connect();
-  const { now } = Date;
-  t.mock.method(Date, "now", () => now() + 1000);
-  await client.sendTask("read");
-  assert.equal(sockets.length, 2);
-});
-
-it("counts the time that a slow reader held the reply back as idle", async (t) => {
-  const { url, sockets } = await serve(
-    t,
-    sealedCallee((task) => (task.sealed ? new Sealed(["a", new Uint8Array(500_000)]) : undefined)),
-  );
-  const client = clientAt(url);
-  await client.connect();
-  for await (const item of client.streamSealedTask("read")) if (item.length === 1) await sleep(900);
-  await client.sendTask("read");
-  assert.equal(sockets.length, 2);
-});
-
 it("risks no task on a connection that has had stray bytes", { timeout: 20_000 }, async (t) => {
   const { url, sockets } = await serve(t);
   const client = clientAt(url);
@@ -153,4 +145,84 @@ it("sees a close that came just before the task", async (t) => {
   await client.sendTask("read");
   agent.close();
   await notSent(() => client.sendTask("read"), "connection_failed", /refused/);
+});
+
+for (const [ending, end] of Object.entries({ closed: "destroy", reset: "resetAndDestroy" })) {
+  it(`sends no task of a burst on a connection that the agent has ${ending}`, async (t) => {
+    const { url, sockets } = await afterBurst(t, 20);
+    const clients = Array.from({ length: 20 }, () => clientAt(url));
+    await Promise.all(clients.map((client) => client.connect()));
+    await nextTurn();
+    const calls = clients.map((client) => client.sendTask("read"));
+    // The last moment: Node sees these closings in the turn in which the first task leaves.
+    await nextTurn();
+    for (const socket of sockets) socket[end]();
+    for (const { outcome } of await Promise.all(calls)) assert.equal(outcome, "accepted");
+  });
+}
+
+it("passes over the latest connection if it has just closed, and an older one has not", async (t) => {
+  const { url, server } = await afterBurst(t, 2);
+  const client = clientAt(url);
+  const [[{ socket }]] = await Promise.all([once(server, "request"), client.connect()]);
+  await nextTurn();
+  const call = client.sendTask("read");
+  await nextTurn();
+  socket.destroy();
+  assert.equal((await call).outcome, "accepted");
+});
+
+it("repeats a handshake once, however many kept connections are dead", async (t) => {
+  const { url, sockets } = await afterBurst(t, 20);
+  const before = sockets.length;
+  let broken = 0;
+  for (const socket of sockets) {
+    socket.prependListener("data", () => {
+      broken++;
+      socket.destroy();
+    });
+  }
+  assert.equal((await clientAt(url).sendTask("read")).outcome, "accepted");
+  assert.deepEqual({ broken, made: sockets.length - before }, { broken: 1, made: 1 });
+});
+
+it("does not repeat a handshake that broke a new connection", async (t) => {
+  const { url, sockets } = await serve(t, { listener: ({ socket }) => socket.destroy() });
+  await notSent(() => clientAt(url).sendTask("read"), "connection_failed");
+  assert.equal(sockets.length, 1);
+});
+
+it("sends a task on the connection that its handshake proved, though the pool is full", async (t) => {
+  const busy = await afterBurst(t, MAX_IDLE_CONNECTIONS);
+  for (const { url, server } of [busy, await serve(t)]) {
+    const used = [];
+    server.on("request", ({ socket }) => used.push(socket));
+    await clientAt(url).sendTask("read");
+    assert.equal(used.length, 2);
+    assert.ok(used[0] === used[1]);
+  }
+});
+
+it("closes the connections of unread responses beyond the limit", {
+  timeout: 20_000,
+}, async (t) => {
+  const { url, sockets } = await serve(t, gateway({ fetch: () => new Response("unread") }));
+  const fetch = clientAt(url).sealedFetch("read");
+  const responses = [];
+  while (responses.length < MAX_IDLE_CONNECTIONS + 4) responses.push(await fetch("/"));
+  await openAtMost(MAX_IDLE_CONNECTIONS, sockets);
+  for (const response of responses) assert.equal(await response.text(), "unread");
+});
+
+it("closes an idle connection before the time that the agent announced", {
+  timeout: 20_000,
+}, async (t) => {
+  const { listener } = sealedCallee(() => {});
+  const { url, sockets } = await serve(t, {
+    listener: (request, response) =>
+      listener(request, response.setHeader("Keep-Alive", "timeout=2")),
+  });
+  await clientAt(url).connect();
+  await openAtMost(0, sockets);
+  assert.equal(sockets.length, 1);
 });

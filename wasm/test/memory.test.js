@@ -93,7 +93,7 @@ it("does not grow to hold an oversized input", () => {
   assert.ok(memory.buffer.byteLength < 8 << 20);
 });
 
-// This comes last: from its import on, the callee's build serves every entry point.
+// These come last: from its import on, the callee's build serves every entry point.
 it("does not grow over sealed calls at either end, however they end", async () => {
   const { Sealed } = await import("ca2a-response/callee");
   const { clientAt, collect, sealedCallee, transportTo } = await import("./support/sealed.js");
@@ -118,5 +118,27 @@ it("does not grow over sealed calls at either end, however they end", async () =
   const before = memories[1].buffer.byteLength;
   await calls(150);
   // The store's records of 600 tasks fit in this, but one leaked call in four would not.
+  assert.ok(memories[1].buffer.byteLength - before <= 4 << 16);
+});
+
+it("does not grow over a long stream's receipt, or over verifying receipts", async () => {
+  const { Sealed } = await import("ca2a-response/callee");
+  const { agentFor, audit } = await import("./support/receipts.js");
+  const piece = new Uint8Array(1 << 16);
+  const { client, trust } = agentFor(
+    ({ payload }) => new Sealed(Array(payload.length).fill(piece)),
+  );
+  const round = async (pieces, refusals) => {
+    const stream = client.streamSealedTask("read", { payload: "x".repeat(pieces), receipt: true });
+    for await (const _ of stream);
+    const output = new Uint8Array(pieces * piece.length);
+    assert.deepEqual((await audit(stream.receipt, trust, { output })).checked, ["output"]);
+    for (let count = 0; count < refusals; count++) {
+      await assert.rejects(audit(stream.receipt, trust, { output: [0] }), lib.InvalidInput);
+    }
+  };
+  await round(8, 1);
+  const before = memories[1].buffer.byteLength;
+  await round(512, 1000);
   assert.ok(memories[1].buffer.byteLength - before <= 4 << 16);
 });

@@ -226,12 +226,23 @@ it("gives one record for each delivery, and survives an observer that fails", as
   const client = await clientOf(() => new Readable("secret"), { onOutcome, onError });
   const accepted = await client.sendSealedTask("read", { payload: "secret", recordId: "a" });
   const denied = await failure(() => client.sendTask("write", { recordId: "b" }));
-  const subject = holder.publicKey;
+  const who = [holder.publicKey, holder.publicKey, chain.leaf.credential_id];
+  const unused = [null, null, null];
   assert.deepEqual(
     records.map(({ durationMs, ...rest }) => [durationMs >= 0, ...Object.values(rest)]),
     [
-      [true, "accepted", null, null, subject, "read", "a", accepted.requestSha256],
-      [true, "denied", "admission", denied.code, subject, "write", "b", denied.requestSha256],
+      [true, "accepted", null, null, ...who, "read", "a", accepted.requestSha256, ...unused],
+      [
+        true,
+        "denied",
+        "admission",
+        denied.code,
+        ...who,
+        "write",
+        "b",
+        denied.requestSha256,
+        ...unused,
+      ],
     ],
   );
   assert.deepEqual(errors, [thrown, thrown]);

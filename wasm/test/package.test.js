@@ -29,10 +29,10 @@ function downloads(path, found = new Set()) {
 
 // WebAssembly that is inlined as base64 compresses less well than a file of it.
 const BASE_BUILDS = [
-  { entry: "base.browser.js", wasm: "base.wasm", kilobytes: 195 },
-  { entry: "base.workerd.js", wasm: "base.wasm", kilobytes: 195 },
-  { entry: "inline/base.browser.js", wasm: "base.bytes.js", kilobytes: 245 },
-  { entry: "inline/base.node.js", wasm: "base-tables.bytes.js", kilobytes: 290 },
+  { entry: "base.browser.js", wasm: "base.wasm", kilobytes: 230 },
+  { entry: "base.workerd.js", wasm: "base.wasm", kilobytes: 230 },
+  { entry: "inline/base.browser.js", wasm: "base.bytes.js", kilobytes: 292 },
+  { entry: "inline/base.node.js", wasm: "base-tables.bytes.js", kilobytes: 335 },
 ];
 
 for (const { entry, wasm, kilobytes } of BASE_BUILDS) {
@@ -62,7 +62,7 @@ it("installs from its tarball, calls, and has types that need no others", async 
   await user.run("npm", [...INSTALL, inRepository("build/npm/ca2a-response.tgz")]);
   assert.match(await user.runScript(FIRST_CALL), /^accepted pinned [0-9a-f]{64} /);
 
-  const programs = ["typed.ts", "typed-outcomes.ts"];
+  const programs = ["typed.ts", "typed-outcomes.ts", "typed-receipts.ts"];
   for (const name of programs) {
     user.write(name, readFileSync(inRepository(`wasm/test/support/${name}`)));
   }

@@ -6,6 +6,7 @@ import { after, it } from "node:test";
 import { Client, Identity, SigningKey, Trust } from "ca2a-response";
 import { notSent } from "./support/fixtures.js";
 import { launchPeer, listen } from "./support/peer.js";
+import { sealedCallee } from "./support/sealed.js";
 
 const peer = await launchPeer();
 const proxy = await listen();
@@ -41,4 +42,16 @@ it("tunnels HTTP and HTTPS", async () => {
 
 it("sends nothing when the proxy refuses", async () => {
   await notSent(() => send(peer.reference_url, { proxy: proxy.url }), "connection_failed");
+});
+
+it("shares a tunnel only between clients with the same proxy and password", async (t) => {
+  const { url, close } = await listen(sealedCallee(() => {}).listener);
+  t.after(close);
+  const connect = (proxy) =>
+    new Client(url, identity, { trust: Trust.unattested(), proxy }).connect();
+  await connect(undefined);
+  await connect(withPassword);
+  await connect(withPassword);
+  assert.deepEqual(tunnels.splice(0), [new URL(url).host]);
+  await notSent(() => connect(withPassword.replace("p%40ss", "wrong")), "connection_failed");
 });

@@ -53,28 +53,36 @@ function tracked<Reply>(send: (request: HttpRequest) => Reply | Promise<Reply>):
 /** One call's requests. It reads only when asked, so a slow application slows the callee. @internal */
 export class Connection {
   #body: Source | undefined;
+  /** Hangs up on the latest request. */
+  #latest: AbortController | undefined;
 
   constructor(
     private readonly carrier: Carrier,
-    private readonly ended: AbortSignal,
-  ) {}
+    ended: AbortSignal,
+  ) {
+    ended.addEventListener("abort", () => this.#latest?.abort());
+  }
 
   /** `stop` aborts if this step is given up. */
   async send(fields: RequestFields, progress: Progress, stop: AbortSignal): Promise<CallAnswer> {
     const { open, exchange } = this.carrier;
+    // A renewal that was given up may still be open.
+    this.#latest?.abort();
+    this.#latest = new AbortController();
+    const { signal } = this.#latest;
     if (exchange && !(open && fields.is_streamed)) {
       const limit = fields.is_streamed && { readLimit: fields.read_limit };
-      const request = { ...httpRequest(fields, fields.is_streamed ? this.ended : stop), ...limit };
+      const request = { ...httpRequest(fields, fields.is_streamed ? signal : stop), ...limit };
       const reply = await exchange(request, progress, fields);
       return { kind: "Reply", status: reply?.status, body: view(reply?.body, fields.read_limit) };
     }
     const opening = (open as NonNullable<typeof open>)(
-      httpRequest(fields, this.ended),
+      httpRequest(fields, signal),
       progress,
       fields,
     );
     const reply = await this.#classified(opening, progress);
-    this.#hold(sourceOf(reply.body ?? []));
+    this.#hold(sourceOf(reply.body ?? []), signal);
     return {
       kind: "Head",
       status: reply.status,
@@ -93,11 +101,11 @@ export class Connection {
   }
 
   /** A transport may ignore its signal, and even answer after it has aborted. */
-  #hold(body: Source): void {
+  #hold(body: Source, signal: AbortSignal): void {
     const close = (): void => void body.close().catch(() => {});
-    if (this.ended.aborted) close();
-    this.ended.addEventListener("abort", close);
-    this.#body = body;
+    signal.addEventListener("abort", close);
+    if (signal.aborted) close();
+    else this.#body = body;
   }
 
   /** Notes in `progress` why the carrier's `work` failed, if it does. */

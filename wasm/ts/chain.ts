@@ -1,6 +1,6 @@
 /** Delegation chains. */
 
-import { bridged, InvalidInput } from "./errors.js";
+import { bridged } from "./errors.js";
 import {
   type BytesLike,
   checkOptions,
@@ -11,6 +11,7 @@ import {
   text,
 } from "./input.js";
 import { INTERNAL, internalOnly } from "./internal.js";
+import { InvalidInput } from "./invalid-input.js";
 import { type Signer, signerKey, signWith } from "./keys.js";
 import { native } from "./native.js";
 

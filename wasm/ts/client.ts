@@ -1,5 +1,13 @@
 /** A whole call, from a URL to an outcome. */
 
+import {
+  type CallOptions,
+  callFields,
+  givenIdentity,
+  OPTION_NAMES,
+  type SealedOptions,
+  type SendOptions,
+} from "./call-options.js";
 import { type Carrier, carrierOver } from "./carrier.js";
 import { complete, type Host, type Planned } from "./driver.js";
 import { bridged, startingCall } from "./errors.js";
@@ -26,15 +34,13 @@ import {
   type SealedFetchOptions,
   sealedFetch,
 } from "./sealed/fetch.js";
-import { SealedStream } from "./sealed/stream.js";
 import {
-  type CallOptions,
-  hostParts,
-  OPTION_NAMES,
-  type SealedOptions,
-  type SendOptions,
-  taskFields,
-} from "./task.js";
+  type FetchWithOtherOrigins,
+  type OtherOriginsOptions,
+  withOtherOrigins,
+} from "./sealed/other-origins.js";
+import { SealedStream } from "./sealed/stream.js";
+import { hostParts } from "./task.js";
 import type { NetworkOptions, Transport } from "./transport.js";
 import { type Trust, trustParts } from "./trust.js";
 
@@ -45,7 +51,10 @@ export interface ClientOptions extends NetworkOptions {
   headers?: HeadersLike | undefined;
   /** Replaces the platform's HTTP. A sealed stream needs a `StreamingTransport`. */
   transport?: Transport | undefined;
-  /** How long an appraisal is reused after `connect`: at most 300,000, and 30,000 by default. */
+  /**
+   * How long an appraisal is reused, at most 300,000. By default that is 300,000 for sealed calls,
+   * and 30,000 for base calls after `connect`.
+   */
   peerMaxAgeMs?: number | undefined;
 }
 
@@ -58,28 +67,54 @@ function standardUrl(url: string): string {
 }
 
 /** The core keeps the `fields` of a fixed identity. Without them, it has each call `identify`. */
-function holderOf(identity: Identity | IdentitySource): Host & { fields?: IdentityFields } {
+function holderOf(identity: Identity | IdentitySource | null): Host & { fields?: IdentityFields } {
+  if (identity === null)
+    return { identify: () => Promise.reject(invalid("give the call an `identity`")) };
   if (typeof identity !== "function") return identityParts(identity);
   return { identify: async (signal) => identityParts(await identity({ signal })) };
 }
 
-/** One identity calling one agent under one trust policy. It never sends a task twice. */
+/**
+ * The calls to one agent under one trust policy. It never sends a task twice.
+ *
+ * On Node, all clients keep their connections in one `http.Agent` of their own. Two share a
+ * connection only if their `caRoots` and `proxy` are the same. At most 64 connections stay idle,
+ * each for up to 30 seconds, or for a second less than a server's `Keep-Alive` header says. They
+ * never keep the process alive, and there is nothing to close. If a host has several addresses,
+ * each but the last has 2 seconds to answer.
+ *
+ * On Node, calls that start at once take turns, and at most 256 handshakes with one agent are open
+ * at a time. The wait counts against `timeoutMs` and `peerMaxAgeMs`, so raise both for a burst that
+ * takes longer than 30 seconds.
+ *
+ * In browsers and Workers, a POST that fails is always `lost`, since `fetch` does not say whether
+ * it left. A browser sends no cookies, and shows a redirect as `unverifiedStatus` 0. In Workers, a
+ * reply that a proxy compressed as `x-gzip` or `deflate` is `unauthenticated`.
+ *
+ * A client that has called `connect` or `sealedFetch` holds a little WebAssembly memory until it is
+ * garbage-collected. WebAssembly memory never shrinks, so it stays as large as the largest sealed
+ * payload or output made it.
+ */
 export class Client {
   readonly #url: string;
   readonly #host: Host & { carrier: Carrier };
   readonly #newCaller: () => Caller;
-  /** Remembers the peer after `connect` or `sealedFetch`. Until then, nothing stays in wasm. */
+  /** Remembers the peer after `connect` or a sealed call. Until then, nothing stays in wasm. */
   #keptCaller: Caller | undefined;
 
-  /** `url` is the agent's base URL, HTTP or HTTPS. */
-  constructor(url: string | URL, identity: Identity | IdentitySource, options: ClientOptions) {
+  /** `url` is the agent's base URL, HTTP or HTTPS. With no `identity`, each call must give one. */
+  constructor(
+    url: string | URL,
+    identity: Identity | IdentitySource | null,
+    options: ClientOptions,
+  ) {
     const trust = trustParts(options?.trust);
     checkOptions(options, ["trust", "headers", "transport", "peerMaxAgeMs", "caRoots", "proxy"]);
     const { fields, ...holder } = holderOf(identity);
     const client = {
       url: text("the URL", url instanceof URL ? url.href : url, "invalid_url"),
       headers: givenHeaders(options.headers),
-      peer_max_age: millisOrDefault(options.peerMaxAgeMs),
+      peer_max_age: options.peerMaxAgeMs,
       setting_names: { ca_roots: "caRoots", proxy: "the proxy option" },
     };
     this.#url = client.url;
@@ -99,8 +134,7 @@ export class Client {
   }
 
   /**
-   * Appraises the agent now. From then on the client reuses an appraisal until it expires or a
-   * call ends in anything but `accepted`.
+   * Appraises the agent now. From then on base calls reuse an appraisal, as sealed calls always do.
    */
   async connect(options: CallOptions = {}): Promise<Peer> {
     startingCall(() => checkOptions(options, OPTION_NAMES.connect));
@@ -145,15 +179,27 @@ export class Client {
 
   /**
    * A `fetch` for the app behind a gateway, which carries each request whole inside a sealed call.
-   * It reuses an appraisal as after {@link connect}, refuses any URL that is not at or below this
-   * client's, and returns a redirect without following it.
+   * It refuses any URL that is neither at or below this client's nor at one of `otherOrigins`, and
+   * returns a redirect without following it.
+   *
+   * For an SDK that takes a `fetch`, make one function for each user. They all share this client's
+   * connections and its appraisal.
    */
-  sealedFetch(capability: string, options: SealedFetchOptions = {}): SealedFetch {
-    checkOptions(options, FETCH_OPTIONS);
-    this.#keptCaller ??= this.#newCaller();
-    return sealedFetch(this.#url, (request, given) =>
-      this.#task("stream", capability, { ...options, ...given }, request),
+  sealedFetch(
+    capability: string,
+    options: SealedFetchOptions & OtherOriginsOptions,
+  ): FetchWithOtherOrigins;
+  sealedFetch(capability: string, options?: SealedFetchOptions): SealedFetch;
+  sealedFetch(
+    capability: string,
+    options: SealedFetchOptions & Partial<OtherOriginsOptions> = {},
+  ): FetchWithOtherOrigins {
+    checkOptions(options, [...FETCH_OPTIONS, "otherOrigins"]);
+    const { otherOrigins, ...forEachRequest } = options;
+    const sealed = sealedFetch(this.#url, forEachRequest, (request, all) =>
+      this.#task("stream", capability, all, request),
     );
+    return otherOrigins === undefined ? sealed : withOtherOrigins(sealed, otherOrigins);
   }
 
   #task(
@@ -166,11 +212,16 @@ export class Client {
       throw new NotSent("invalid_input", "the transport has no `stream` method");
     }
     const isSealed = kind === "sealed" || kind === "stream";
-    const task = startingCall(() => {
+    const { task, sender } = startingCall(() => {
       checkOptions(options, isSealed ? OPTION_NAMES.sealed : OPTION_NAMES.base);
-      return { ...taskFields(capability, options, isSealed), http };
+      const sender = givenIdentity(options);
+      const task = { ...callFields(capability, options, isSealed), identity: sender?.fields, http };
+      return { task, sender };
     });
-    return this.#plan((caller) => caller.send(kind, task), options);
+    if (isSealed) this.#keptCaller ??= this.#newCaller();
+    const planned = this.#plan((caller) => caller.send(kind, task), options);
+    if (sender) planned.host.signer = sender.signer;
+    return planned;
   }
 
   #plan(begin: (caller: Caller) => StartedCall, options: SendOptions): Planned {

@@ -1,5 +1,6 @@
 /** What can defeat the contract. An application has no ordinary use for any of it. */
 
+import { FIXED_SECRETS, type SealedOptions } from "./call-options.js";
 import { bridged } from "./errors.js";
 import { type Peer, type PendingResponse, peerFrom, pendingFrom } from "./exchange.js";
 import {
@@ -12,7 +13,6 @@ import {
   text,
 } from "./input.js";
 import { native } from "./native.js";
-import { FIXED_SECRETS, type SealedOptions } from "./task.js";
 
 /**
  * A peer with `hardware` assurance on your word alone, for an offer that you appraised by other
@@ -53,17 +53,17 @@ export function pendingFromSecrets(
 }
 
 /**
- * A sealed call's options, with a test vector's fixed secrets. Whoever knows `keySeed` can read the
- * request and forge the reply, so the assurance is always `none`.
+ * A sealed call's options, with a test vector's fixed secrets, of 32 and 64 bytes. Whoever knows
+ * either can read the request and forge the reply, so the assurance is always `none`.
  */
 export function withSealedSecrets(
   options: SealedOptions,
-  secrets: { keySeed: BytesLike; session: BytesLike },
+  secrets: { handshakeSecret: BytesLike; keySeed: BytesLike },
 ): SealedOptions {
-  checkOptions(secrets, ["keySeed", "session"]);
+  checkOptions(secrets, ["handshakeSecret", "keySeed"]);
   const fields = {
+    handshake_secret: bytes("handshakeSecret", secrets.handshakeSecret),
     key_seed: bytes("keySeed", secrets.keySeed),
-    session: bytes("the session", secrets.session),
   };
   return { ...options, ...{ [FIXED_SECRETS]: fields } };
 }

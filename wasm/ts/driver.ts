@@ -27,10 +27,12 @@ export interface CancelOptions {
 /** What answers the steps. The core asks for nothing that a call was not set up with. @internal */
 export interface Host extends CancelOptions {
   carrier?: Carrier;
-  identify?: (signal: AbortSignal) => Promise<{ signer: Signer; fields: IdentityFields }>;
+  identify?: (
+    signal: AbortSignal,
+  ) => Promise<{ signer: Signer | undefined; fields: IdentityFields }>;
   verifier?: Verifier | undefined;
   attester?: Attester | undefined;
-  signer?: Signer;
+  signer?: Signer | undefined;
 }
 
 /** A call that has not started. @internal */
@@ -148,6 +150,9 @@ async function answer(
       host.signer = signer;
       return { kind: "Identity", identity: fields };
     }
+    case "Sleep":
+      await new Promise((wake) => setTimeout(wake, Math.ceil(step.time)));
+      return { kind: "Slept" };
     case "Http":
       return connection.send(step.request, progress, stop);
     case "Read":

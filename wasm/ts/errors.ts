@@ -2,42 +2,22 @@
 
 import type { BridgeError } from "./generated/base.js";
 import { INTERNAL } from "./internal.js";
-import {
-  Denied,
-  type LostReason,
-  LostReply,
-  NotSent,
-  type NotSentReason,
-  ProfileNotOffered,
-  type UnauthenticatedReason,
-  UnauthenticatedReply,
-} from "./outcome.js";
-
-export type InvalidInputReason = Extract<
+import { InvalidInput, isRecord } from "./invalid-input.js";
+import { Denied, LostReply, NotSent, ProfileNotOffered, UnauthenticatedReply } from "./outcome.js";
+import type {
+  InvalidInputReason,
+  LostReason,
   NotSentReason,
-  | `invalid_${"input" | "url" | "json" | "key" | "chain" | "policy"}`
-  | "too_large"
-  | "key_mismatch"
-  | "signer_failed"
-  | "clock_fault"
-  | "no_randomness"
->;
+  UnauthenticatedReason,
+} from "./reasons.js";
 
 /**
- * A key, a chain, a policy or a client cannot be read or made. It is no outcome of a call, and says
- * nothing of whether some task has run.
+ * JSON that the profile refuses.
+ *
+ * The profile takes plain objects, arrays, strings, booleans, `null` and safe integers, which may
+ * be `bigint`s. It refuses fractions, lone surrogates, and whatever `JSON.stringify` would change
+ * or drop. A key named `__proto__` is ordinary data.
  */
-export class InvalidInput extends Error {
-  constructor(
-    readonly reason: InvalidInputReason,
-    message: string,
-    options?: { cause?: unknown },
-  ) {
-    super(message, options);
-  }
-}
-
-/** JSON that the profile refuses. */
 export class InvalidJson extends Error {
   constructor(
     readonly reason:
@@ -100,6 +80,18 @@ export class InvalidEvidence extends Error {
   }
 }
 
+/** A receipt that did not pass. Its message quotes nothing of the receipt. */
+export class InvalidReceipt extends Error {
+  constructor(
+    /** The first check that failed. */
+    readonly check: "format" | "signer" | "signature" | "chain" | "proof" | "content",
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
+
 /** Settings with which a callee cannot work. */
 export class InvalidConfiguration extends Error {}
 
@@ -112,7 +104,7 @@ export function nameErrors(classes: Record<string, { prototype: Error }>): void 
 
 nameErrors({ Denied, LostReply, NotSent, ProfileNotOffered, UnauthenticatedReply });
 nameErrors({ InvalidConfiguration, InvalidEvidence, InvalidInput });
-nameErrors({ InvalidJson, InvalidReply, InvalidRequest });
+nameErrors({ InvalidJson, InvalidReceipt, InvalidReply, InvalidRequest });
 
 /**
  * `options` holds the error of the host's own verifier, attester or signer. A test holds each
@@ -145,6 +137,8 @@ export function errorFrom(error: BridgeError, options?: { cause: unknown }): Err
       return new InvalidReply(error.reason as InvalidReply["reason"], sentence);
     case "InvalidEvidence":
       return new InvalidEvidence(error.check, sentence);
+    case "InvalidReceipt":
+      return new InvalidReceipt(error.check as InvalidReceipt["check"], sentence, options);
     case "InvalidConfiguration":
       return new InvalidConfiguration(sentence);
   }
@@ -155,8 +149,7 @@ export function bridged<T>(call: () => T, options?: { cause: unknown }): T {
   try {
     return call();
   } catch (thrown) {
-    const isRecord = Object.getPrototypeOf(thrown) === Object.prototype;
-    throw isRecord ? errorFrom(thrown as BridgeError, options) : thrown;
+    throw isRecord(thrown) ? errorFrom(thrown, options) : thrown;
   }
 }
 

@@ -42,6 +42,8 @@ export let peerHandleOf: (peer: unknown) => PeerHandle;
 export class Peer {
   /** The key that replies must come from, in hex. */
   readonly publicKey: string;
+  /** The key that signs its receipts, in hex, if it offers sealed calls. */
+  readonly signer: string | null;
   readonly assurance: Assurance;
   /** The verified measurement, with `hardware` assurance. */
   readonly measurement: string | null;
@@ -50,6 +52,7 @@ export class Peer {
   private constructor(token: symbol, fields: PeerFields) {
     internalOnly(token);
     this.publicKey = fields.public_key;
+    this.signer = fields.signer ?? null;
     this.assurance = fields.assurance;
     this.measurement = fields.measurement ?? null;
     this.#handle = fields.handle;
@@ -79,7 +82,12 @@ export interface PendingOptions {
 /** @internal */
 export let pendingFrom: (fields: PendingFields) => PendingResponse;
 
-/** The ability to accept one reply to one request, until a deadline. It cannot be copied. */
+/**
+ * The ability to accept one reply to one request, until a deadline. It cannot be copied.
+ *
+ * POST `requestBytes` to `/ca2a/task/authenticated` as `application/json`, and follow no redirect.
+ * Node's `fetch` sends a POST again after a 421, so use it only where that cannot matter.
+ */
 export class PendingResponse {
   /** The digest that the reply must name, in hex. */
   readonly requestSha256: string;
@@ -109,7 +117,11 @@ export class PendingResponse {
     return this.#fields.request_bytes;
   }
 
-  /** Judges a whole reply, or throws a {@link CallError}. Even a failure uses this object up. */
+  /**
+   * Judges a whole reply, or throws a {@link CallError}. Even a failure uses this object up.
+   *
+   * If `raw` is not bytes, it throws a `TypeError` whose `cause` is the outcome.
+   */
   verify<Data = JsonValue>(status: number, raw: BytesLike): Accepted<Data> {
     const { state } = this.#fields;
     const reply = view(raw);

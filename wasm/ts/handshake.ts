@@ -8,7 +8,7 @@ import { type BytesLike, bytes, checkOptions, millisOrDefault } from "./input.js
 import { native } from "./native.js";
 import type { Verifier } from "./offer.js";
 import { NotSent } from "./outcome.js";
-import { hostParts, OPTION_NAMES } from "./task.js";
+import { CANCEL_OPTIONS, hostParts } from "./task.js";
 import { type Trust, trustParts } from "./trust.js";
 
 /** From a fresh nonce to an appraised {@link Peer}, once. */
@@ -31,7 +31,7 @@ export class Handshake {
   /** Appraises the reply to that GET. */
   async finish(status: number, raw: BytesLike, options: CancelOptions = {}): Promise<Peer> {
     const reply = startingCall(() => {
-      checkOptions(options, OPTION_NAMES.cancel);
+      checkOptions(options, CANCEL_OPTIONS);
       return { status, body: bytes("the reply", raw) };
     });
     const carrier = { exchange: async () => reply };

@@ -1,8 +1,9 @@
 /** Checks on the application's arguments, for what would change silently on the way to Rust. */
 
-import { InvalidInput, type InvalidInputReason as Reason } from "./errors.js";
+import { InvalidInput } from "./invalid-input.js";
 import { encode, isPlainObject, MAX_MESSAGE_BYTES, utf8 } from "./json.js";
 import { constants } from "./native.js";
+import type { InvalidInputReason as Reason } from "./reasons.js";
 
 /** Bytes, as the library takes them. A Node `Buffer` is a `Uint8Array`. */
 export type BytesLike = Uint8Array | ArrayBuffer;
@@ -24,11 +25,14 @@ export function text(what: string, value: unknown, reason?: Reason): string {
   return value;
 }
 
+/** Enough for the core to refuse something as too large. */
+export const PAST_THE_LIMIT = MAX_MESSAGE_BYTES + 1;
+
 /**
  * The value as bytes, or `undefined` if it is anything else or was transferred away. Wasm memory
- * never shrinks, so the view ends one byte past the size limit: enough for the core to refuse it.
+ * never shrinks, so the view ends just past the size limit.
  */
-export function view(value: unknown, limit = MAX_MESSAGE_BYTES + 1): Bytes | undefined {
+export function view(value: unknown, limit = PAST_THE_LIMIT): Bytes | undefined {
   // `instanceof` would fail for bytes from another realm, such as a test runner's.
   const tag = Object.prototype.toString.call(value);
   try {
@@ -93,6 +97,11 @@ export function strings(what: string, value: unknown, reason?: Reason): string[]
     throw invalid(`${what} must be an array of strings`, reason);
   }
   return Array.from(value as Iterable<unknown>, (item) => text(`each of ${what}`, item, reason));
+}
+
+export function flag(name: string, value: unknown = false): boolean {
+  if (typeof value === "boolean") return value;
+  throw invalid(`\`${name}\` must be true or false`);
 }
 
 export function callback<T>(what: string, value: T): T {

@@ -6,8 +6,8 @@ import { native } from "./native.js";
 
 /** What hardware evidence must vouch for: this key, in this role, after this nonce was chosen. */
 export interface Binding {
-  readonly role: "callee" | "caller";
-  /** The offered channel key, in hex. */
+  readonly role: "callee" | "caller" | "signer";
+  /** The offered key, in hex. For a `signer` it is the signing key, and the nonce the channel key. */
   readonly publicKey: string;
   readonly nonce: string;
   /** The 32 bytes that the hardware signs. SEV-SNP and TDX pad them with zeros to 64. */

@@ -5,53 +5,14 @@ import { CallError as BaseError, type Execution } from "./call-error.js";
 import type { AcceptedFields, Bytes, DeniedFields } from "./generated/base.js";
 import { internalOnly } from "./internal.js";
 import { decode, type JsonObject, type JsonValue } from "./json.js";
+import type { LostReason, NotSentReason, UnauthenticatedReason } from "./reasons.js";
+import { type Receipt, receiptFrom } from "./receipt.js";
 import type { AcceptedBody, DeniedBody } from "./reply-body.js";
 
 export type { Assurance, Authentication, Execution };
 
 /** Where a delivery stopped, in the word of the callee that denied it. */
 export type Stage = "authentication" | "admission" | "duplicate" | "handler";
-
-export type NotSentReason =
-  | "invalid_input"
-  | "invalid_url"
-  | "invalid_json"
-  | "too_large"
-  | "invalid_key"
-  | "invalid_chain"
-  | "key_mismatch"
-  | "invalid_policy"
-  | "connection_failed"
-  | "handshake_failed"
-  | "invalid_offer"
-  | "untrusted_peer"
-  | "appraisal_failed"
-  | "peer_expired"
-  | "already_used"
-  | "identity_failed"
-  | "signer_failed"
-  | "attester_failed"
-  | "timeout"
-  | "cancelled"
-  | "clock_fault"
-  | "no_randomness"
-  | "profile_not_offered";
-
-export type LostReason =
-  "timeout" | "connection_lost" | "cancelled" | "clock_fault" | "redirect_failed";
-
-export type UnauthenticatedReason =
-  | "wrong_process"
-  | "already_used"
-  | "too_large"
-  | "invalid_json"
-  | "malformed_reply"
-  | "unknown_profile"
-  | "wrong_request"
-  | "bad_status"
-  | "bad_mac"
-  | "wrong_kind"
-  | "malformed_body";
 
 /**
  * The appraised peer says that it accepted this request. Holding one is proof that the check ran.
@@ -122,6 +83,7 @@ export class Denied extends BaseError {
   declare readonly message: string;
   readonly detail: JsonValue;
   readonly stage: Stage | null;
+  readonly #receipt: Receipt | null;
   readonly #sentence: string;
   readonly #bodyBytes: Bytes;
   #body: DeniedBody | undefined;
@@ -141,8 +103,14 @@ export class Denied extends BaseError {
     this.detail = denial.detail ? decode<JsonValue>(denial.detail) : null;
     this.stage = denial.stage ?? null;
     Object.assign(this, authenticationFrom(denial.authentication));
+    this.#receipt = receiptFrom(denial.receipt);
     this.#sentence = sentence;
     this.#bodyBytes = denial.body;
+  }
+
+  /** If the call asked for one, and the stage is `handler`. */
+  get receipt(): Receipt | null {
+    return this.#receipt;
   }
 
   /** The whole denial, decoded on first read. */
@@ -189,7 +157,11 @@ export class LostReply extends BaseError {
   }
 }
 
-/** The call failed before any byte of the task left. It is safe to try again. */
+/**
+ * The call failed before any byte of the task left. It is safe to try again.
+ *
+ * If your own identity function, verifier, attester or signer threw, that error is the `cause`.
+ */
 export class NotSent extends BaseError {
   readonly outcome = "not_sent";
   readonly execution = "not_started";
@@ -205,6 +177,9 @@ export class NotSent extends BaseError {
 
 /**
  * The agent does not offer sealed calls, so none was sent. Anyone on the path can make it look so.
+ *
+ * Do not answer it by sending a secret in a base call. A call that asks for a receipt also ends so
+ * if the agent gives none.
  */
 export class ProfileNotOffered extends NotSent {
   constructor(message: string) {

@@ -53,6 +53,11 @@ export class ChannelKey {
     return bridged(() => native.parseChannelPublicKey(given));
   }
 
+  /** The key that signs the receipts of an agent with this key, in hex, for auditors to pin. */
+  get signer(): string {
+    return native.channelKeySigner(this.#state);
+  }
+
   /** The secret. */
   toBytes(): Uint8Array<ArrayBuffer> {
     return native.channelKeyBytes(this.#state);

@@ -5,7 +5,7 @@
 
 import { calleeBuild } from "./callee/stores.js";
 import { Chain, type ChainLike } from "./chain.js";
-import { bridged, InvalidInput, nameErrors } from "./errors.js";
+import { bridged, nameErrors } from "./errors.js";
 import type * as Bridge from "./generated/callee.js";
 import {
   type BytesLike,
@@ -17,6 +17,7 @@ import {
   strings,
 } from "./input.js";
 import { INTERNAL, internalOnly } from "./internal.js";
+import { InvalidInput } from "./invalid-input.js";
 import { type Signer, signerKey, signWith } from "./keys.js";
 
 /** A statement or a snapshot is malformed, or has a signature that does not verify. */
@@ -139,7 +140,8 @@ export async function revoke(
   return statementFrom(bridged(() => draft.finish(signature)));
 }
 
-let handleOf: (snapshot: unknown) => Bridge.Snapshot;
+/** @internal */
+export let handleOf: (snapshot: unknown) => Bridge.Snapshot;
 
 /** Verified statements, and the time at which they were last brought up to date. */
 export class Snapshot {

@@ -24,6 +24,9 @@ export interface HttpReply {
 /**
  * Sends a request at most once, and follows no redirect. If it throws anything but
  * {@link ConnectFailed}, the task may have left. Its errors are dropped, as they may quote the peer.
+ *
+ * Without a `stream` method it still serves `sendSealedTask`, if it reads up to the request's
+ * `readLimit`. A reply whose body is not bytes makes the call a `LostReply`.
  */
 export type Transport = (request: HttpRequest) => HttpReply | Promise<HttpReply>;
 
@@ -49,6 +52,10 @@ nameErrors({ ConnectFailed });
 export interface NetworkOptions {
   /** Node only: PEM certificates to trust instead of Node's own roots. */
   caRoots?: string | BytesLike | undefined;
-  /** Node only: the URL of an HTTP or HTTPS proxy that allows `CONNECT`. */
+  /**
+   * Node only: the URL of an HTTP or HTTPS proxy that allows `CONNECT`.
+   *
+   * Proxy variables in the environment are ignored.
+   */
   proxy?: string | URL | undefined;
 }

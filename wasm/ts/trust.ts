@@ -2,10 +2,24 @@
 
 import { bridged } from "./errors.js";
 import type { TrustFields } from "./generated/base.js";
-import { type BytesLike, callback, checkOptions, invalid, jsonFile, optional } from "./input.js";
+import {
+  type BytesLike,
+  callback,
+  checkOptions,
+  invalid,
+  jsonFile,
+  optional,
+  strings,
+} from "./input.js";
 import { INTERNAL, internalOnly } from "./internal.js";
+import { isPlainObject } from "./json.js";
 import { native } from "./native.js";
 import type { Verifier } from "./offer.js";
+
+interface PinOptions {
+  /** The agents' signing keys, in hex. */
+  signers?: readonly string[] | undefined;
+}
 
 interface TrustParts {
   fields: TrustFields;
@@ -43,9 +57,22 @@ export class Trust {
     return Trust.fromPolicy({ version: 1, trust: "unattested" });
   }
 
-  /** Accepts these channel keys alone, with assurance `pinned`. List several during a rotation. */
-  static pinnedKey(...keys: string[]): Trust {
-    return Trust.fromPolicy({ version: 1, trust: "pinned_key", keys });
+  /**
+   * Accepts these channel keys alone, with assurance `pinned`. List several during a rotation.
+   * Verifying a receipt needs `signers` too, and live calls are then held to them.
+   */
+  static pinnedKey(...keys: string[]): Trust;
+  static pinnedKey(...keysThenOptions: [...string[], PinOptions]): Trust;
+  static pinnedKey(...given: (string | PinOptions)[]): Trust {
+    const options: PinOptions = isPlainObject(given.at(-1)) ? (given.pop() as PinOptions) : {};
+    checkOptions(options, ["signers"], "invalid_policy");
+    const signers = optional(strings, "the signers", options.signers, "invalid_policy");
+    return Trust.fromPolicy({
+      version: 1,
+      trust: "pinned_key",
+      keys: given,
+      ...(signers && { signers }),
+    });
   }
 
   /** Refuses software-only offers. What `verify` approves has assurance `hardware`. */

@@ -2,7 +2,7 @@
 
 const required = require("ca2a-response");
 
-exports.calls = async function calls({ base, hardware, callee }, settings) {
+exports.calls = async function calls({ base, hardware, callee, receipts }, settings) {
   const { Chain, Client, Denied, Identity, SigningKey, Trust } = base;
   const chain = Chain.fromJson(settings.chain);
   const identity = new Identity(chain, SigningKey.parse(settings.secret));
@@ -15,10 +15,18 @@ exports.calls = async function calls({ base, hardware, callee }, settings) {
     trustedIssuers: [chain.credentials[0].issuer],
     capabilities: ["read"],
     sealed: "require",
+    receipts: true,
   });
   const local = new Client("http://localhost", identity, {
     trust: Trust.pinnedKey(agent.publicKey),
     transport: base.fetchTransport((url, init) => agent.fetch(new Request(url, init))),
+  });
+
+  const echo = await local.sendSealedTask("read", { payload: "hello", receipt: true });
+  const facts = await receipts.verifyReceipt(echo.receipt, {
+    trust: Trust.pinnedKey(agent.publicKey, { signers: [agent.signer] }),
+    trustedIssuers: [chain.credentials[0].issuer],
+    output: echo.output,
   });
 
   let badQuote;
@@ -33,7 +41,8 @@ exports.calls = async function calls({ base, hardware, callee }, settings) {
     denial: `${denial.name} ${denial.code}`,
     // In a bundle and in Node alike, `require` must give the classes that `import` gives.
     isOneClass: denial instanceof Denied && denial instanceof required.Denied,
-    echo: (await local.sendSealedTask("read", { payload: "hello" })).text(),
+    echo: echo.text(),
+    receipt: `${facts.outcome} ${facts.checked}`,
     badQuote: badQuote.name,
   };
 };

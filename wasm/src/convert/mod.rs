@@ -60,4 +60,6 @@ mod core_shapes {
     ca2a_response::caller_shapes!(shape);
     #[cfg(feature = "callee")]
     ca2a_response::callee_shapes!(shape);
+    #[cfg(feature = "callee")]
+    ca2a_response::revocation_shapes!(shape);
 }

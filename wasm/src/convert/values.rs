@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ca2a_response::bridge::IdentityHandle;
+use ca2a_response::bridge::shapes::OriginFields;
 use ca2a_response::bridge::values::{
     Bytes, CanonicalJson, JsonInput, LongBytes, ReplyBytes, SecretBytes, Status, StoreWords,
     Timespan,
@@ -133,20 +134,23 @@ impl FromJs for Trust {
 
 typescript!("export type Identity = IdentityFields;");
 
-local_shape! { [input] struct IdentityFields {
+local_shape! { [input output] struct IdentityFields {
     chain: Chain,
     public_key: String,
     // Absent when the host signs.
     secret_key: Option<SigningKey>,
+    // Present in an identity that came with a grant.
+    origin: Option<OriginFields>,
 }}
 
 impl FromJs for Identity {
     fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         let given = IdentityFields::from_js(value)?;
-        match given.secret_key {
+        let identity = match given.secret_key {
             Some(key) => Self::new(given.chain, key),
             None => Self::with_host_signer(given.chain, given.public_key.parse()?),
-        }
+        };
+        Ok(bridge::identity_from_parts(identity?, given.origin))
     }
 }
 
@@ -155,5 +159,19 @@ typescript!("export type IdentityHandle = Identity;");
 impl FromJs for Arc<IdentityHandle> {
     fn from_js(value: &JsValue) -> Result<Self, InvalidInput> {
         Ok(Self::new(IdentityHandle(Identity::from_js(value)?)))
+    }
+}
+
+impl ToJs for Arc<IdentityHandle> {
+    fn to_js(self) -> JsValue {
+        let (secret_key, origin) = bridge::identity_parts(&self.0);
+        let chain = self.0.chain().clone();
+        IdentityFields {
+            public_key: chain.leaf().subject.to_string(),
+            chain,
+            secret_key,
+            origin,
+        }
+        .to_js()
     }
 }

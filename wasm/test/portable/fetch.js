@@ -52,6 +52,15 @@ const CASES = {
     };
   },
 
+  async texts({ send, lib, paths }) {
+    const texts = [];
+    for (const path of paths) {
+      const reading = (await send(path)).text();
+      texts.push(await reading.catch(() => endOf(lib, reading)));
+    }
+    return texts;
+  },
+
   async noBody({ send }) {
     const responses = [await send("/cookies", { method: "HEAD" }), await send("/empty")];
     return responses.map(({ status, body }) => [status, body]);
@@ -101,8 +110,8 @@ const CASES = {
   },
 };
 
-export async function sealedFetch(lib, { name, url, channel_key, chain, key }) {
+export async function sealedFetch(lib, { name, url, channel_key, chain, key, paths }) {
   const identity = new lib.Identity(lib.Chain.fromJson(chain), lib.SigningKey.parse(key));
   const client = new lib.Client(url, identity, { trust: lib.Trust.pinnedKey(channel_key) });
-  return CASES[name]({ send: client.sealedFetch("read"), client, lib, url });
+  return CASES[name]({ send: client.sealedFetch("read"), client, lib, url, paths });
 }

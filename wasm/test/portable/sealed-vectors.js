@@ -1,6 +1,6 @@
 // The sealed vectors, in any runtime.
 
-import { fromHex, join, same, sameBytes, sameOutcome } from "./vectors.js";
+import { fromHex, join, same, sameBytes, sameOutcome, sorted } from "./vectors.js";
 
 /** A transport that answers as the case says, and keeps what was posted. */
 function transportFor(file, { handshake, reply }, posts) {
@@ -21,13 +21,13 @@ function transportFor(file, { handshake, reply }, posts) {
 async function stream(client, capability, options, items) {
   const reply = client.streamSealedTask(capability, options);
   for await (const item of reply) items.push(item);
-  return reply.accepted;
+  return { result: reply.accepted, receipt: reply.receipt };
 }
 
 async function plain(client, capability, options, items) {
   const reply = await client.sendSealedTask(capability, options);
   for (const item of reply.items) items.push(item);
-  return reply;
+  return { result: reply, receipt: reply.receipt };
 }
 
 async function check(lib, file, vector, kind, call) {
@@ -38,7 +38,7 @@ async function check(lib, file, vector, kind, call) {
     lib.SigningKey.fromBytes(fromHex(file.holder_seed)),
   );
   const client = new lib.Client("http://agent.invalid", identity, {
-    trust: lib.Trust.unattested(),
+    trust: vector.policy ? lib.Trust.fromPolicy(vector.policy) : lib.Trust.unattested(),
     transport: transportFor(file, vector, posts),
   });
   const options = lib.danger.withSealedSecrets(
@@ -47,14 +47,21 @@ async function check(lib, file, vector, kind, call) {
       recordId: request.record_id,
       parentRecordHash: request.parent_record_hash,
       attester: request.attest_caller ? lib.Evidence.softwareOnly : undefined,
+      receipt: request.receipt,
       timeoutMs: vector.timeout_ms,
       maxOutputBytes: vector.max_output_bytes,
     },
-    { keySeed: fromHex(file.hpke_ikm), session: fromHex(file.session) },
+    { handshakeSecret: fromHex(file.handshake_secret), keySeed: fromHex(file.key_seed) },
   );
-  const result = await call(client, request.capability, options, items).catch((error) => error);
+  const failed = (error) => ({ result: error, receipt: error.receipt });
+  const { result, receipt } = await call(client, request.capability, options, items).catch(failed);
 
   sameOutcome(result, vector[kind], request.request_sha256);
+  same(
+    "the receipt",
+    sorted(receipt ? JSON.parse(receipt.toJson()) : null),
+    sorted(vector.receipt),
+  );
   same("the number of POSTs", posts.length, vector.reply ? 1 : 0);
   if (vector.reply) sameBytes("the request", posts[0], request.request_bytes);
   const released = kind === "stream" || result.outcome === "accepted" ? vector.items : [];

@@ -25,6 +25,13 @@ export function same(what, actual, expected) {
   }
 }
 
+/** A value as JSON with its keys in order, for comparing. */
+export function sorted(value) {
+  const inOrder = (part) =>
+    Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)));
+  return JSON.stringify(value, (_, part) => (part?.constructor === Object ? inOrder(part) : part));
+}
+
 export function sameBytes(what, actual, parts) {
   const expected = join(parts);
   if (actual?.length !== expected.length || actual.some((byte, at) => byte !== expected[at])) {

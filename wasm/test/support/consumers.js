@@ -10,6 +10,7 @@ export const EXPECTED = {
   denial: "Denied SCOPE_NOT_PERMITTED",
   isOneClass: true,
   echo: "hello",
+  receipt: "accepted output",
   badQuote: "InvalidEvidence",
 };
 

@@ -28,6 +28,8 @@ export abstract class Connection {
   abstract header(name: "origin" | "content-length"): string | undefined;
   /** Every header of the request, with its name in lower case. */
   abstract headers(): HeaderFields[];
+  /** Returns a promise if the request should wait, unread, for those that have begun. */
+  abstract waitToStart(): Promise<void> | undefined;
   /** The next bytes of the request's body, or `undefined` at its end. */
   abstract readPiece(): Promise<Bytes | undefined>;
   /** Brings `hasLeft` up to date, since a server notices only while it is idle. */

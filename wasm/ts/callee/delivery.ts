@@ -10,6 +10,7 @@ import type {
 } from "../generated/callee.js";
 import { strings } from "../input.js";
 import { INTERNAL } from "../internal.js";
+import { constants } from "../native.js";
 import { type Attester, appraise, attest, type Verifier } from "../offer.js";
 import { refused } from "./answers.js";
 import type { Connection } from "./connection.js";
@@ -19,6 +20,7 @@ import type { Queue } from "./queue.js";
 import { RunningHandler } from "./running-handler.js";
 import type { Store } from "./stores.js";
 import { type Handler, type Policy, TaskRequest } from "./task.js";
+import type { Wiper } from "./wiper.js";
 
 /** What a `Callee` or a `Gateway` does with the requests that the core lets through. @internal */
 export interface Application {
@@ -36,6 +38,7 @@ export interface Host {
   store: Store | undefined;
   refreshRevocations: (() => Promise<void>) | undefined;
   queue: Queue;
+  wiper: Wiper;
   observers: Observers;
 }
 
@@ -47,6 +50,9 @@ type Step<Kind> = Extract<DeliveryStep, { kind: Kind }>;
 const DONE = { kind: "Done" } as const;
 const FAILED = { kind: "Failed" } as const;
 const CALLER_LEFT = { kind: "CallerLeft" } as const;
+
+/** A caller needs no credential to make the core ask for these. */
+const STEPS_FOR_ANYONE = new Set(["Attest", "Store", "RefreshRevocations"]);
 
 /**
  * Runs a delivery to its end, and frees it. Once a handler has started, a caller that hangs up
@@ -62,14 +68,18 @@ export async function deliver(
   let handler: RunningHandler | undefined;
   try {
     for (let { step } = started; ; ) {
+      host.wiper.watch();
       let given: DeliveryAnswer;
       switch (step.kind) {
         case "Respond":
           delivery.report();
           return connection.respond(step.response);
-        case "Finish":
-          delivery.report();
+        case "Finish": {
+          const keepingReceipt = delivery.report();
+          // Workers may drop whatever is still running when the response ends.
+          if (keepingReceipt) await within(constants.receipt_wait, undefined, () => keepingReceipt);
           return connection.finish();
+        }
         case "Abort":
           delivery.report();
           return connection.abort();
@@ -98,11 +108,14 @@ export async function deliver(
         case "Poll":
           given = await poll(handler, step.timeout, connection);
           break;
-        default:
+        default: {
+          const { kind } = step;
           given = await answer(step, host as CompleteHost).catch((error) => {
-            host.observers.failed(error);
+            if (STEPS_FOR_ANYONE.has(kind)) host.observers.failedForAnyone(kind, error);
+            else host.observers.failed(error);
             return FAILED;
           });
+        }
       }
       step = delivery.advance(given);
     }

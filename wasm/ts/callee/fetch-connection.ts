@@ -38,6 +38,8 @@ export class FetchConnection extends Connection {
     return headerFieldsOf(this.request.headers);
   }
 
+  waitToStart(): undefined {}
+
   async readPiece(): Promise<Bytes | undefined> {
     this.#upload ??= this.request.body?.getReader();
     const piece = await this.#upload?.read();

@@ -41,12 +41,12 @@ export class HeldDelivery {
     return step;
   }
 
-  /** Tells the observers how the delivery ended, unless they know. */
-  report(): void {
-    if (this.#hasReported) return;
+  /** Tells the observers how the delivery ended, unless they know. Returns `onReceipt`'s work. */
+  report(): Promise<void> | undefined {
+    if (this.#hasReported) return undefined;
     this.#hasReported = true;
     const report = this.#delivery?.report(this.observers.wantsRecords);
-    if (report) this.observers.ended(report);
+    return report && this.observers.ended(report);
   }
 
   /** Only the delivery's own request may call this, since a timer belongs to its request. */

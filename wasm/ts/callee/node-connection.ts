@@ -41,6 +41,9 @@ interface StreamingParts {
  */
 const TURN_MS = 2;
 
+/** Node reads this much of a body whether or not it is asked to. */
+const READ_AHEAD_BYTES = 64 << 10;
+
 const BODY_TAKEN =
   "a request's body had already been read, so it was refused. Mount the listener before any body " +
   "parser, such as express.json()";
@@ -84,6 +87,12 @@ export class NodeConnection extends Connection {
     // HTTP/2 lists the request's line among its headers.
     const all = headerFieldsOfRaw(this.#request.rawHeaders ?? []);
     return all.filter(({ name }) => !name.startsWith(":"));
+  }
+
+  /** Node would read a burst's bodies faster than they are judged, and so fill the core's budget. */
+  waitToStart(): Promise<void> | undefined {
+    const isLarge = Number(this.header("content-length")) > READ_AHEAD_BYTES;
+    return isLarge ? platform.ownTurn?.("new") : undefined;
   }
 
   async readPiece(): Promise<Bytes | undefined> {

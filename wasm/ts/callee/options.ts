@@ -1,19 +1,22 @@
 /** A callee's settings, on their way to the core, which judges them. */
 
-import { bridged, InvalidConfiguration, InvalidInput } from "../errors.js";
+import { bridged, InvalidConfiguration } from "../errors.js";
 import type * as Bridge from "../generated/callee.js";
 import {
   type BytesLike,
   callback,
   checkOptions,
   contents,
+  flag,
   natural,
   optional,
   strings,
   text,
 } from "../input.js";
+import { InvalidInput } from "../invalid-input.js";
 import type { Attester } from "../offer.js";
 import { platform } from "../platform/current.js";
+import type { Receipt } from "../receipt.js";
 import { type ChannelKey, channelStateOf } from "../responder.js";
 import { InvalidRevocation } from "../revocation.js";
 import { type Trust, trustParts } from "../trust.js";
@@ -23,6 +26,7 @@ import { Queue } from "./queue.js";
 import { RevocationFeed, type RevocationSource, type Revocations } from "./revocations.js";
 import { calleeBuild, type Store, storeField } from "./stores.js";
 import type { Policy } from "./task.js";
+import { Wiper } from "./wiper.js";
 
 export interface CalleeOptions {
   /** The keys that may be a chain's root, in hex. */
@@ -47,7 +51,11 @@ export interface CalleeOptions {
   challengeSecret?: BytesLike | string | undefined;
   /** Where requests are recorded. On Node, in memory by default. */
   store?: Store | undefined;
-  /** The bytes that the records may take; 256 MiB by default. */
+  /**
+   * The bytes that the records may take; 256 MiB by default.
+   *
+   * In a Durable Object, keep it within the object's memory limit.
+   */
   storeCapacity?: number | undefined;
   /** How long a challenge, and so a record, lasts; 60,000 by default. */
   challengeLifetimeMs?: number | undefined;
@@ -67,23 +75,45 @@ export interface CalleeOptions {
   healthPath?: string | undefined;
   /** Whether sealed calls are served beside base calls, or alone; `allow` by default. */
   sealed?: "off" | "allow" | "require" | undefined;
+  /** Gives a receipt to each sealed call that asks for one. */
+  receipts?: boolean | undefined;
   /** The largest payload of a sealed call; 64 MiB by default, and 16 MiB on Workers. */
   maxPayloadBytes?: number | undefined;
   /** The bytes that all tasks in progress may take; 256 MiB, and 32 MiB on Workers. */
   payloadBudget?: number | undefined;
   /** How long a whole sealed request may take to arrive; 300,000 by default. */
   uploadTimeoutMs?: number | undefined;
-  /** How long a reply may wait for its reader, who then counts as gone; 60,000 by default. */
+  /**
+   * How long a reply may wait for its reader, who then counts as gone; 60,000 by default.
+   *
+   * With `listener`, it also limits a reply that is not sealed.
+   */
   writeTimeoutMs?: number | undefined;
   /** Serves the legacy endpoint, whose replies anyone can forge. */
   legacy?: boolean | undefined;
   /** The origins whose pages may call, or `*`. */
   corsOrigins?: readonly string[] | undefined;
-  /** The path under which the agent is served, such as `/agent`. */
+  /**
+   * The path under which the agent is served, such as `/agent`.
+   *
+   * Under Express's `app.use(path)`, leave it out or give that path.
+   */
   basePath?: string | undefined;
   /** Receives one record for each delivery of a task. */
   onOutcome?: ((record: DeliveryRecord) => void) | undefined;
-  /** Receives what the handler, policy, attester, verifier or store threw. The caller never does. */
+  /**
+   * Receives the agent's own copy of each receipt, which has no salts. It needs `receipts`.
+   *
+   * The response ends once it has finished, or after 2 seconds. What it throws goes to `onError`.
+   */
+  onReceipt?: ((receipt: Receipt) => void) | undefined;
+  /**
+   * Receives what the handler, policy, attester, verifier or store threw. The caller never does.
+   *
+   * It also gets a `TypeError` or an `InvalidJson` for a result that cannot be sent. Without it,
+   * `console.error` gets the error's type and where it was thrown. Messages and JSON paths are left
+   * out of that log, since they might quote a payload.
+   */
   onError?: ((error: unknown) => void) | undefined;
 }
 
@@ -110,6 +140,7 @@ export const CALLEE_OPTIONS = [
   "maxRevocationStalenessMs",
   "healthPath",
   "sealed",
+  "receipts",
   "maxPayloadBytes",
   "payloadBudget",
   "uploadTimeoutMs",
@@ -118,6 +149,7 @@ export const CALLEE_OPTIONS = [
   "corsOrigins",
   "basePath",
   "onOutcome",
+  "onReceipt",
   "onError",
 ];
 
@@ -156,8 +188,10 @@ export function configure(options: CalleeOptions, gateway?: Bridge.GatewayFields
       store: options.store,
       refreshRevocations: revocations.follow(options.revocations),
       queue: new Queue(core),
+      wiper: new Wiper(core),
       observers: new Observers(
         optional(callback, "onOutcome", options.onOutcome),
+        optional(callback, "onReceipt", options.onReceipt),
         optional(callback, "onError", options.onError),
       ),
     };
@@ -173,12 +207,12 @@ export function configure(options: CalleeOptions, gateway?: Bridge.GatewayFields
 }
 
 function checkChoices(options: CalleeOptions): void {
-  const { capabilities, policy, store, channelKey, legacy, revocations } = options;
+  const { capabilities, policy, store, channelKey, revocations } = options;
   const staleness = options.maxRevocationStalenessMs;
   const mistakes = [
     [!capabilities === !policy, "a callee needs either `capabilities` or `policy`"],
     [store && typeof store.execute !== "function", "a store needs an `execute` method"],
-    [legacy !== undefined && typeof legacy !== "boolean", "`legacy` must be true or false"],
+    [options.onReceipt && !options.receipts, "`onReceipt` needs `receipts`"],
     [
       typeof staleness === "number" && !revocations,
       "`maxRevocationStalenessMs` needs `revocations`",
@@ -223,9 +257,10 @@ function calleeFields(
       options.maxRevocationStalenessMs,
     ),
     health_path: optional(text, "healthPath", options.healthPath),
-    legacy: options.legacy ?? false,
+    legacy: flag("legacy", options.legacy),
     cors_origins: strings("corsOrigins", options.corsOrigins ?? []),
     sealed: options.sealed ?? undefined,
+    receipts: flag("receipts", options.receipts),
     has_little_memory: platform.name === "workerd",
     max_payload_bytes: optional(natural, "maxPayloadBytes", options.maxPayloadBytes),
     payload_budget: optional(natural, "payloadBudget", options.payloadBudget),

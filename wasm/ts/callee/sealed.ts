@@ -8,7 +8,16 @@ type Item = BytesLike | string;
 /** @internal */
 export let itemsOf: (output: Sealed) => Source;
 
-/** Output that only the caller can read. For a task that is not `sealed`, it is never released. */
+/**
+ * Output that only the caller can read. For a task that is not `sealed`, it is never released.
+ *
+ * That task is denied with `HANDLER_FAILED`. If a stream throws, the caller gets the items so far,
+ * and then a denial at the stage `handler`.
+ *
+ * When the caller leaves, a stream is closed. A generator that is in an `await` closes only at its
+ * next `yield`, and counts against `payloadBudget` until then. So give `task.signal` to whatever it
+ * waits for.
+ */
 export class Sealed {
   readonly #items: Streamable<unknown>;
 

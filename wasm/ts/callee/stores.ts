@@ -4,6 +4,7 @@ import { InvalidConfiguration } from "../errors.js";
 import type * as Bridge from "../generated/callee.js";
 import { strings } from "../input.js";
 import { native } from "../native.js";
+import { Wiper } from "./wiper.js";
 
 /** The callee's entry point installs its own build, which no other replaces. @internal */
 export const calleeBuild = (): typeof Bridge => native as typeof Bridge;
@@ -22,13 +23,16 @@ export let storeField: (store: Store) => Bridge.Store;
 /** The records in this isolate's memory. It is bounded, and never evicts a live one. */
 export class MemoryStore implements Store {
   readonly #records = calleeBuild().MemoryStore.empty();
+  readonly #wiper = new Wiper(this.#records);
 
   static {
     storeField = (store) => (store instanceof MemoryStore ? store.#records : "Host");
   }
 
   execute(command: string[]): string[] {
-    return this.#records.execute(strings("the command", command));
+    const reply = this.#records.execute(strings("the command", command));
+    this.#wiper.watch();
+    return reply;
   }
 }
 
@@ -89,9 +93,10 @@ export class RedisStore implements Store {
 
   async #run(command: string[]): Promise<string[]> {
     const [client, script, keys] = [this.#client, this.#script, this.#keys];
+    // Early ioredis 5 finds the keys, to prefix and route them, only in a lower-case command.
     const reply =
       "call" in client
-        ? client.call("EVAL", script, keys.length, ...keys, ...command)
+        ? client.call("eval", script, keys.length, ...keys, ...command)
         : client.eval(script, { keys, arguments: command });
     try {
       return (await reply) as string[];

@@ -7,6 +7,7 @@ import type {
   InnerRequestFields,
   TaskRequestFields,
 } from "../generated/callee.js";
+import { grantedIdentity, type Identity } from "../identity.js";
 import { internalOnly } from "../internal.js";
 import { decode, type JsonObject } from "../json.js";
 import type { Sealed } from "./sealed.js";
@@ -16,10 +17,17 @@ export class TaskRequest {
   readonly capability: string;
   /** The key that proved that it holds the chain's leaf, in hex. */
   readonly subject: string;
+  /**
+   * On whose behalf it calls: the issuer of the chain's first grant, or else the subject. In a base
+   * call it is always the subject.
+   */
+  readonly user: string;
   /** The caller's name for the provenance record. It is not an idempotency key. */
   readonly recordId: string;
   /** The previous hop's `recordHash`, in the caller's word. */
   readonly parentRecordHash: string | null;
+  /** The digest of the request that led to this one, in the caller's word. */
+  readonly parentRequestSha256: string | null;
   readonly callerAttestation: "not_offered" | "software-only" | "hardware";
   /** The caller's verified measurement, with `hardware` attestation. */
   readonly callerMeasurement: string | null;
@@ -31,16 +39,18 @@ export class TaskRequest {
     internalOnly(token);
     this.capability = request.capability;
     this.subject = request.subject;
+    this.user = request.user;
     this.recordId = request.record_id;
     this.parentRecordHash = request.parent_record_hash ?? null;
+    this.parentRequestSha256 = request.parent_request_sha256 ?? null;
     this.callerAttestation = request.caller_attestation;
     this.callerMeasurement = request.caller_measurement ?? null;
     this.#chain = request.chain;
   }
 
   /**
-   * The verified chain. The holder proof covers only its leaf's ID and subject, so another valid
-   * chain with the same leaf can be swapped in: never choose a tenant from the ancestors.
+   * The verified chain. In a base call the holder proof covers only its leaf's ID and subject, so
+   * another valid chain with that leaf can be swapped in: choose a tenant by `user` alone.
    */
   get chain(): Chain {
     this.#chain = Chain.fromJson(this.#chain);
@@ -59,6 +69,7 @@ export class Task extends TaskRequest {
   readonly recordHash: string;
   readonly #task: AdmittedTaskFields;
   #message: JsonObject | undefined;
+  #identity: Identity | undefined;
   readonly #signal: AbortSignal;
 
   /** Only a `Callee` can make one. */
@@ -73,6 +84,13 @@ export class Task extends TaskRequest {
 
   static {
     httpOf = (task) => task.#task.http;
+  }
+
+  /** If the caller gave a grant, the `identity` with which to call others for the user. */
+  get identity(): Identity | null {
+    const fields = this.#task.identity;
+    this.#identity ??= fields && grantedIdentity(fields);
+    return this.#identity ?? null;
   }
 
   /**
@@ -133,7 +151,13 @@ nameErrors({ ReadableDenial });
 // biome-ignore lint/suspicious/noConfusingVoidType: a function with no `return` has this type.
 type Handled = Readable | Sealed | undefined | void;
 
-/** Returns nothing, a {@link Readable} or a {@link Sealed}, or throws a {@link ReadableDenial}. */
+/**
+ * Returns nothing, a {@link Readable} or a {@link Sealed}, or throws a {@link ReadableDenial}.
+ *
+ * Any other result or error becomes the denial `HANDLER_FAILED`, which tells the caller nothing
+ * more. A handler runs to its end even if its caller leaves. Workers may end it instead, without
+ * running its `finally`. Its share of `payloadBudget` then comes back after about 20 seconds.
+ */
 export type Handler = (task: Task) => Handled | Promise<Handled>;
 
 type Capabilities = readonly string[] | ReadonlySet<string>;

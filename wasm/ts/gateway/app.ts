@@ -6,6 +6,13 @@ import type { Source } from "../source.js";
 /**
  * An Express app, or an object with one of two functions: `fetch` takes a `Request` and returns a
  * `Response`, and `listener` takes the request and the response of `node:http`.
+ *
+ * An Express app or a listener needs Node. It gets each request through memory, so it must not
+ * listen on a port of its own. Its socket has the outer connection's addresses, so `req.ip` works.
+ *
+ * `fetch` also gets the further arguments of `gateway.fetch`. If those include the caller's own
+ * connection, the app must not use it, since it is not sealed. Under `gateway.listener` it gets `{
+ * incoming: { socket } }` with the addresses alone, for Hono's `getConnInfo`.
  */
 export type App =
   | { fetch(request: Request, ...context: never[]): Response | Promise<Response> }

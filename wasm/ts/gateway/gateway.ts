@@ -12,7 +12,22 @@ import { sealedOutput } from "./sealed.js";
 import { Site } from "./site.js";
 import { GatewayRequest } from "./task.js";
 
-/** Serves an HTTP app through sealed calls alone, apart from the paths that are listed as public. */
+/**
+ * Serves an HTTP app through sealed calls alone, apart from the paths that are listed as public.
+ *
+ * No request keeps its `ca2a-*`, `forwarded` or `x-forwarded-*` headers, and none is upgraded to a
+ * WebSocket.
+ *
+ * When the caller leaves, the request's `signal` aborts, or `res` closes. A listener's request
+ * counts against `maxConcurrentTasks` until `res` has closed and any promise that the listener
+ * returned has settled. Express returns no promise, so a route that keeps working after its caller
+ * has left is no longer counted.
+ *
+ * An app that throws, or breaks its response off, gives a `HANDLER_FAILED` denial that tells the
+ * caller nothing. A response with no `Content-Length` counts as whole only once the listener's
+ * promise has settled. Express catches its routes' errors itself, and shows the caller their stacks
+ * unless `NODE_ENV` is `production`.
+ */
 export class Gateway extends Endpoints {
   /** Throws `InvalidConfiguration` for settings that cannot work. */
   constructor(app: App, options: GatewayOptions) {

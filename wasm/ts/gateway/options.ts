@@ -8,6 +8,7 @@ import {
   callback,
   checkOptions,
   contents,
+  flag,
   optional,
   strings,
   text,
@@ -21,7 +22,7 @@ import type { FurtherCapability } from "./task.js";
 export interface GatewayOptions extends Omit<CalleeOptions, "sealed" | "legacy"> {
   /** What every request must ask for. */
   capability: string;
-  /** The key of the only caller to serve. Give this or `manyUsers`. */
+  /** The key of the only user to serve. Give this or `manyUsers`. */
   user?: string | undefined;
   /** Your word that the app tells users apart, by `taskOf` or `userBuilder`, or keeps nothing. */
   manyUsers?: boolean | undefined;
@@ -35,7 +36,13 @@ export interface GatewayOptions extends Omit<CalleeOptions, "sealed" | "legacy">
   publicCard?: object | string | BytesLike | undefined;
   /** Lets callers set up A2A push notifications, **which leave in the clear**. */
   allowPushNotifications?: boolean | undefined;
-  /** The scheme and host that the app sees; `http://localhost` by default. */
+  /**
+   * The scheme and host that the app sees; `http://localhost` by default.
+   *
+   * Nothing vouches for the outer `Host` header, so it is not used. A redirect to the default
+   * origin becomes a relative one. A redirect to either origin gets the `basePath`, which the app
+   * does not see.
+   */
   origin?: string | URL | undefined;
 }
 
@@ -104,11 +111,6 @@ function overListener(listener: Listener): RunApp {
 /** A card is ordinary JSON, written as the A2A SDK writes it. @internal */
 export function cardJson(what: string, card: object | string): Bytes {
   return contents(what, typeof card === "string" || view(card) ? card : JSON.stringify(card));
-}
-
-function flag(name: string, value: unknown = false): boolean {
-  if (typeof value === "boolean") return value;
-  throw new InvalidConfiguration(`\`${name}\` must be true or false`);
 }
 
 function readOrigin(what: string, value: string | URL): URL {

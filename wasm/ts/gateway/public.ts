@@ -47,6 +47,8 @@ export async function servePublic(
     };
     if (!hasBody(method, start.status)) {
       await response.body.close();
+      const length = response.headers.find(({ name }) => name === "content-length");
+      if (length && method === "HEAD") start.headers.push(length);
       return outer.respond(start);
     }
     outer.begin(start);

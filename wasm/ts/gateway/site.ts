@@ -27,11 +27,20 @@ export class Site {
     request.signal.addEventListener("abort", close);
     if (request.signal.aborted) close();
 
-    const headers = response.headers.map(({ name, value }) => {
-      if (this.origin || name !== "location") return { name, value };
-      return { name, value: calleeBuild().ownLocation(value, MADE_UP_ORIGIN, this.basePath) };
-    });
+    const headers = response.headers.map(({ name, value }) => ({
+      name,
+      value: name === "location" ? this.relocated(value) : value,
+    }));
     return { ...response, headers };
+  }
+
+  /** The app does not see the base path, so a URL that it made of its request's lacks that. */
+  private relocated(location: string): string {
+    const { ownLocation } = calleeBuild();
+    if (!this.origin) return ownLocation(location, MADE_UP_ORIGIN, this.basePath);
+    const base = this.origin.origin + this.basePath;
+    const isBelowBase = ownLocation(location, base, "") !== location;
+    return isBelowBase ? location : ownLocation(location, this.origin.origin, base);
   }
 }
 

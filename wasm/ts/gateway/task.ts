@@ -24,13 +24,17 @@ export function methodOf(http: InnerRequestFields): string {
 export class GatewayRequest extends TaskRequest {
   readonly #http: InnerRequestFields;
   readonly #body: Bytes;
+  readonly #a2aMethod: string | null;
+  readonly #mcpTool: string | null;
 
   /** Only a `Gateway` can make one. */
   constructor(token: symbol, fields: object);
-  constructor(token: symbol, { request, http, body }: ScreenFields) {
+  constructor(token: symbol, { request, http, body, a2a_method, mcp_tool }: ScreenFields) {
     super(token, request);
     this.#http = http;
     this.#body = body;
+    this.#a2aMethod = a2a_method ?? null;
+    this.#mcpTool = mcp_tool ?? null;
   }
 
   /** In upper case. */
@@ -54,6 +58,16 @@ export class GatewayRequest extends TaskRequest {
 
   get body(): Uint8Array<ArrayBuffer> {
     return this.#body;
+  }
+
+  /** The A2A method that it calls, in any version and binding, by its name in version 1. */
+  get a2aMethod(): string | null {
+    return this.#a2aMethod;
+  }
+
+  /** The MCP tool that it calls. */
+  get mcpTool(): string | null {
+    return this.#mcpTool;
   }
 }
 

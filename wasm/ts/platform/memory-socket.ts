@@ -8,6 +8,13 @@ import { Duplex } from "node:stream";
  * @internal
  */
 export class MemorySocket extends Duplex {
+  localAddress: string | undefined;
+  localFamily: string | undefined;
+  localPort: number | undefined;
+  bytesRead = 0;
+  bytesWritten = 0;
+  timeout: number | undefined;
+  #idleTimer: NodeJS.Timeout | undefined;
   #peer: MemorySocket = this;
   /** Lets the peer's last write finish. */
   #onRoom: (() => void) | undefined;
@@ -27,9 +34,13 @@ export class MemorySocket extends Duplex {
 
   override _write(bytes: Buffer, _encoding: string, done: () => void): void {
     if (bytes.length === 0) return void done();
+    this.bytesWritten += bytes.length;
+    this.#idleTimer?.refresh();
     // As on a real socket, the reader never runs inside the writer's call.
     process.nextTick(() => {
       this.#peer.#onRoom = done;
+      this.#peer.bytesRead += bytes.length;
+      this.#peer.#idleTimer?.refresh();
       this.#peer.push(bytes);
     });
   }
@@ -40,12 +51,35 @@ export class MemorySocket extends Duplex {
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    this.setTimeout(0);
     // After the writes that are on their way.
     process.nextTick(() => this.#peer.destroy());
     done(error);
   }
 
-  setTimeout(): this {
+  address(): object {
+    const { localAddress: address, localFamily: family, localPort: port } = this;
+    return address === undefined ? {} : { address, family, port };
+  }
+
+  setTimeout(ms: number, onTimeout?: () => void): this {
+    clearTimeout(this.#idleTimer);
+    this.timeout = ms;
+    const isOn = ms > 0 && !this.destroyed;
+    this.#idleTimer = isOn ? setTimeout(() => this.emit("timeout"), ms).unref() : undefined;
+    if (onTimeout) this[isOn ? "once" : "off"]("timeout", onTimeout);
+    return this;
+  }
+
+  resetAndDestroy(): this {
+    return this.destroy();
+  }
+
+  ref(): this {
+    return this;
+  }
+
+  unref(): this {
     return this;
   }
 

@@ -2,6 +2,7 @@
 
 import { createServer, request as httpRequest, type IncomingMessage } from "node:http";
 import { pipeline } from "node:stream";
+import { addressesIn } from "../callee/addresses.js";
 import { unusable } from "../callee/observers.js";
 import type { AppRequest, Listener, RunApp } from "../gateway/app.js";
 import { headerFieldsOfRaw, headerPairs } from "../headers.js";
@@ -17,6 +18,7 @@ export function listenerApp(listener: Listener): RunApp {
     const { signal } = request;
     signal.throwIfAborted();
     const [ours, theirs] = MemorySocket.pair();
+    Object.assign(theirs, addressesIn(request.context));
     // Express reads the scheme from this.
     Object.assign(theirs, { encrypted: request.origin.protocol === "https:" });
     const close = async (): Promise<void> => void ours.destroy();

@@ -3,14 +3,19 @@
 import { createHash, X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { request as httpRequest } from "node:http";
-import { isIP, type Socket } from "node:net";
+import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
 import { connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
 import type { Progress } from "../carrier.js";
 import { contents, invalid, optional } from "../input.js";
 import type { NetworkOptions } from "../transport.js";
 import { answerTo } from "./node-body.js";
-import { connectToAny } from "./node-connect.js";
+
+/**
+ * How long Node tries each of a host's addresses but the last. It then gives that one up for good,
+ * so its own 250 ms would put a distant host out of reach. This allows for one lost packet.
+ */
+const ADDRESS_TIMEOUT_MS = 2000;
 
 interface Roots {
   context: SecureContext;
@@ -21,15 +26,18 @@ interface Roots {
 export class Route {
   readonly #roots: Roots | undefined;
   readonly #proxy: URL | undefined;
+  /** Stands for both in the pool's keys, which Node's debug log shows. A proxy has a password. */
+  readonly #digest: string;
 
   constructor(options: NetworkOptions) {
     this.#roots = optional(readRoots, "caRoots", options.caRoots);
     this.#proxy = optional(readProxy, "the proxy", options.proxy);
+    this.#digest = sha256(JSON.stringify([this.#proxy?.href, this.#roots?.digest]));
   }
 
   /** Equal for two requests only if the same connection would be made for both. */
   destination(url: URL): string {
-    return JSON.stringify([url.origin, this.#proxy?.href, this.#roots?.digest]);
+    return `${url.origin} ${this.#digest}`;
   }
 
   /** Makes a new connection. Destroying the socket closes the layers under it too. */
@@ -75,8 +83,15 @@ class Layers {
   ) {}
 
   async tcp(url: URL): Promise<Socket> {
-    const add = (socket: Socket) => this.#add(socket);
-    return (await connectToAny(hostOf(url), portOf(url), add, this.signal)).setNoDelay();
+    const tcp = connectTcp({
+      host: hostOf(url),
+      port: portOf(url),
+      autoSelectFamily: true,
+      autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT_MS,
+    });
+    this.#add(tcp);
+    await once(tcp, "connect", { signal: this.signal });
+    return tcp.setNoDelay();
   }
 
   async secure(socket: Socket, url: URL): Promise<Socket> {
@@ -139,8 +154,11 @@ function readRoots(what: string, value: unknown): Roots {
   } catch {
     throw invalid(`${what} must be the contents of a PEM file of certificates`);
   }
-  const digest = createHash("sha256").update(ca).digest("hex");
-  return { context: createSecureContext({ ca }), digest };
+  return { context: createSecureContext({ ca }), digest: sha256(ca) };
+}
+
+function sha256(data: string | Buffer): string {
+  return createHash("sha256").update(data).digest("hex");
 }
 
 function readProxy(what: string, value: string | URL): URL {

@@ -3,10 +3,12 @@
 import type { Bytes, SealedFields } from "../generated/base.js";
 import type { JsonValue } from "../json.js";
 import { Accepted } from "../outcome.js";
+import { type Receipt, receiptFrom } from "../receipt.js";
 
 /** An acceptance with its whole private output. Printing it, or its JSON, shows none of that. */
 export class SealedAccepted extends Accepted {
   readonly #items: readonly Bytes[];
+  readonly #receipt: Receipt | null;
   #output: Bytes | undefined;
 
   /** Only the library can make one. */
@@ -14,7 +16,13 @@ export class SealedAccepted extends Accepted {
   constructor(token: symbol, fields: SealedFields) {
     super(token, fields.accepted);
     this.#items = Object.freeze(fields.items);
+    this.#receipt = receiptFrom(fields.receipt);
     Object.freeze(this);
+  }
+
+  /** If the call asked for one. */
+  get receipt(): Receipt | null {
+    return this.#receipt;
   }
 
   /** Each item, as the handler gave it. */

@@ -4,6 +4,7 @@ import { type Authentication, authenticationFrom } from "../authentication.js";
 import type { ResponseStep } from "../driver.js";
 import { headerPairs } from "../headers.js";
 import { INTERNAL, internalOnly } from "../internal.js";
+import type { Receipt } from "../receipt.js";
 
 /** What a response shares with its clones. */
 interface State {
@@ -11,6 +12,7 @@ interface State {
   url: string;
   /** What the body's stream failed with, once it has. */
   failure: unknown;
+  watch: { receipt: Receipt | null };
 }
 
 /** Whether a `Response` with this status, to this method, can have a body. @internal */
@@ -55,6 +57,11 @@ export class SealedResponse extends Response {
         },
       });
     }
+  }
+
+  /** If the request asked for one, it is here once the body has been read to its end. */
+  get receipt(): Receipt | null {
+    return this.#state.watch.receipt;
   }
 
   override clone(): SealedResponse {
