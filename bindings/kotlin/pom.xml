@@ -5,7 +5,7 @@
 
   <groupId>ca2a</groupId>
   <artifactId>ca2a-response</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
 
   <name>ca2a-response</name>
   <description>Authenticated replies for cA2A (confidential agent-to-agent) calls</description>

@@ -52,6 +52,13 @@ impl FfiSigningKey {
 }
 
 #[uniffi::export]
+impl FfiChannelKey {
+    fn signer(&self) -> String {
+        self.0.signer_key().to_string()
+    }
+}
+
+#[uniffi::export]
 fn ffi_parse_verifying_key(file: &[u8]) -> Result<String> {
     Ok(VerifyingKey::parse(file)?.to_string())
 }

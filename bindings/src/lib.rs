@@ -17,6 +17,7 @@ mod exchange;
 mod keys;
 mod offer;
 mod peer;
+mod receipts;
 mod revocation;
 mod rules;
 mod shapes;

@@ -45,7 +45,7 @@ impl FfiUnsignedStatement {
 }
 
 #[derive(Debug, uniffi::Object)]
-pub struct FfiSnapshot(Snapshot);
+pub struct FfiSnapshot(pub(crate) Snapshot);
 
 #[uniffi::export]
 impl FfiSnapshot {

@@ -29,7 +29,9 @@ let package = Package(
         .target(
             name: "CA2AResponseBridge", dependencies: ["CA2AResponseFFI"],
             linkerSettings: linkerSettings),
-        .target(name: "CA2AResponse", dependencies: ["CA2AResponseBridge"] + transportDependencies),
+        .target(
+            name: "CA2AResponse", dependencies: ["CA2AResponseBridge"] + transportDependencies,
+            resources: [.copy("PrivacyInfo.xcprivacy")]),
         .testTarget(name: "CA2AResponseTests", dependencies: ["CA2AResponse"]),
     ],
     swiftLanguageModes: [.v6]

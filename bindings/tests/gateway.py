@@ -1,8 +1,11 @@
 """An HTTP app behind a gateway, for the Kotlin and Swift tests: gateway.py TRUSTED_ISSUER.
 
-It prints one line of JSON with `url` and `channel_key`, and serves until it is terminated. The
-capability is `agent`. At the base URL `{url}/faulty`, the second implementation answers under the
-same key: it sends a response and the piece `one`, and then ends as the request's path says.
+It prints one line of JSON with `url`, `channel_key` and `signer`, and serves until terminated.
+The capability is `agent`, and receipts are given. Two more base URLs answer under the same key:
+
+- `{url}/tasks` takes sealed tasks, as `handle` says. It attests with made-up evidence.
+- `{url}/faulty` is the second implementation. It sends a response and the piece `one`, and then
+  ends as the request's path says.
 """
 
 import asyncio
@@ -20,15 +23,19 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from ca2a_response import ChannelKey
-from ca2a_response.callee import Gateway, MemoryStore
+from ca2a_response import AsyncClient, ChannelKey, Evidence, Trust
+from ca2a_response.callee import Callee, Gateway, MemoryStore, Sealed
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/peer"))
 from independent import chunks
+from independent.callee import Callee as IndependentCallee
 from independent.callee import Received
+from independent.caller import software_offer
 from independent.records import DATA, HTTP, record
+from independent.terms import MEMBER, NONCE_PREFIX
 
 KEY = ChannelKey.generate()
+FAULTY = IndependentCallee(KEY.to_bytes())
 released, ended = defaultdict(asyncio.Event), defaultdict(asyncio.Event)
 
 
@@ -105,16 +112,53 @@ app = Starlette(
         Route("/fail-midway", fail_midway),
     ]
 )
-gateway = Gateway(
-    app, capability="agent", trusted_issuers=sys.argv[1:], channel_key=KEY, store=MemoryStore()
-)
+settings = {"trusted_issuers": sys.argv[1:], "channel_key": KEY, "receipts": True}
+gateway = Gateway(app, capability="agent", store=MemoryStore(), **settings)
+
+
+async def handle(task):
+    """Does as the payload says, or else answers with who asked."""
+    match task.payload:
+        case b"fail":
+            raise RuntimeError("the handler's secret")
+        case b"stream":
+            return Sealed(two_items())
+        case b"onward":
+            return Sealed((await call_onward(task.identity)).receipt.to_json())
+        case b"lifetime":
+            return Sealed.json(task.identity.chain.leaf.not_after)
+    return Sealed(task.user)
+
+
+async def two_items():
+    yield "one"
+    yield "two"
+
+
+async def call_onward(identity):
+    async with AsyncClient(f"{url}/tasks", None, trust=Trust.pinned_key(KEY.public_key)) as client:
+        return await client.send_sealed_task("agent", identity=identity, receipt=True)
+
+
+def attest(binding):
+    return Evidence("sev-snp", "made-up", raw_evidence=binding.digest("sev-snp"))
+
+
+tasks = Callee(handle, capabilities=["agent"], store=MemoryStore(), attester=attest, **settings)
+
+
+def faulty_terms(query):
+    if "key" in query:
+        return FAULTY.vouch(bytes.fromhex(query["key"]))
+    vouched = FAULTY.vouch(bytes.fromhex(query["nonce"].removeprefix(NONCE_PREFIX)))
+    return software_offer(FAULTY.key, query["nonce"]) | {"challenge": "unused", MEMBER: vouched}
 
 
 async def faulty_reply(received):
     plaintexts = [record(HTTP, {"status": 200, "headers": []}), record(DATA, b"one")]
     *start, verdict, final = received.reply([*plaintexts, received.verdict()])
     yield b"".join(start)
-    match received.head["http"]["target"]:
+    match received.http["target"]:
         case "/whole":
             yield verdict + final
         case "/cut":
@@ -128,12 +172,14 @@ async def faulty_reply(received):
 
 
 async def serve(scope, receive, send):
-    if not scope["path"].startswith("/faulty/"):
+    if scope["path"].startswith("/tasks/"):
+        await tasks(scope | {"root_path": "/tasks"}, receive, send)
+    elif not scope["path"].startswith("/faulty/"):
         await gateway(scope, receive, send)
     elif scope["method"] == "GET":
-        await gateway(scope | {"root_path": "/faulty"}, receive, send)
+        await JSONResponse(faulty_terms(Request(scope).query_params))(scope, receive, send)
     else:
-        received = Received(KEY.to_bytes(), await Request(scope, receive).body())
+        received = Received(FAULTY, await Request(scope, receive).body())
         reply = StreamingResponse(faulty_reply(received), media_type=chunks.CONTENT_TYPE)
         await reply(scope, receive, send)
 
@@ -144,5 +190,5 @@ if __name__ == "__main__":
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    print(json.dumps({"url": url, "channel_key": KEY.public_key}), flush=True)
+    print(json.dumps({"url": url, "channel_key": KEY.public_key, "signer": KEY.signer}), flush=True)
     uvicorn.Server(uvicorn.Config(serve, lifespan="off")).run([listener])

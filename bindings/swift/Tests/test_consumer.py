@@ -2,6 +2,7 @@
 
 import json
 import os
+import plistlib
 import re
 import shutil
 import subprocess
@@ -17,6 +18,14 @@ EXAMPLE = REPOSITORY / "examples/swift-call"
 # Inside the checkout, which is all that a chrooted Swift can see.
 FOLDER = REPOSITORY / "build/swift/consumer"
 PROJECT = FOLDER / "project"
+# The names by which code reaches each kind of API that Apple wants a reason for.
+REQUIRED_REASON_APIS = {
+    "SystemBootTime": r"clock_gettime|mach_absolute_time|systemUptime|ContinuousClock",
+    "FileTimestamp": r"[fl]?stat(at)?(64)?|f?getattrlist\w*|\w*(reation|odification)Date\w*",
+    "DiskSpace": r"f?statv?fs(64)?|volume\w+Capacity\w*|system(Free)?Size",
+    "ActiveKeyboards": r"activeInputModes",
+    "UserDefaults": r"UserDefaults",
+}
 
 
 def swift_blocks(page):
@@ -41,6 +50,7 @@ def run():
         agent = {"AGENT_URL": details["reference_url"], "AGENT_KEY": details["channel_key"]}
         agent |= {"SEALED_URL": sealed["url"], "SEALED_KEY": sealed["channel_key"]}
         agent |= {"GATEWAY_URL": gateway["url"], "GATEWAY_KEY": gateway["channel_key"]}
+        agent |= {"GATEWAY_SIGNER": gateway["signer"], "ROOT_KEY": gateway["root_key"]}
 
         def run(program):
             (PROJECT / "Sources/main.swift").write_text(program)
@@ -60,8 +70,9 @@ def assert_prints_its_comments(run, program):
     assert result.stdout.splitlines() == promised
 
 
-def test_the_manual_runs_as_one_program(run):
-    assert_prints_its_comments(run, "\n".join(swift_blocks("docs/swift.md")[1:]))
+def test_the_manual_and_its_recipes_run_as_one_program(run):
+    recipes = (REPOSITORY / "examples/recipes.swift").read_text()
+    assert_prints_its_comments(run, "\n".join([*swift_blocks("docs/swift.md")[1:], recipes]))
 
 
 def test_the_example_is_the_manuals_first_call():
@@ -71,8 +82,22 @@ def test_the_example_is_the_manuals_first_call():
     assert (EXAMPLE / "Package.swift").read_text() == in_checkout
 
 
-def test_the_readme_runs(run):
-    assert_prints_its_comments(run, "\n".join(swift_blocks("README.md")))
+def test_an_app_gets_a_privacy_manifest_for_the_apis_in_use(run):
+    assert run("import CA2AResponse\n").returncode == 0
+    [bundled] = (PROJECT / ".build/debug").glob("CA2AResponse_*/**/PrivacyInfo.xcprivacy")
+    declared = plistlib.loads(bundled.read_bytes())["NSPrivacyAccessedAPITypes"]
+    assert all(api["NSPrivacyAccessedAPITypeReasons"] for api in declared)
+
+    package = FOLDER / "CA2AResponse"
+    imports = subprocess.check_output(["nm", "-u", *package.glob("Libraries/**/*.a")], text=True)
+    sources = [path.read_text() for path in package.glob("Sources/**/*.swift")]
+    code = "\n".join([imports, *sources])
+    used = [
+        kind for kind, api in REQUIRED_REASON_APIS.items() if re.search(rf"\b_?({api})\b", code)
+    ]
+    assert {api["NSPrivacyAccessedAPIType"] for api in declared} == {
+        f"NSPrivacyAccessedAPICategory{kind}" for kind in used
+    }
 
 
 def test_generated_names_are_not_exported(run):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -32,10 +33,11 @@ def agent(program, scope, holder_seed):
     """Our own callee, and a chain that lets the key `holder_seed` call it."""
     root, holder = SigningKey.generate(), SigningKey.from_bytes(bytes.fromhex(holder_seed))
     chain = Chain.issue(root, holder.public_key, scope)
+    given = {"chain": chain.to_json(), "root_key": root.public_key}
     launch = [sys.executable, REPOSITORY / program, root.public_key]
     with subprocess.Popen(launch, stdout=subprocess.PIPE) as process:
         try:
-            yield json.loads(process.stdout.readline()) | {"chain": chain.to_json()}
+            yield json.loads(process.stdout.readline()) | given
         finally:
             process.kill()
 
@@ -60,15 +62,29 @@ def echo(http):
 CONNECTIONS = defaultdict(list)
 
 
+def oversee(http, action, connections):
+    """Act on a test's connections, from one that is not among them."""
+    still_open = [each.connection for each in connections if not each.rfile.closed]
+    if action == "close-all":
+        for connection in still_open:
+            connection.shutdown(socket.SHUT_RDWR)
+    http.send(200, str(len(still_open)).encode())
+
+
 def keep_open(http):
     """Answer /TEST/ACTION with the numbers of that test's connections, unless ACTION is a fault."""
     _, test, action = http.path.split("/")
     seen = CONNECTIONS[test]
+    if action in ("count-open", "close-all"):
+        oversee(http, action, set(seen))
+        return
     seen.append(http)
     distinct = list(dict.fromkeys(seen))
     reply = http.message(200, " ".join(str(distinct.index(each)) for each in seen).encode())
     match action:
         case "hang-up":
+            http.send_and_close(b"")
+        case "hang-up-if-kept" if http.is_kept:
             http.send_and_close(b"")
         case "reset":
             http.reset()

@@ -39,6 +39,8 @@ extension BridgeError {
             CA2AResponse.InvalidReply(reason: Reason(rawValue: reason), description: sentence)
         case .InvalidEvidence(let check, let sentence):
             CA2AResponse.InvalidEvidence(check: check, description: sentence)
+        case .InvalidReceipt(let check, let sentence):
+            CA2AResponse.InvalidReceipt(check: check, description: sentence, cause: cause)
         case .InvalidConfiguration:
             // Only a callee has a configuration, and this package has no callee.
             BridgeMismatch()

@@ -5,7 +5,7 @@ import Foundation
 /// ``NotSent`` if the task had not left, and ``LostReply`` if it may have.
 public typealias CancelHandler = @Sendable (any CallError) -> Void
 
-/// One identity calling one agent under one trust policy. Any number of tasks can share it.
+/// Calls one agent under one trust policy. Any number of tasks can share it.
 ///
 /// A call that does not succeed throws a ``CallError``. Its one `timeout`, of at most 300 seconds
 /// unless the call is sealed, bounds every step, the application's own transport, verifier, attester
@@ -19,26 +19,27 @@ public final class Client: Sendable, Redacted {
 
     /// - Parameters:
     ///   - url: The agent's base URL, HTTP or HTTPS.
-    ///   - identity: Who is calling.
+    ///   - identity: Who calls, unless a call gives its own. With nil, each call must.
     ///   - trust: Which agents to accept.
     ///   - headers: Sent with every request, such as `Authorization`.
     ///   - transport: What carries the requests.
-    ///   - peerMaxAge: How long an appraisal is reused after ``connect(timeout:onCancel:)``.
+    ///   - peerMaxAge: How long an appraisal is reused. By default that is 5 minutes for sealed
+    ///     calls, and 30 seconds for base calls after ``connect(timeout:onCancel:)``.
     public convenience init(
-        url: String, identity: Identity, trust: Trust, headers: [String: String] = [:],
-        transport: any Transport = DefaultTransport(), peerMaxAge: Duration = defaultTimeout
+        url: String, identity: Identity?, trust: Trust, headers: [String: String] = [:],
+        transport: any Transport = DefaultTransport(), peerMaxAge: Duration? = nil
     ) throws {
         try self.init(
-            url, identity.handle, trust, headers: headers, peerMaxAge: peerMaxAge,
+            url, identity?.handle, trust, headers: headers, peerMaxAge: peerMaxAge,
             driver: Driver(
-                transport: transport, verifier: trust.hostVerifier, signer: identity.signer))
+                transport: transport, verifier: trust.hostVerifier, signer: identity?.signer))
     }
 
     /// The same, for a chain that is renewed: `identity` is asked for the current one at each call.
     public convenience init(
         url: String, identity: @escaping IdentitySource, trust: Trust,
         headers: [String: String] = [:], transport: any Transport = DefaultTransport(),
-        peerMaxAge: Duration = defaultTimeout
+        peerMaxAge: Duration? = nil
     ) throws {
         try self.init(
             url, nil, trust, headers: headers, peerMaxAge: peerMaxAge,
@@ -47,11 +48,11 @@ public final class Client: Sendable, Redacted {
 
     private init(
         _ url: String, _ identity: IdentityHandle?, _ trust: Trust, headers: [String: String],
-        peerMaxAge: Duration, driver: Driver
+        peerMaxAge: Duration?, driver: Driver
     ) throws {
         try checkFitsBridge([url])
         let client = try ClientFields(
-            url: url, headers: headerFields(headers), peerMaxAge: peerMaxAge.inSeconds,
+            url: url, headers: headerFields(headers), peerMaxAge: peerMaxAge?.inSeconds,
             settingNames: SettingNames(caRoots: "rootCertificates", proxy: "the proxy argument"))
         caller = try bridged {
             try FfiCaller(client: client, identity: identity, trust: trust.handle)
@@ -68,14 +69,14 @@ public final class Client: Sendable, Redacted {
         self.fixedSecrets = fixedSecrets
     }
 
-    /// Appraises the agent now. From then on, calls reuse an appraisal until it expires or one of
-    /// them is not accepted.
+    /// Appraises the agent now. From then on base calls reuse an appraisal, as sealed calls always
+    /// do.
     @discardableResult
     public func connect(
         timeout: Duration = defaultTimeout, onCancel: CancelHandler? = nil
     ) async throws -> Peer {
         let started = try bridged { try caller.connect(timeout: timeout.inSeconds) }
-        let driver = driver(attester: nil, onCancel: onCancel)
+        let driver = driver(for: nil, onCancel: onCancel)
         return try await Peer(driver.run(started.call, from: started.firstStep))
     }
 
@@ -92,6 +93,7 @@ public final class Client: Sendable, Redacted {
     ///   - attester: Attests the caller too.
     ///   - timeout: The time for the whole call.
     ///   - headers: For this call's HTTP requests. Each replaces the client's of the same name.
+    ///   - identity: Who sends this task, in place of the client's own.
     ///   - onCancel: Receives the outcome if the call is cancelled.
     /// - Returns: The appraised peer's acceptance.
     /// - Throws: A ``CallError``, or `CancellationError`.
@@ -99,12 +101,12 @@ public final class Client: Sendable, Redacted {
         _ capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
         timeout: Duration = defaultTimeout, headers: [String: String] = [:],
-        onCancel: CancelHandler? = nil
+        identity: Identity? = nil, onCancel: CancelHandler? = nil
     ) async throws -> Accepted {
         let task = TaskOptions(
             capability: capability, payload: payload, recordID: recordID,
             parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
-            headers: headers, messageFields: messageFields)
+            headers: headers, messageFields: messageFields, identity: identity)
         let completion = try await send(.base, task, onCancel: onCancel)
         guard case .accepted(let accepted) = completion else { throw BridgeMismatch() }
         return Accepted(accepted)
@@ -115,12 +117,12 @@ public final class Client: Sendable, Redacted {
         _ capability: String, payload: Data? = nil, recordID: String? = nil,
         parentRecordHash: String? = nil, messageFields: Data? = nil, attester: Attester? = nil,
         timeout: Duration = defaultTimeout, headers: [String: String] = [:],
-        onCancel: CancelHandler? = nil
+        identity: Identity? = nil, onCancel: CancelHandler? = nil
     ) async throws -> LegacyReply {
         let task = TaskOptions(
             capability: capability, payload: payload, recordID: recordID,
             parentRecordHash: parentRecordHash, attester: attester, timeout: timeout,
-            headers: headers, messageFields: messageFields)
+            headers: headers, messageFields: messageFields, identity: identity)
         let completion = try await send(.legacy, task, onCancel: onCancel)
         guard case .legacy(let reply) = completion else { throw BridgeMismatch() }
         return LegacyReply(
@@ -132,12 +134,12 @@ public final class Client: Sendable, Redacted {
         _ kind: CallKind, _ task: TaskOptions, onCancel: CancelHandler?
     ) async throws -> CallCompletion {
         let started = try start(kind, task)
-        return try await driver(attester: task.attester, onCancel: onCancel)
+        return try await driver(for: task, onCancel: onCancel)
             .run(started.call, from: started.firstStep)
     }
 
     func stream(_ task: TaskOptions, onCancel: CancelHandler?) throws -> StreamingCall {
-        let driver = driver(attester: task.attester, onCancel: onCancel)
+        let driver = driver(for: task, onCancel: onCancel)
         guard driver.transport is any StreamingTransport else {
             throw NotSent(reason: .invalidInput, description: "a stream needs a StreamingTransport")
         }
@@ -148,9 +150,10 @@ public final class Client: Sendable, Redacted {
         try bridged { try caller.send(kind: kind, task: task.fields(fixedSecrets: fixedSecrets)) }
     }
 
-    private func driver(attester: Attester?, onCancel: CancelHandler?) -> Driver {
+    private func driver(for task: TaskOptions?, onCancel: CancelHandler?) -> Driver {
         var driver = self.driver
-        driver.attester = attester
+        driver.attester = task?.attester
+        if let identity = task?.identity { driver.signer = identity.signer }
         driver.onCancel = onCancel
         return driver
     }

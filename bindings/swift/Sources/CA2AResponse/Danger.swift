@@ -34,12 +34,14 @@ public enum Danger {
         return PendingResponse(pending)
     }
 
-    /// A copy of `client` whose sealed calls all use a test vector's fixed secrets, of 32 bytes
-    /// each. Whoever knows `keySeed` can read the task and forge the reply, and two calls reuse one
+    /// A copy of `client` whose sealed calls all use a test vector's fixed secrets, of 32 and 64
+    /// bytes. Whoever knows either can read the task and forge the reply, and two calls reuse one
     /// key.
-    public static func withFixedSecrets(_ client: Client, keySeed: Data, session: Data) -> Client {
+    public static func withFixedSecrets(
+        _ client: Client, handshakeSecret: Data, keySeed: Data
+    ) -> Client {
         let secrets = SealedSecretsFields(
-            keySeed: keySeed.cappedForBridge, session: session.cappedForBridge)
+            handshakeSecret: handshakeSecret.cappedForBridge, keySeed: keySeed.cappedForBridge)
         return Client(copying: client, fixedSecrets: secrets)
     }
 }

@@ -122,14 +122,20 @@ struct Driver: Sendable {
     private func perform(
         _ step: CallStep, as attempt: Attempt, on connection: Connection
     ) async throws -> StepValue {
-        if case .identify = step, let identify { return try await .identity(identify()) }
-        return try await .answer(answer(to: step, as: attempt, on: connection))
+        guard case .identify = step else {
+            return try await .answer(answer(to: step, as: attempt, on: connection))
+        }
+        guard let identify else { throw StepFailure() }
+        return try await .identity(identify())
     }
 
     private func answer(
         to step: CallStep, as attempt: Attempt, on connection: Connection
     ) async throws -> CallAnswer {
         switch step {
+        case .sleep(let time):
+            try await Task.sleep(for: .seconds(time))
+            return .slept
         case .http(let request):
             return try await withTransport {
                 try await connection.send(handOver(request, attempt), over: $0)
@@ -138,10 +144,7 @@ struct Driver: Sendable {
             return try await withTransport { _ in try await connection.read() }
         case .appraise(let offer):
             guard let verifier else { throw StepFailure() }
-            let measurement = try await verifier(
-                Offer(binding: Offer.Binding(offer.binding), evidence: Evidence(offer.evidence)))
-            try checkFitsBridge([measurement])
-            return .measurement(measurement: measurement)
+            return try await .measurement(measurement: offer.measurement(by: verifier))
         case .attest(let binding):
             guard let attester else { throw StepFailure() }
             return try await .evidence(evidence: EvidenceFields(attester(Offer.Binding(binding))))

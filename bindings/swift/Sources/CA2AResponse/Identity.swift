@@ -26,7 +26,7 @@ public struct Identity: Sendable, Redacted {
     }
 
     /// Builds a task's message for a ``PendingResponse``, with the arguments of
-    /// ``Client/sendTask(_:payload:recordID:parentRecordHash:messageFields:attester:timeout:headers:onCancel:)``.
+    /// ``Client/sendTask(_:payload:recordID:parentRecordHash:messageFields:attester:timeout:headers:identity:onCancel:)``.
     ///
     /// A callee may take two messages for copies if they have the same peer, capability, record ID
     /// and parent, and no payload. Make a new handshake to send such a task again.

@@ -15,3 +15,12 @@ func startingCall<Value>(_ read: () throws -> Value) throws -> Value {
         throw NotSent(reason: error.reason, description: error.description)
     }
 }
+
+extension SignedInteger {
+    func unsigned(_ name: String) throws -> UInt64 {
+        guard let value = UInt64(exactly: self) else {
+            throw InvalidInput(reason: .invalidInput, description: "`\(name)` is negative")
+        }
+        return value
+    }
+}

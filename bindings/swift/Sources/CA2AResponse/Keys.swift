@@ -6,7 +6,7 @@ import Foundation
 public protocol Signer: Sendable {
     /// The public key, in hex.
     var publicKey: String { get }
-    /// Returns the 64-byte signature of `message`.
+    /// Returns the 64-byte signature of `message`. A call with a grant asks for two.
     func sign(_ message: Data) async throws -> Data
 }
 
@@ -58,6 +58,8 @@ public struct ChannelKey: Sendable, Redacted {
     let handle: FfiChannelKey
     /// The key that callers appraise, in hex.
     public let publicKey: String
+    /// The public key that signs this agent's receipts, in hex.
+    public var signer: String { handle.signer() }
     public var description: String { "ChannelKey(\(publicKey))" }
 
     private init(_ make: () throws -> FfiChannelKey) throws {

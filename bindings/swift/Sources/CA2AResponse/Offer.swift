@@ -3,6 +3,7 @@ import Foundation
 
 /// Checks that an offer's evidence is genuine, acceptable and made for its binding, and returns
 /// the measurement that it took from the evidence itself. Throwing or returning "" refuses.
+/// A call for a receipt also asks about the agent's signer, in the role `signer`.
 public typealias Verifier = @Sendable (Offer) async throws -> String
 
 /// Gets the caller's own evidence for a binding.
@@ -10,33 +11,39 @@ public typealias Attester = @Sendable (Offer.Binding) async throws -> Evidence
 
 /// An offer that is well formed and answers this handshake. Its evidence is not appraised yet.
 public struct Offer: Sendable {
-    /// Which end of a call made an offer. Evidence for one never serves as the other's.
+    /// What an offered key is for. Evidence for one role never serves for another.
     public enum Role: String, Sendable {
         case callee, caller
+        /// The key that signs an agent's receipts. The nonce is the agent's channel key.
+        case signer
     }
 
     /// What hardware evidence must vouch for: this key, in this role, after this nonce was chosen.
     ///
     /// It is nested so as not to clash with SwiftUI's `Binding`.
     public struct Binding: Sendable {
-        public let role: Role
+        private let fields: BindingFields
         /// The offered key, in hex.
-        public let publicKey: String
-        public let nonce: String
+        public var publicKey: String { fields.publicKey }
+        public var nonce: String { fields.nonce }
 
-        init(_ binding: BindingFields) {
-            role = binding.role == .callee ? .callee : .caller
-            publicKey = binding.publicKey
-            nonce = binding.nonce
+        public var role: Role {
+            switch fields.role {
+            case .callee: .callee
+            case .caller: .caller
+            case .signer: .signer
+            }
+        }
+
+        init(_ fields: BindingFields) {
+            self.fields = fields
         }
 
         /// The digest that `sev-snp`, `tdx` or `tpm` hardware signs; nil for any other platform.
         /// SEV-SNP and TDX pad it with zeros to 64 bytes.
         public func digest(platform: String) -> Data? {
             guard (try? checkFitsBridge([platform])) != nil else { return nil }
-            let role: RoleName = role == .callee ? .callee : .caller
-            let binding = BindingFields(role: role, publicKey: publicKey, nonce: nonce)
-            return ffiBindingDigest(binding: binding, platform: platform)
+            return ffiBindingDigest(binding: fields, platform: platform)
         }
     }
 
@@ -81,6 +88,15 @@ public struct Evidence: Sendable, Redacted {
             rawEvidence: evidence.rawEvidence, quoteSignature: evidence.quoteSignature,
             attestationKeyPEM: evidence.attestationKeyPem,
             attestationKeyChainPEM: evidence.attestationKeyChainPem)
+    }
+}
+
+extension OfferFields {
+    func measurement(by verifier: Verifier) async throws -> String {
+        let offer = Offer(binding: Offer.Binding(binding), evidence: Evidence(evidence))
+        let measurement = try await verifier(offer)
+        try checkFitsBridge([measurement])
+        return measurement
     }
 }
 

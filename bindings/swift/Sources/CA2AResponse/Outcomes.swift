@@ -89,6 +89,8 @@ public struct Denied: CallError, AuthenticatedReply {
     public let detailBytes: Data?
     /// Where the request stopped, if the peer said.
     public let stage: Stage?
+    /// The receipt of a handler's denial, if the call asked for one.
+    public let receipt: Receipt?
     public let bodyBytes: Data
     public let authentication: Authentication
     public let execution: Execution
@@ -101,6 +103,7 @@ public struct Denied: CallError, AuthenticatedReply {
         message = denial.message
         detailBytes = denial.detail
         stage = denial.stage.map(Stage.init)
+        receipt = denial.receipt.map { Receipt($0) }
         bodyBytes = denial.body
         authentication = Authentication(denial.authentication)
         execution = denial.execution == .notStarted ? .notStarted : .unknown

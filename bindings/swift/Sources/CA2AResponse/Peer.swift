@@ -6,6 +6,8 @@ public struct Peer: Sendable {
     let handle: PeerHandle
     /// The key that replies must come from, in hex.
     public let publicKey: String
+    /// The key that signs its receipts, in hex, if the handshake gave terms for sealed calls.
+    public let signer: String?
     public let assurance: Assurance
     /// The verified measurement, with `hardware` assurance.
     public let measurement: String?
@@ -13,6 +15,7 @@ public struct Peer: Sendable {
     init(_ peer: PeerFields) {
         handle = peer.handle
         publicKey = peer.publicKey
+        signer = peer.signer
         assurance = Assurance(peer.assurance)
         measurement = peer.measurement
     }

@@ -45,6 +45,7 @@ extension Reason {
     public static let badMAC = Reason(rawValue: "bad_mac")
     public static let wrongKind = Reason(rawValue: "wrong_kind")
     public static let malformedBody = Reason(rawValue: "malformed_body")
+    public static let badReceipt = Reason(rawValue: "bad_receipt")
 }
 
 // The reasons that only `InvalidJSON` has.

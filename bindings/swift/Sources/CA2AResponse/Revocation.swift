@@ -31,7 +31,7 @@ public struct RevocationStatement: Hashable, Sendable {
 
 /// Verified statements, and the time at which they were last brought up to date.
 public struct RevocationSnapshot: Sendable {
-    fileprivate let handle: FfiSnapshot
+    let handle: FfiSnapshot
 
     private init(handle: FfiSnapshot) {
         self.handle = handle
@@ -143,13 +143,4 @@ private func judged<Value>(_ call: () throws -> Value) throws -> Value {
 extension Data {
     /// What is cut short here is still too large for the core, which refuses it.
     fileprivate var cappedAsSnapshot: Data { prefix(Int(ffiMaxSnapshotBytes()) + 1) }
-}
-
-extension SignedInteger {
-    fileprivate func unsigned(_ name: String) throws -> UInt64 {
-        guard let value = UInt64(exactly: self) else {
-            throw InvalidInput(reason: .invalidInput, description: "`\(name)` is negative")
-        }
-        return value
-    }
 }

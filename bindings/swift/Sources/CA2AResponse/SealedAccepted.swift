@@ -1,15 +1,23 @@
+internal import CA2AResponseBridge
 import Foundation
 
 /// The appraised peer accepted a sealed task, and its whole output was authenticated.
 public struct SealedAccepted: AuthenticatedReply {
-    /// All of this but the output, for code that takes an ``Accepted``.
+    /// All of this but the output and the receipt, for code that takes an ``Accepted``.
     public let accepted: Accepted
     /// Each item of output, as the handler gave it.
     public let items: [Data]
+    /// The receipt, if the call asked for one.
+    public private(set) var receipt: Receipt?
 
     package init(accepted: Accepted, items: [Data]) {
         self.accepted = accepted
         self.items = items
+    }
+
+    init(_ reply: SealedFields) {
+        self.init(accepted: Accepted(reply.accepted), items: reply.items)
+        receipt = reply.receipt.map { Receipt($0) }
     }
 
     public var outcome: Outcome { accepted.outcome }

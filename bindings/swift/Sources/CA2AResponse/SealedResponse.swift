@@ -6,6 +6,10 @@ import Foundation
 ///
 /// Leaving the body's iteration early closes the connection. If the iteration never begins, the
 /// connection lasts until this and the body are dropped, until ``close()``, or until the deadline.
+///
+/// Read each body to its end, even an empty one, or the call does not count as accepted. If the app
+/// fails after its response has begun, reading the body throws ``Denied``. A repeat of a request
+/// that may have run gets the same failure, and is not sent.
 public struct SealedResponse: Authenticated {
     /// The app's status, from 200 to 599.
     public let status: Int
@@ -25,6 +29,9 @@ public struct SealedResponse: Authenticated {
         authentication = Authentication(proof)
         connection = call.connection
     }
+
+    /// The receipt, if the call asked for one. It is nil until ``body`` has been read to its end.
+    public var receipt: Receipt? { body.receipt }
 
     /// The value of the first header with that name, in any case.
     public func header(_ name: String) -> String? {

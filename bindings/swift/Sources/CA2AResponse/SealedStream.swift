@@ -14,14 +14,18 @@ public final class SealedStream: AsyncSequence, @unchecked Sendable {
     /// Guards both variables.
     private let lock = NSLock()
     private var start: Start?
-    private var acceptance: Accepted?
+    private var end: SealedAccepted?
 
     init(start: @escaping Start) {
         self.start = start
     }
 
     /// The peer's acceptance. It is nil until the iteration has come to the end of a whole reply.
-    public var accepted: Accepted? { lock.withLock { acceptance } }
+    public var accepted: Accepted? { lock.withLock { end?.accepted } }
+
+    /// The receipt, if the call asked for one. It comes with ``accepted``. A denial's is in the
+    /// ``Denied``.
+    public var receipt: Receipt? { lock.withLock { end?.receipt } }
 
     public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(stream: self) }
 
@@ -49,7 +53,7 @@ public final class SealedStream: AsyncSequence, @unchecked Sendable {
                 call = running
                 return item
             case .end(let accepted):
-                stream.lock.withLock { stream.acceptance = accepted }
+                stream.lock.withLock { stream.end = accepted }
                 return nil
             }
         }

@@ -8,7 +8,7 @@ import Foundation
 final class StreamingCall: @unchecked Sendable {
     enum Output {
         case item(Data)
-        case end(Accepted)
+        case end(SealedAccepted)
     }
 
     let connection = Connection()
@@ -56,7 +56,7 @@ final class StreamingCall: @unchecked Sendable {
             }
             if let item = items.popFirst() { return .item(item) }
             if case .done(.sealed(let reply)) = try await resume() {
-                return .end(Accepted(reply.accepted))
+                return .end(SealedAccepted(reply))
             }
         }
     }

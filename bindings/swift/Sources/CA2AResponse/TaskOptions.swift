@@ -13,6 +13,10 @@ struct TaskOptions: Sendable {
     var messageFields: Data?
     var idleTimeout: Duration?
     var maxOutputBytes: Int?
+    var identity: Identity?
+    var grant: [String]?
+    var grantLifetime: Duration?
+    var receipt = false
     var http: SealedRequest?
 
     /// Throws ``NotSent`` for what cannot cross the bridge.
@@ -22,12 +26,15 @@ struct TaskOptions: Sendable {
         }
         return try startingCall {
             try checkFitsBridge([capability, recordID, parentRecordHash])
+            try checkFitsBridge(grant ?? [])
             try payload?.checkFitsBridgeAsPayload()
             return try TaskFields(
                 capability: capability, payload: payload, recordId: recordID,
-                parentRecordHash: parentRecordHash, attestCaller: attester != nil,
-                headers: headerFields(headers), timeout: timeout?.inSeconds,
-                messageFields: messageFields?.cappedForBridge, idleTimeout: idleTimeout?.inSeconds,
+                identity: identity?.handle, parentRecordHash: parentRecordHash,
+                attestCaller: attester != nil, headers: headerFields(headers),
+                timeout: timeout?.inSeconds, messageFields: messageFields?.cappedForBridge,
+                grant: grant, grantLifetime: grantLifetime?.inSeconds, receipt: receipt,
+                idleTimeout: idleTimeout?.inSeconds,
                 maxOutputBytes: maxOutputBytes.map { UInt64(min($0, maxSealedBridgeBytes)) },
                 http: http.map(AppRequestFields.init), redirectedFrom: nil,
                 fixedSecrets: fixedSecrets)

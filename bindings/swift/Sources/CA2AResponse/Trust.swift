@@ -17,13 +17,16 @@ public struct Trust: Sendable {
 
     /// Accepts these hex keys alone, with assurance `pinned`, and ignores evidence. List several
     /// while a key is rotated; the network may pick any of them.
-    public static func pinnedKey(_ keys: String...) throws -> Trust {
-        try pinnedKeys(keys)
+    ///
+    /// `signers` are the hex keys that may sign those agents' receipts. Verifying a receipt needs
+    /// them.
+    public static func pinnedKey(_ keys: String..., signers: [String]? = nil) throws -> Trust {
+        try pinnedKeys(keys, signers: signers)
     }
 
-    /// ``pinnedKey(_:)``, for an array.
-    public static func pinnedKeys(_ keys: [String]) throws -> Trust {
-        try policy("pinned_key", ["keys": keys])
+    /// ``pinnedKey(_:signers:)``, for an array.
+    public static func pinnedKeys(_ keys: [String], signers: [String]? = nil) throws -> Trust {
+        try policy("pinned_key", ["keys": keys, "signers": signers])
     }
 
     /// Refuses software-only offers and hands the rest to `verifier`. What it approves has

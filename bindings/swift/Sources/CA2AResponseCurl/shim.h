@@ -29,6 +29,17 @@ static inline CURLcode ca2a_curl_set_connect_gate(CURL *curl, curl_sockopt_callb
     return curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, gate);
 }
 
+// Otherwise, giving up on a slow name lookup holds up every other transfer until it ends.
+static inline void ca2a_curl_abandon_lookups(CURL *curl) {
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#endif
+}
+
+static inline void ca2a_curl_set_max_connections(CURLM *multi, long count) {
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, count);
+}
+
 static inline curl_socket_t ca2a_curl_socket(CURL *curl) {
     curl_socket_t socket = CURL_SOCKET_BAD;
     curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &socket);
@@ -51,9 +62,11 @@ static inline const char *ca2a_curl_content_type(CURL *curl) {
     return type;
 }
 
-// How the one transfer of `multi` ended.
-static inline CURLcode ca2a_curl_result(CURLM *multi) {
+// The next transfer of `multi` that has ended, if any, and in `result` how.
+static inline CURL *ca2a_curl_next_done(CURLM *multi, CURLcode *result) {
     int queued = 0;
     const CURLMsg *message = curl_multi_info_read(multi, &queued);
-    return message && message->msg == CURLMSG_DONE ? message->data.result : CURLE_RECV_ERROR;
+    if (!message || message->msg != CURLMSG_DONE) return NULL;
+    *result = message->data.result;
+    return message->easy_handle;
 }

@@ -1,95 +1,116 @@
-import Foundation
-import XCTest
-
-@testable import CA2AResponse
-
-private func request(
-    _ url: String, isTask: Bool = true, maxIdle: Duration = .seconds(30)
-) -> TransportRequest {
-    TransportRequest(
-        method: isTask ? "POST" : "GET", url: url, headers: [], body: isTask ? "task".data : nil,
-        readLimit: 100, isStreamed: false, isRepeatable: !isTask, maxConnectionIdle: maxIdle,
-        attempt: Attempt())
-}
-
-/// Both transports keep their connections here.
-final class IdleConnectionsTests: XCTestCase {
-    private final class Line {
-        let name: String
-        let closed: Locked<[String]>
-
-        init(name: String, closed: Locked<[String]>) {
-            self.name = name
-            self.closed = closed
-        }
-
-        deinit { closed.update { [name] in $0.append(name) } }
-    }
-
-    private let closed = Locked<[String]>([])
-    private let agent = request("https://agent.example/a")
-
-    private func keep(_ names: String..., in idle: IdleConnections<Line>) {
-        for name in names {
-            idle.keep(Line(name: name, closed: closed), after: agent, paused: .zero)
-        }
-    }
-
-    func testTheLastUsedIsTakenFirstAndOnlyForItsServer() {
-        let idle = IdleConnections<Line>()
-        keep("first", "second", in: idle)
-        for other in ["http://agent.example/a", "https://agent.example:1/a", "https://b.example/a"]
-        {
-            XCTAssertNil(idle.take(for: request(other)))
-        }
-        XCTAssertEqual(idle.take(for: request("https://agent.example/b?c"))?.name, "second")
-        XCTAssertEqual(idle.take(for: agent)?.name, "first")
-        XCTAssertNil(idle.take(for: agent))
-    }
-
-    func testOneThatHasIdledTooLongForARequestIsClosed() async throws {
-        let idle = IdleConnections<Line>()
-        keep("stale", in: idle)
-        try await Task.sleep(for: .milliseconds(20))
-        XCTAssertNil(idle.take(for: request(agent.url, maxIdle: .milliseconds(10))))
-        XCTAssertEqual(closed.value, ["stale"])
-    }
-
-    func testTheOldestMakesRoomAndTheRestCloseWithTheirOwner() {
-        do {
-            let idle = IdleConnections<Line>(maxCount: 2)
-            keep("first", "second", "third", in: idle)
-            withExtendedLifetime(idle) { XCTAssertEqual(closed.value, ["first"]) }
-        }
-        XCTAssertEqual(closed.value.sorted(), ["first", "second", "third"])
-    }
-
-    func testEachClosesAtTheEndOfItsLifetime() async throws {
-        let idle = IdleConnections<Line>(lifetime: .milliseconds(100))
-        keep("first", in: idle)
-        try await Task.sleep(for: .milliseconds(50))
-        keep("second", in: idle)
-        for _ in 0..<500 where closed.value.count < 2 {
-            try await Task.sleep(for: .milliseconds(20))
-        }
-        withExtendedLifetime(idle) { XCTAssertEqual(closed.value, ["first", "second"]) }
-    }
-}
-
 #if os(Linux)
+    import Foundation
+    import XCTest
+
+    @testable import CA2AResponse
+
     /// What the shared scenarios do not reach. The server is `keep_open` in `with_peer.py`.
-    final class CurlConnectionTests: XCTestCase {
+    final class KeptConnectionTests: XCTestCase {
         private let transport = CurlTransport()
         private let testID = UUID().uuidString
 
         private func ask(_ action: String, isTask: Bool = true) throws -> TransportRequest {
-            try request(
-                "\(TestPeer().details.keep_open_url.text)/\(testID)/\(action)", isTask: isTask)
+            try TransportRequest(
+                method: isTask ? "POST" : "GET",
+                url: "\(TestPeer().details.keep_open_url.text)/\(testID)/\(action)", headers: [],
+                body: isTask ? "task".data : nil, readLimit: 1000, isStreamed: false,
+                isRepeatable: !isTask, attempt: Attempt())
         }
 
         /// The connection that each request has come on, ending with this one's.
         private func connections(over other: CurlTransport? = nil) async throws -> String {
             try await (other ?? transport).send(ask("list")).body.text
+        }
+
+        private func lastConnections(_ count: Int) async throws -> [Int?] {
+            try await connections().split(separator: " ").suffix(count).map { Int($0) }
+        }
+
+        /// Each reply waits for its reader, and so has a connection of its own.
+        private func openReplies(_ count: Int) async throws -> [any StreamingReply] {
+            var replies: [any StreamingReply] = []
+            for _ in 0..<count { replies.append(try await transport.open(ask("large"))) }
+            return replies
+        }
+
+        private func finish(_ replies: some Sequence<any StreamingReply>) async throws {
+            for reply in replies {
+                while try await reply.read() != nil {}
+            }
+        }
+
+        /// Waits until the server has this many of the test's connections open.
+        private func awaitOpenConnections(_ count: Int) async throws {
+            var open = ""
+            for _ in 0..<1000 where open != "\(count)" {
+                try await Task.sleep(for: .milliseconds(20))
+                open = try await fetch(ask("count-open").url).body.text
+            }
+            XCTAssertEqual(open, "\(count)")
+        }
+
+        func testNoTaskTakesAConnectionThatARestartHasClosed() async throws {
+            try await finish(openReplies(20))
+            _ = try await fetch(ask("close-all").url)
+            try await withThrowingTaskGroup(of: Int.self) { [transport] group in
+                for _ in 0..<20 {
+                    let task = try ask("list")
+                    group.addTask { try await transport.send(task).status }
+                }
+                for try await status in group { XCTAssertEqual(status, 200) }
+            }
+        }
+
+        func testAHandshakeGetsPastManyDeadConnectionsAndItsTaskFollowsIt() async throws {
+            try await finish(openReplies(20))
+            _ = try await transport.send(ask("hang-up-if-kept", isTask: false))
+            let seen = try await lastConnections(2)
+            XCTAssertEqual(seen, [20, 20])
+        }
+
+        func testATaskIsNotRepeatedOnAnotherKeptConnection() async throws {
+            try await finish(openReplies(3))
+            let task = try ask("hang-up")
+            let error = try await failure(Interruption.self) { try await transport.send(task) }
+            XCTAssertEqual(error, .maybeSent(.other))
+            let requests = try await connections().split(separator: " ").count
+            XCTAssertEqual(requests, 5)
+        }
+
+        func testASlowTaskFollowsItsHandshakeButNoneTakesAConnectionMuchOlderThanTheLastUsed()
+            async throws
+        {
+            let replies = try await openReplies(3)
+            try await finish(replies.dropLast())
+            _ = try await transport.send(ask("list", isTask: false))
+            try await Task.sleep(for: .milliseconds(600))
+            let slow = try await transport.open(ask("large"))
+            defer { slow.close() }
+            try await finish(replies.suffix(1))
+            let seen = try await lastConnections(3)
+            XCTAssertEqual(seen, [0, 0, 2])
+        }
+
+        func testOnlySoManyConnectionsAreKept() async throws {
+            try await finish(openReplies(66))
+            try await awaitOpenConnections(64)
+        }
+
+        func testConnectionsCloseWithTheirTransportWhichAnOpenReplyOutlives() async throws {
+            _ = try await connections(over: CurlTransport())
+            let reply = try await CurlTransport().open(ask("large"))
+            try await awaitOpenConnections(1)
+            try await finish([reply])
+            try await awaitOpenConnections(0)
+        }
+
+        func testConnectionsCloseAtTheEndOfTheirLifetime() async throws {
+            let settings = CurlSettings(rootCertificates: nil, proxy: nil)
+            let brief = CurlTransport(settings, CurlPool(lifetime: 0.1))
+            _ = try await connections(over: brief)
+            try await awaitOpenConnections(0)
+            let seen = try await connections(over: brief)
+            XCTAssertEqual(seen, "0 1")
         }
 
         func testATaskIsNotRepeatedWhenItsKeptConnectionDies() async throws {
@@ -103,7 +124,7 @@ final class IdleConnectionsTests: XCTestCase {
             XCTAssertEqual(seen, "0 0 1 1 2")
         }
 
-        func testAHandshakeIsRepeatedOnlyOnce() async throws {
+        func testAHandshakeIsNotRepeatedAfterANewConnection() async throws {
             _ = try await connections()
             let handshake = try ask("hang-up", isTask: false)
             _ = try await failure(Interruption.self) { try await transport.send(handshake) }
@@ -127,16 +148,6 @@ final class IdleConnectionsTests: XCTestCase {
             try await Task.sleep(for: .milliseconds(100))
             let seen = try await connections()
             XCTAssertEqual(seen, "0 1 1")
-        }
-
-        func testTheTimeThatAReaderHeldAReplyUpCountsAsIdle() async throws {
-            let reply = try await transport.open(ask("large"))
-            try await Task.sleep(for: .seconds(2))
-            while try await reply.read() != nil {}
-            reply.close()
-            let task = try request(ask("list").url, maxIdle: .milliseconds(500))
-            let seen = try await transport.send(task).body.text
-            XCTAssertEqual(seen, "0 1")
         }
 
         func testASigpipeWithinLibcurlDoesNotEndTheProcess() {

@@ -12,11 +12,13 @@ final class NameTests: XCTestCase {
         let assurances: [Assurance] = [.none, .pinned, .hardware]
         let executions: [Execution] = [.notStarted, .unknown]
         let stages: [Denied.Stage] = [.authentication, .admission, .duplicate, .handler]
-        let roles: [Offer.Role] = [.callee, .caller]
+        let roles: [Offer.Role] = [.callee, .caller, .signer]
         XCTAssertEqual(assurances.map(\.rawValue), try coreNames("assurance"))
         XCTAssertEqual(executions.map(\.rawValue), try coreNames("execution"))
         XCTAssertEqual(stages.map(\.rawValue), try coreNames("stage"))
         XCTAssertEqual(roles.map(\.rawValue), try coreNames("role"))
+        XCTAssertEqual(
+            Receipt.ContentName.allCases.map(\.rawValue), try coreNames("receipt_content"))
     }
 
     /// Reads the source, because Swift cannot list a type's static constants.

@@ -44,20 +44,16 @@ final class RevocationTests: XCTestCase {
         }
     }
 
-    private func date(_ seconds: JSON) -> Date? {
-        seconds.int.map { Date(timeIntervalSince1970: TimeInterval($0)) }
-    }
-
     private func check(_ vector: JSON, _ chain: Chain) throws {
         do {
             let verified = try chain.verify(
-                trustedIssuers: vector.trusted_issuers.array.map(\.text), at: date(vector.at),
+                trustedIssuers: vector.trusted_issuers.array.map(\.text), at: vector.at.date,
                 maxDepth: vector.max_depth.int,
                 revocations: vector.snapshot.exists
                     ? RevocationSnapshot(json: vector.snapshot.joined) : nil,
                 maxRevocationStaleness: vector.max_staleness.int.map { .seconds($0) })
             try expect(nil, vector.expect.code.string)
-            try expect(verified.revocationsAsOf, date(vector.expect.as_of))
+            try expect(verified.revocationsAsOf, vector.expect.as_of.date)
         } catch let error as ChainRefused {
             try expect(error.code, vector.expect.code.string)
             try expect(error.hop, vector.expect.hop.int)
@@ -70,7 +66,7 @@ final class RevocationTests: XCTestCase {
         do {
             let statement = try await chain.revoke(
                 signer: SigningKey(bytes: vector.revoker_seed.unhexed), hop: vector.hop.int,
-                issuedAt: date(vector.issued_at))
+                issuedAt: vector.issued_at.date)
             try expect(statement.toJSON().text, vector.expect.statement.string)
         } catch let error as InvalidInput {
             try expect(error.reason.rawValue, vector.expect.reason.string)

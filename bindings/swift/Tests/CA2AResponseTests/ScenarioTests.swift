@@ -43,6 +43,7 @@ final class ScenarioTests: XCTestCase {
             // For the same two reasons. Nor can its tasks be suspended and resumed.
             let leftOut = [
                 "stalled-before-headers", "endless-output", "left-early", "backpressure",
+                "renewal-endless",
             ]
             try await runScenarios(.sealed, as: "swift-urlsession", except: leftOut) { _, _ in
                 URLSessionTransport()

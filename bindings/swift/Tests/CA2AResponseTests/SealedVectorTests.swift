@@ -32,20 +32,22 @@ final class SealedVectorTests: XCTestCase {
         var items: [Data] = []
         let result: Result<Accepted, any Error>
         let stream = try peer.stream()
+        var receipt: Receipt?
         do {
             if asStream {
                 for try await item in stream { items.append(item) }
                 result = try .success(XCTUnwrap(stream.accepted))
+                receipt = stream.receipt
             } else {
                 let reply = try await peer.call()
-                items = reply.items
+                (items, receipt) = (reply.items, reply.receipt)
                 result = .success(reply.accepted)
             }
         } catch {
             try expect(stream.accepted, nil)
             result = .failure(error)
         }
-        try checkEnd(of: peer, asStream: asStream, result)
+        try checkEnd(of: peer, asStream: asStream, result, receipt)
         try expect(items, peer.releasedItems(asStream: asStream))
     }
 
@@ -65,7 +67,7 @@ final class SealedVectorTests: XCTestCase {
             try expect(response?.body.accepted, nil)
             result = .failure(error)
         }
-        try checkEnd(of: peer, asStream: asStream, result)
+        try checkEnd(of: peer, asStream: asStream, result, response?.receipt)
         try expect(body, peer.releasedItems(asStream: asStream).reduce(Data(), +))
         try expect(response?.status, peer.vector.http.status.int)
         try expect(
@@ -74,11 +76,16 @@ final class SealedVectorTests: XCTestCase {
     }
 
     private func checkEnd(
-        of peer: SealedVector, asStream: Bool, _ result: Result<Accepted, any Error>
+        of peer: SealedVector, asStream: Bool, _ result: Result<Accepted, any Error>,
+        _ receipt: Receipt?
     ) throws {
         let vector = peer.vector
         let wanted = asStream ? vector.stream : vector.plain
         try compare(result, with: wanted, digest: peer.request.request_sha256.text)
+        var receipt = receipt
+        if case .failure(let denied as Denied) = result { receipt = denied.receipt }
+        let file = try vector.receipt.exists ? canonicalize(vector.receipt.encoded()) : nil
+        try expect(receipt?.toJSON(), file)
         try expect(peer.posts.value, vector.reply.exists ? [peer.request.request_bytes.joined] : [])
         try expect(peer.closes.value, peer.posts.value.count)
     }
@@ -107,14 +114,16 @@ struct SealedVector: StreamingTransport {
         try await client(over: transport).sendSealedTask(
             request.capability.text, payload: payload, recordID: request.record_id.string,
             parentRecordHash: request.parent_record_hash.string, attester: attester,
-            timeout: vector.timeout_ms.milliseconds, maxOutputBytes: vector.max_output_bytes.int)
+            timeout: vector.timeout_ms.milliseconds, maxOutputBytes: vector.max_output_bytes.int,
+            receipt: request.receipt.isTrue)
     }
 
     func stream(over transport: (any Transport)? = nil) throws -> SealedStream {
         try client(over: transport).streamSealedTask(
             request.capability.text, payload: payload, recordID: request.record_id.string,
             parentRecordHash: request.parent_record_hash.string, attester: attester,
-            timeout: vector.timeout_ms.milliseconds, maxOutputBytes: vector.max_output_bytes.int)
+            timeout: vector.timeout_ms.milliseconds, maxOutputBytes: vector.max_output_bytes.int,
+            receipt: request.receipt.isTrue)
     }
 
     func sendRequest() async throws -> SealedResponse {
@@ -125,7 +134,8 @@ struct SealedVector: StreamingTransport {
         return try await client().sendSealedRequest(
             request.capability.text, request: http, recordID: request.record_id.string,
             parentRecordHash: request.parent_record_hash.string, attester: attester,
-            timeout: vector.timeout_ms.milliseconds, maxOutputBytes: vector.max_output_bytes.int)
+            timeout: vector.timeout_ms.milliseconds, maxOutputBytes: vector.max_output_bytes.int,
+            receipt: request.receipt.isTrue)
     }
 
     func releasedItems(asStream: Bool) -> [Data] {
@@ -137,10 +147,11 @@ struct SealedVector: StreamingTransport {
             chain: Chain(json: file.chain.encoded()),
             signer: SigningKey(bytes: file.holder_seed.unhexed))
         let client = try Client(
-            url: "http://agent.invalid", identity: identity, trust: .unattested(),
+            url: "http://agent.invalid", identity: identity,
+            trust: vector.policy.exists ? .fromPolicy(vector.policy.encoded()) : .unattested(),
             transport: transport ?? self)
         return Danger.withFixedSecrets(
-            client, keySeed: file.hpke_ikm.unhexed, session: file.session.unhexed)
+            client, handshakeSecret: file.handshake_secret.unhexed, keySeed: file.key_seed.unhexed)
     }
 
     func open(_ request: TransportRequest) async throws -> any StreamingReply {

@@ -32,6 +32,7 @@ struct JSON: @unchecked Sendable {
     var isTrue: Bool { value as? Bool == true }
     var array: [JSON] { (value as? [Any] ?? []).map(JSON.init) }
     var unhexed: Data { Data(hex: text) }
+    var date: Date? { int.map { Date(timeIntervalSince1970: TimeInterval($0)) } }
     var milliseconds: Duration { .milliseconds(int ?? 0) }
 
     /// A vector's list of parts, joined.

@@ -3,14 +3,22 @@
     internal import CA2AResponseCurl
     import Foundation
 
-    /// One request, on one thread.
+    /// One request. Once a ``CurlPool`` has started it, only that pool's thread touches it.
     final class CurlTransfer {
         private static let isInitialized = curl_global_init(Int(CURL_GLOBAL_SSL)) == CURLE_OK
 
-        private let request: TransportRequest
+        let request: TransportRequest
+        let pipe: ReplyPipe
+        let curl: UnsafeMutableRawPointer
+        /// Nil until the transfer has ended.
+        private(set) var result: Result<Void, Interruption>?
         private let settings: CurlSettings
-        private let pipe: ReplyPipe
-        private let curl = isInitialized ? curl_easy_init() : nil
+        private let reuse: CurlReuse
+        private var headers: UnsafeMutablePointer<curl_slist>?
+        private var isAdded = false
+        private var isPaused = false
+        private var hasNewConnection = false
+        private var wasConnectionUnfit = false
         /// Tracked because libcurl reports success if the connection closes among the headers.
         private var headersHaveEnded = false
         /// Set once the connection is made. An error's code alone cannot say that nothing left: a
@@ -18,54 +26,76 @@
         private var maybeSent = false
         private var wasRepeatRefused = false
 
-        init(_ request: TransportRequest, settings: CurlSettings, pipe: ReplyPipe) {
-            self.request = request
-            self.settings = settings
-            self.pipe = pipe
-        }
-
-        /// Uses `kept` if nothing has arrived on it, and else a new connection. After a whole reply,
-        /// `keep` gets the connection.
-        func perform(
-            on kept: CurlConnection?, keep: (CurlConnection) -> Void
-        ) -> Result<Void, Interruption> {
-            let unsent = Result<Void, Interruption>.failure(.beforeSending(.connect))
-            guard let curl else { return unsent }
-            var headers: UnsafeMutablePointer<curl_slist>?
-            defer {
-                curl_easy_cleanup(curl)
-                curl_slist_free_all(headers)
-            }
+        init(_ request: TransportRequest, settings: CurlSettings, reuse: CurlReuse, pipe: ReplyPipe)
+            throws
+        {
+            let unsent = Interruption.beforeSending(.connect)
             guard let proxy = try? settings.proxyForCurl() else {
                 request.attempt.cause = .proxyUnreachable
-                return unsent
+                throw unsent
             }
+            guard Self.isInitialized, let curl = curl_easy_init() else { throw unsent }
+            self.request = request
+            self.settings = settings
+            self.reuse = reuse
+            self.pipe = pipe
+            self.curl = curl
             for line in headerLines {
-                guard let longer = curl_slist_append(headers, line) else { return unsent }
+                guard let longer = curl_slist_append(headers, line) else { throw unsent }
                 headers = longer
             }
             let options =
-                describeRequest(to: curl, headers: headers) + attachCallbacks(to: curl)
+                describeRequest() + attachCallbacks()
                 + [ca2a_curl_set_pointer(curl, CURLOPT_PROXY, proxy)]
-            guard options.allSatisfy({ $0 == CURLE_OK }) else { return unsent }
+            guard options.allSatisfy({ $0 == CURLE_OK }) else { throw unsent }
+        }
 
-            guard let connection = kept?.isSilent == true ? kept : CurlConnection() else {
-                return unsent
+        deinit {
+            curl_easy_cleanup(curl)
+            curl_slist_free_all(headers)
+        }
+
+        /// Starts, resumes or gives up, as the reader of the pipe requires.
+        func proceed(on multi: UnsafeMutableRawPointer?) {
+            if pipe.isClosed {
+                end(with: CURLE_ABORTED_BY_CALLBACK, on: multi)
+            } else if !isAdded {
+                isAdded = curl_multi_add_handle(multi, curl) == CURLM_OK
+                if !isAdded { end(with: CURLE_FAILED_INIT, on: multi) }
+            } else if isPaused && !pipe.isFull {
+                isPaused = false
+                let code = curl_easy_pause(curl, CURLPAUSE_CONT)
+                if code != CURLE_OK { end(with: code, on: multi) }
             }
-            let code = withExtendedLifetime(self) {
-                withoutSigpipe { connection.run(curl, untilClosed: pipe) }
+        }
+
+        /// libcurl closes the connection unless the reply came to its clean end.
+        func end(with code: CURLcode, on multi: UnsafeMutableRawPointer?) {
+            if code == CURLE_OK { reuse.noteReply(to: request, on: curl) }
+            curl_multi_remove_handle(multi, curl)
+            isAdded = false
+            if wasConnectionUnfit || mayRepeat(after: code) {
+                wasConnectionUnfit = false
+                return proceed(on: multi)
             }
+            pipe.observe(with: nil)
             if code == CURLE_OK && headersHaveEnded {
-                if !pipe.isClosed && connection.isSilent { keep(connection) }
                 beginReply()
-                return .success(())
+                result = .success(())
+                return
             }
             let failure = CurlFailure(
                 code: wasRepeatRefused ? CURLE_GOT_NOTHING : code, curl: curl,
-                hasProxy: !proxy.isEmpty, maybeSent: maybeSent,
+                hasProxy: !(settings.proxy ?? "").isEmpty, maybeSent: maybeSent,
                 hasReply: ca2a_curl_status(curl) != 0)
             request.attempt.cause = failure.cause
-            return .failure(failure.interruption)
+            result = .failure(failure.interruption)
+        }
+
+        /// libcurl gives up after five dead connections, and it may be keeping more.
+        private func mayRepeat(after code: CURLcode) -> Bool {
+            request.isRepeatable && maybeSent && !hasNewConnection && ca2a_curl_status(curl) == 0
+                && [CURLE_SEND_ERROR, CURLE_RECV_ERROR, CURLE_GOT_NOTHING].contains(code)
         }
 
         /// In libcurl's notation `Name:` removes a header, and `Name;` sends an empty one.
@@ -74,9 +104,7 @@
                 + request.headers.map { $1.isEmpty ? "\($0);" : "\($0): \($1)" }
         }
 
-        private func describeRequest(
-            to curl: UnsafeMutableRawPointer, headers: UnsafeMutablePointer<curl_slist>?
-        ) -> [CURLcode] {
+        private func describeRequest() -> [CURLcode] {
             var codes = [
                 ca2a_curl_set_pointer(curl, CURLOPT_URL, request.url),
                 ca2a_curl_set_pointer(curl, CURLOPT_HTTPHEADER, headers),
@@ -87,7 +115,9 @@
                 // HTTP/1.1 only, because libcurl sends a refused HTTP/2 stream again.
                 ca2a_curl_set_long(curl, CURLOPT_HTTP_VERSION, Int(CURL_HTTP_VERSION_1_1)),
                 ca2a_curl_set_long(curl, CURLOPT_NOSIGNAL, 1),
+                ca2a_curl_set_long(curl, CURLOPT_MAXAGE_CONN, Int(CurlReuse.lifetime)),
             ]
+            ca2a_curl_abandon_lookups(curl)
             if let roots = settings.rootCertificates {
                 codes.append(ca2a_curl_set_roots(curl, roots, roots.utf8.count))
                 codes.append(ca2a_curl_set_pointer(curl, CURLOPT_CAPATH, nil))
@@ -99,7 +129,7 @@
             return codes
         }
 
-        private func attachCallbacks(to curl: UnsafeMutableRawPointer) -> [CURLcode] {
+        private func attachCallbacks() -> [CURLcode] {
             let context = Unmanaged.passUnretained(self).toOpaque()
             return [
                 ca2a_curl_set_pointer(curl, CURLOPT_SOCKOPTDATA, context),
@@ -107,8 +137,9 @@
                     CurlTransfer.from(context)?.beginConnecting() ?? CURL_SOCKOPT_ERROR
                 },
                 ca2a_curl_set_pointer(curl, CURLOPT_PREREQDATA, context),
-                ca2a_curl_set_send_gate(curl) { context, _, _, _, _ in
-                    CurlTransfer.from(context)?.beginSending() ?? CURL_PREREQFUNC_ABORT
+                ca2a_curl_set_send_gate(curl) { context, _, _, _, localPort in
+                    CurlTransfer.from(context)?.beginSending(from: Int(localPort))
+                        ?? CURL_PREREQFUNC_ABORT
                 },
                 ca2a_curl_set_pointer(curl, CURLOPT_HEADERDATA, context),
                 ca2a_curl_set_sink(curl, CURLOPT_HEADERFUNCTION) { line, _, count, context in
@@ -126,20 +157,27 @@
             context.map { Unmanaged<CurlTransfer>.fromOpaque($0).takeUnretainedValue() }
         }
 
-        /// If a kept connection dies before any reply, libcurl starts over on a new one, and no
-        /// option turns that off. Only a handshake is let through.
+        /// If a kept connection dies before any reply, libcurl starts over on another, and no
+        /// option turns that off. Only a repeatable request is let through.
         private func beginConnecting() -> Int32 {
-            if request.isRepeatable { maybeSent = false }
+            hasNewConnection = true
             return refusesRepeat() ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK
         }
 
         private func refusesRepeat() -> Bool {
+            if request.isRepeatable { maybeSent = false }
             wasRepeatRefused = maybeSent
             return wasRepeatRefused
         }
 
-        private func beginSending() -> Int32 {
-            guard !refusesRepeat(), request.attempt.maySend() else { return CURL_PREREQFUNC_ABORT }
+        /// If this aborts, libcurl closes the connection.
+        private func beginSending(from localPort: Int) -> Int32 {
+            if refusesRepeat() { return CURL_PREREQFUNC_ABORT }
+            wasConnectionUnfit =
+                !hasNewConnection && !reuse.isFit(localPort: localPort, for: request)
+            guard !wasConnectionUnfit, request.attempt.maySend() else {
+                return CURL_PREREQFUNC_ABORT
+            }
             maybeSent = true
             return CURL_PREREQFUNC_OK
         }
@@ -160,13 +198,14 @@
             pipe.begin(status: ca2a_curl_status(curl), contentType: contentType)
         }
 
-        /// Blocks, where pausing would have libcurl buffer all that it has decompressed. Returning
-        /// any other count than was given ends the transfer.
+        /// While paused, libcurl reads nothing, and holds what it has decompressed, up to 64 MiB.
         private func appendToBody(_ bytes: UnsafeRawBufferPointer) -> Int {
             // After a 101, the body starts with no final status.
             beginReply()
+            isPaused = pipe.isFull
+            if isPaused { return Int(CURL_WRITEFUNC_PAUSE) }
             pipe.append(Data(bytes))
-            pipe.waitForRoom()
+            // Any other count than was given ends the transfer.
             return pipe.isClosed ? 0 : bytes.count
         }
     }

@@ -2,32 +2,40 @@
     internal import CA2AResponseBridge
     import Foundation
 
-    /// The default transport on Linux, where a malformed reply can crash URLSession. Each request
-    /// has a thread of its own. Connections are kept between requests, and shared by this value's
+    /// The default transport on Linux, where a malformed reply can crash URLSession. One thread
+    /// serves its open requests. Connections are kept between requests, and shared by this value's
     /// copies; they close when the last copy is dropped.
+    ///
+    /// It speaks HTTP/1.1, and uses no cookies or cache. A proxy's port is 80 for `http://`, unless
+    /// its URL names one. A compressed reply is decoded, and the size limits apply to the decoded
+    /// bytes. While reading is paused, libcurl holds what it has already decompressed. If that
+    /// passes 64 MiB, the call is lost.
+    ///
+    /// With a libcurl older than 7.87, a call that gives up during a name lookup delays this
+    /// transport's other calls until the lookup ends. Their timeouts still hold.
     public struct CurlTransport: StreamingTransport {
         private let settings: CurlSettings
-        private let idle = IdleConnections<CurlConnection>()
+        private let pool: CurlPool
+        private let reuse = CurlReuse()
 
         /// - Parameters:
         ///   - rootCertificates: PEM certificates to trust instead of the system's.
         ///   - proxy: A proxy's URL. The environment's proxy settings are never read.
         public init(rootCertificates: String? = nil, proxy: String? = nil) {
-            settings = CurlSettings(rootCertificates: rootCertificates, proxy: proxy)
+            self.init(CurlSettings(rootCertificates: rootCertificates, proxy: proxy), CurlPool())
         }
 
-        /// Makes the request once, or throws an ``Interruption``. The thread waits while 256 KiB
+        init(_ settings: CurlSettings, _ pool: CurlPool) {
+            self.settings = settings
+            self.pool = pool
+        }
+
+        /// Makes the request once, or throws an ``Interruption``. Reading pauses while 256 KiB
         /// are unread, and ends when the reply is closed or dropped.
         public func open(_ request: TransportRequest) async throws -> any StreamingReply {
             let pipe = ReplyPipe(capacity: 256 << 10)
-            // Weak, so that this thread is not left closing connections while the process exits.
-            Thread.detachNewThread { [settings, weak idle] in
-                let transfer = CurlTransfer(request, settings: settings, pipe: pipe)
-                let result = transfer.perform(on: idle?.take(for: request)) {
-                    idle?.keep($0, after: request, paused: pipe.timeFull)
-                }
-                pipe.finish(result)
-            }
+            try pool.start(CurlTransfer(request, settings: settings, reuse: reuse, pipe: pipe))
+            defer { withExtendedLifetime(pool) {} }
             return try await pipe.reply()
         }
     }

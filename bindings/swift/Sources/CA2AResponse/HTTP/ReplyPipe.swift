@@ -2,10 +2,10 @@ import Foundation
 
 /// A bounded hand-over of one reply, from the thread that receives it to the task that reads it.
 ///
-/// `condition` guards every variable.
+/// `lock` guards every variable.
 final class ReplyPipe: @unchecked Sendable {
     private let capacity: Int
-    private let condition = NSCondition()
+    private let lock = NSLock()
     private let arrivals = AsyncStream.makeStream(
         of: Void.self, bufferingPolicy: .bufferingNewest(1))
 
@@ -13,8 +13,6 @@ final class ReplyPipe: @unchecked Sendable {
     private var unread = Data()
     private var end: Result<Void, Interruption>?
     private var closed = false
-    private var fullSince: ContinuousClock.Instant?
-    private var totalTimeFull = Duration.zero
     private var observer: (() -> Void)?
 
     init(capacity: Int) {
@@ -23,17 +21,14 @@ final class ReplyPipe: @unchecked Sendable {
 
     // The receiving side.
 
-    var isClosed: Bool { condition.withLock { closed } }
+    var isClosed: Bool { lock.withLock { closed } }
 
-    var isFull: Bool { condition.withLock { unread.count >= capacity } }
-
-    /// How long, in all, a slow reader has held the receiving side up.
-    var timeFull: Duration { condition.withLock { totalTimeFull } }
+    var isFull: Bool { lock.withLock { unread.count >= capacity } }
 
     /// `observer` learns that the pipe was emptied or closed. It runs under the lock, so it must not
     /// use the pipe, and never runs once it has been replaced.
     func observe(with observer: (() -> Void)?) {
-        condition.withLock { self.observer = observer }
+        lock.withLock { self.observer = observer }
     }
 
     /// Only the first head counts.
@@ -42,10 +37,7 @@ final class ReplyPipe: @unchecked Sendable {
     }
 
     func append(_ bytes: Data) {
-        deliver {
-            unread.append(bytes)
-            if unread.count >= capacity { fullSince = fullSince ?? .now }
-        }
+        deliver { unread.append(bytes) }
     }
 
     /// Only the first end counts. The reader gets it after the bytes that came before.
@@ -53,15 +45,8 @@ final class ReplyPipe: @unchecked Sendable {
         deliver { end = result }
     }
 
-    /// Blocks the thread while the pipe is full and open.
-    func waitForRoom() {
-        condition.withLock {
-            while unread.count >= capacity && !closed { condition.wait() }
-        }
-    }
-
     private func deliver(_ change: () -> Void) {
-        condition.withLock {
+        lock.withLock {
             if end == nil && !closed { change() }
         }
         arrivals.continuation.yield()
@@ -89,7 +74,7 @@ final class ReplyPipe: @unchecked Sendable {
     }
 
     fileprivate func close() {
-        condition.withLock {
+        lock.withLock {
             closed = true
             empty()
             observer = nil
@@ -99,9 +84,6 @@ final class ReplyPipe: @unchecked Sendable {
 
     private func empty() {
         unread = Data()
-        if let fullSince { totalTimeFull += fullSince.duration(to: .now) }
-        fullSince = nil
-        condition.signal()
         observer?()
     }
 
@@ -111,7 +93,7 @@ final class ReplyPipe: @unchecked Sendable {
         var arrivals = arrivals.stream.makeAsyncIterator()
         do {
             repeat {
-                if let value = try condition.withLock({ closed ? nil : try take() }) {
+                if let value = try lock.withLock({ closed ? nil : try take() }) {
                     return value
                 }
             } while await arrivals.next() != nil

@@ -11,22 +11,18 @@ import Foundation
 final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
     private let pipe: ReplyPipe
     private let attempt: Attempt
-    /// It holds the session, which therefore closes if this is dropped without being called.
-    private var keepSession: (() -> Void)?
     private var isSuspended = false
+    private var isStopped = false
 
-    private var isStopped: Bool { keepSession == nil }
-
-    init(pipe: ReplyPipe, attempt: Attempt, keepSession: @escaping () -> Void) {
+    init(pipe: ReplyPipe, attempt: Attempt) {
         self.pipe = pipe
         self.attempt = attempt
-        self.keepSession = keepSession
     }
 
     /// Suspends the task while the pipe is full, and cancels it once the pipe is closed.
     func keepPace(_ task: URLSessionTask) {
         if pipe.isClosed { stop(task) }
-        guard !isStopped, Sessions.canSuspendTasks, pipe.isFull != isSuspended else { return }
+        guard !isStopped, Session.canSuspendTasks, pipe.isFull != isSuspended else { return }
         isSuspended.toggle()
         if isSuspended { task.suspend() } else { task.resume() }
     }
@@ -34,7 +30,7 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
     private func stop(_ task: URLSessionTask) {
         guard !isStopped else { return }
         task.cancel()
-        keepSession = nil
+        isStopped = true
     }
 
     func urlSession(
@@ -56,8 +52,7 @@ final class ReplyReader: NSObject, URLSessionDataDelegate, @unchecked Sendable {
         _ session: URLSession, task: URLSessionTask, didCompleteWithError error: (any Error)?
     ) {
         guard !isStopped else { return }
-        if error == nil && !pipe.isClosed { keepSession?() }
-        keepSession = nil
+        isStopped = true
         if let error {
             attempt.cause = FaultName(error)
             pipe.finish(.failure(Interruption(error, of: task)))

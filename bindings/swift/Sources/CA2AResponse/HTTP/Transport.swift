@@ -8,6 +8,10 @@ import Foundation
 ///
 /// It throws an ``Interruption`` to say what it knows. Any other error means that the request may
 /// have left, and is dropped unread, since it may quote the peer.
+///
+/// Do not build one on Linux's URLSession, which cannot be made to stop reading at a limit. In
+/// Swift 6.0.3 a reply also crashes it by stopping among its headers, by a `Content-Length` of 2^63
+/// - 1, or by a 401 with a bare `WWW-Authenticate: Bearer`.
 public protocol Transport: Sendable {
     /// Makes the request, and returns the whole reply.
     func send(_ request: TransportRequest) async throws -> TransportReply
@@ -35,7 +39,6 @@ public struct TransportRequest: Sendable {
     public let readLimit: Int
     let isStreamed: Bool
     let isRepeatable: Bool
-    let maxConnectionIdle: Duration
     let attempt: Attempt
 }
 
@@ -89,8 +92,7 @@ extension TransportRequest {
             method: request.method, url: request.url,
             headers: request.headers.map { (name: $0.name, value: $0.value) },
             body: request.body, readLimit: Int(clamping: request.readLimit),
-            isStreamed: request.isStreamed, isRepeatable: request.isRepeatable,
-            maxConnectionIdle: .seconds(request.maxConnectionIdle), attempt: attempt)
+            isStreamed: request.isStreamed, isRepeatable: request.isRepeatable, attempt: attempt)
     }
 }
 

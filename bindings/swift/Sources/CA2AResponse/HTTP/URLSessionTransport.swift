@@ -7,24 +7,30 @@ import Foundation
 /// The default transport on Apple platforms. It follows no redirect, keeps no cookie, cache or
 /// credential, and never sends a request's body twice. Connections are kept between requests, and
 /// shared by this value's copies; they close when the last copy is dropped.
+///
+/// It has one `URLSession`, which decides how connections are kept and whether calls share one over
+/// HTTP/2. App Transport Security still applies. Apple says that URLSession repeats only idempotent
+/// requests, so never a task: <https://developer.apple.com/library/archive/qa/qa1941/_index.html>.
+///
+/// A 401 with a `WWW-Authenticate` challenge ends as ``LostReply``, because URLSession could
+/// deliver its body only by sending the request again. cA2A's own 401 has no such header.
 public struct URLSessionTransport: StreamingTransport {
-    private let sessions: Sessions
-    private let idle = IdleConnections<Session>()
+    private let session: Session
 
     #if canImport(FoundationNetworking)
         /// For the tests alone: a malformed reply can crash Linux's URLSession.
         package init() {
-            sessions = Sessions()
+            session = Session()
         }
     #else
         /// - Parameters:
         ///   - rootCertificates: DER certificates to trust instead of the system's.
-        ///   - configure: Adjusts each session, for example to set a proxy.
+        ///   - configure: Adjusts the session, for example to set a proxy.
         public init(
             rootCertificates: [Data]? = nil,
             configure: @escaping @Sendable (URLSessionConfiguration) -> Void = { _ in }
         ) {
-            sessions = Sessions(rootCertificates: rootCertificates, configure: configure)
+            session = Session(rootCertificates: rootCertificates, configure: configure)
         }
     #endif
 
@@ -36,11 +42,8 @@ public struct URLSessionTransport: StreamingTransport {
         }
         // More than a base reply can be, so only a sealed one is ever suspended.
         let pipe = ReplyPipe(capacity: 2 << 20)
-        let session = idle.take(for: request) ?? sessions.open()
         let task = session.urlSession.dataTask(with: urlRequest)
-        let reader = ReplyReader(pipe: pipe, attempt: request.attempt) { [idle] in
-            idle.keep(session, after: request, paused: pipe.timeFull)
-        }
+        let reader = ReplyReader(pipe: pipe, attempt: request.attempt)
         task.delegate = reader
         pipe.observe { [queue = session.urlSession.delegateQueue] in
             queue.addOperation { reader.keepPace(task) }

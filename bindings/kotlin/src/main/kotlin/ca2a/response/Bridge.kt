@@ -2,6 +2,7 @@ package ca2a.response
 
 import ca2a.response.ffi.BridgeException
 import ca2a.response.ffi.ffiConstants
+import ca2a.response.receipts.InvalidReceipt
 import com.sun.jna.Native
 import com.sun.jna.Pointer
 import java.nio.ByteBuffer
@@ -73,6 +74,10 @@ internal fun BridgeException.toPublic(cause: Throwable? = null): Exception =
 
         is BridgeException.InvalidEvidence -> {
             InvalidEvidence(check = check, sentence = sentence)
+        }
+
+        is BridgeException.InvalidReceipt -> {
+            InvalidReceipt(check = check, sentence = sentence, cause = cause)
         }
 
         // Only a callee has a configuration, and this SDK has no callee.

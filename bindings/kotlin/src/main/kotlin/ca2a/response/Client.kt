@@ -10,7 +10,15 @@ import ca2a.response.ffi.SettingNames
 import kotlinx.serialization.json.JsonObject
 import kotlin.time.Duration
 
-/** One identity calling one agent under one trust policy. Share it freely; there is nothing to close. */
+/**
+ * Calls one agent under one trust policy. Share it freely; there is nothing to close.
+ *
+ * During a call, a signer, verifier, attester or transport runs on an I/O thread and may block. At the deadline it is
+ * cancelled, and the call does not wait for it to stop. The library's own cryptography, hardware appraisal included,
+ * runs on the calling thread.
+ *
+ * A string with a lone surrogate is bad input, and so is a JSON number with a fraction.
+ */
 public class Client private constructor(
     private val caller: FfiCaller,
     private val signer: Signer?,
@@ -21,20 +29,22 @@ public class Client private constructor(
 ) {
     /**
      * @param url the agent's base URL, HTTP or HTTPS.
+     * @param identity who calls, unless a call gives its own. With null, each call must.
      * @param headers sent with every request, such as `Authorization`.
-     * @param peerMaxAge how long an appraisal is reused after [connect].
+     * @param peerMaxAge how long an appraisal is reused. By default that is 5 minutes for sealed calls, and 30
+     *   seconds for base calls after [connect].
      * @throws InvalidInput if an argument cannot be used.
      */
     public constructor(
         url: String,
-        identity: Identity,
+        identity: Identity?,
         trust: Trust,
         headers: Map<String, String> = emptyMap(),
         transport: Transport = OkHttpTransport.shared,
-        peerMaxAge: Duration = DEFAULT_TIMEOUT,
+        peerMaxAge: Duration? = null,
     ) : this(
-        caller = bridged { FfiCaller(clientFields(url, headers, peerMaxAge), identity.handle, trust.handle) },
-        signer = identity.signer,
+        caller = bridged { FfiCaller(clientFields(url, headers, peerMaxAge), identity?.handle, trust.handle) },
+        signer = identity?.signer,
         identify = null,
         trust = trust,
         transport = transport,
@@ -48,7 +58,7 @@ public class Client private constructor(
         trust: Trust,
         headers: Map<String, String> = emptyMap(),
         transport: Transport = OkHttpTransport.shared,
-        peerMaxAge: Duration = DEFAULT_TIMEOUT,
+        peerMaxAge: Duration? = null,
     ) : this(
         caller = bridged { FfiCaller(clientFields(url, headers, peerMaxAge), identity = null, trust.handle) },
         signer = null,
@@ -59,13 +69,12 @@ public class Client private constructor(
     )
 
     /**
-     * Appraises the agent now. From then on, calls reuse an appraisal until it expires or a call
-     * ends in anything but [Accepted].
+     * Appraises the agent now. From then on base calls reuse an appraisal, as sealed calls always do.
      *
      * @throws NotSent unless the agent passes the trust policy in time.
      */
     public suspend fun connect(timeout: Duration = DEFAULT_TIMEOUT): Peer {
-        val done = driver(attester = null, onCancel = null).drive { caller.connect(timeout.toSeconds()) }
+        val done = Driver(transport, trust.verifier).drive { caller.connect(timeout.toSeconds()) }
         return Peer((done as CallCompletion.Peer).peer)
     }
 
@@ -80,6 +89,7 @@ public class Client private constructor(
      * @param attester attests the caller too.
      * @param timeout bounds the whole call, handshake included. At most 300 seconds.
      * @param headers for this call's HTTP requests. Each replaces the client's of the same name.
+     * @param identity who sends this task, in place of the client's own.
      * @param onCancel receives the [NotSent] or [LostReply] before a cancellation propagates.
      * @throws CallError for every outcome but `accepted`.
      */
@@ -92,9 +102,11 @@ public class Client private constructor(
         attester: Attester? = null,
         timeout: Duration = DEFAULT_TIMEOUT,
         headers: Map<String, String> = emptyMap(),
+        identity: Identity? = null,
         onCancel: ((CallError) -> Unit)? = null,
     ): Accepted {
-        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, messageFields = messageFields)
+        val task =
+            Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, identity, messageFields = messageFields)
         return Accepted((send(CallKind.BASE, task, onCancel) as CallCompletion.Accepted).accepted)
     }
 
@@ -108,9 +120,11 @@ public class Client private constructor(
         attester: Attester? = null,
         timeout: Duration = DEFAULT_TIMEOUT,
         headers: Map<String, String> = emptyMap(),
+        identity: Identity? = null,
         onCancel: ((CallError) -> Unit)? = null,
     ): LegacyReply {
-        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, messageFields = messageFields)
+        val task =
+            Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, identity, messageFields = messageFields)
         val (reply) = send(CallKind.LEGACY, task, onCancel) as CallCompletion.Legacy
         return LegacyReply(unverifiedStatus = reply.unverifiedStatus.toInt(), unverifiedBodyBytes = reply.unverifiedBody)
     }
@@ -124,6 +138,10 @@ public class Client private constructor(
      * @param idleTimeout bounds each wait for more of the reply, from its headers on: 60 seconds by default.
      * @param maxOutputBytes bounds the whole output, where each item counts 64 more: 64 MiB by default.
      * @param headers for this call's HTTP requests, outside the seal. Each replaces the client's of the same name.
+     * @param grant the capabilities with which the agent may call others for this user. **A grant holds at every
+     *   agent** that trusts the same root and serves one of them.
+     * @param grantLifetime how long that grant holds: until this call's deadline by default.
+     * @param receipt asks for a [Receipt], which comes with an acceptance and with a handler's denial.
      * @throws CallError for every outcome but `accepted`.
      */
     public suspend fun sendSealedTask(
@@ -136,9 +154,14 @@ public class Client private constructor(
         idleTimeout: Duration? = null,
         maxOutputBytes: Int? = null,
         headers: Map<String, String> = emptyMap(),
+        identity: Identity? = null,
+        grant: Collection<String>? = null,
+        grantLifetime: Duration? = null,
+        receipt: Boolean = false,
         onCancel: ((CallError) -> Unit)? = null,
     ): SealedAccepted {
-        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, idleTimeout, maxOutputBytes)
+        val sealed = SealedOptions(idleTimeout, maxOutputBytes, grant, grantLifetime, receipt)
+        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, identity, sealed)
         return SealedAccepted((send(CallKind.SEALED, task, onCancel) as CallCompletion.Sealed).reply)
     }
 
@@ -153,6 +176,10 @@ public class Client private constructor(
         idleTimeout: Duration? = null,
         maxOutputBytes: Int? = null,
         headers: Map<String, String> = emptyMap(),
+        identity: Identity? = null,
+        grant: Collection<String>? = null,
+        grantLifetime: Duration? = null,
+        receipt: Boolean = false,
         onCancel: ((CallError) -> Unit)? = null,
     ): SealedAccepted =
         sendSealedTask(
@@ -165,6 +192,10 @@ public class Client private constructor(
             idleTimeout = idleTimeout,
             maxOutputBytes = maxOutputBytes,
             headers = headers,
+            identity = identity,
+            grant = grant,
+            grantLifetime = grantLifetime,
+            receipt = receipt,
             onCancel = onCancel,
         )
 
@@ -186,11 +217,16 @@ public class Client private constructor(
         idleTimeout: Duration? = null,
         maxOutputBytes: Int? = null,
         headers: Map<String, String> = emptyMap(),
+        identity: Identity? = null,
+        grant: Collection<String>? = null,
+        grantLifetime: Duration? = null,
+        receipt: Boolean = false,
         onCancel: ((CallError) -> Unit)? = null,
     ): SealedStream {
-        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, idleTimeout, maxOutputBytes)
+        val sealed = SealedOptions(idleTimeout, maxOutputBytes, grant, grantLifetime, receipt)
+        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, identity, sealed)
         val start = starter(CallKind.STREAM, task)
-        return SealedStream { output -> driver(attester, onCancel).drive(output, start) }
+        return SealedStream { output -> driver(task, onCancel).drive(output, start) }
     }
 
     /** The same, with text as the payload, in UTF-8. */
@@ -204,6 +240,10 @@ public class Client private constructor(
         idleTimeout: Duration? = null,
         maxOutputBytes: Int? = null,
         headers: Map<String, String> = emptyMap(),
+        identity: Identity? = null,
+        grant: Collection<String>? = null,
+        grantLifetime: Duration? = null,
+        receipt: Boolean = false,
         onCancel: ((CallError) -> Unit)? = null,
     ): SealedStream =
         streamSealedTask(
@@ -216,6 +256,10 @@ public class Client private constructor(
             idleTimeout = idleTimeout,
             maxOutputBytes = maxOutputBytes,
             headers = headers,
+            identity = identity,
+            grant = grant,
+            grantLifetime = grantLifetime,
+            receipt = receipt,
             onCancel = onCancel,
         )
 
@@ -224,7 +268,6 @@ public class Client private constructor(
      * the response as soon as its headers are authenticated. Every status is a response, and no redirect
      * is followed. If [block] ends before it has read the whole body, the connection is closed.
      *
-     * From the first request on, the client reuses an appraisal, as it does after [connect].
      * The other parameters are those of [streamSealedTask].
      *
      * @return what [block] returns.
@@ -240,12 +283,16 @@ public class Client private constructor(
         idleTimeout: Duration? = null,
         maxOutputBytes: Int? = null,
         headers: Map<String, String> = emptyMap(),
+        identity: Identity? = null,
+        grant: Collection<String>? = null,
+        grantLifetime: Duration? = null,
+        receipt: Boolean = false,
         onCancel: ((CallError) -> Unit)? = null,
         block: suspend (SealedResponse) -> T,
     ): T {
-        val task =
-            Task(capability, request.body, recordId, parentRecordHash, attester, timeout, headers, idleTimeout, maxOutputBytes, request)
-        return driver(attester, onCancel).driveRequest(block, starter(CallKind.STREAM, task))
+        val sealed = SealedOptions(idleTimeout, maxOutputBytes, grant, grantLifetime, receipt)
+        val task = Task(capability, request.body, recordId, parentRecordHash, attester, timeout, headers, identity, sealed, request)
+        return driver(task, onCancel).driveRequest(block, starter(CallKind.STREAM, task))
     }
 
     @JvmSynthetic
@@ -255,7 +302,7 @@ public class Client private constructor(
         kind: CallKind,
         task: Task,
         onCancel: ((CallError) -> Unit)?,
-    ): CallCompletion = driver(task.attester, onCancel).drive(start = starter(kind, task))
+    ): CallCompletion = driver(task, onCancel).drive(start = starter(kind, task))
 
     /** Reads the arguments now. The call and its deadline begin when the result is invoked. */
     private fun starter(
@@ -270,20 +317,20 @@ public class Client private constructor(
     }
 
     private fun driver(
-        attester: Attester?,
+        task: Task,
         onCancel: ((CallError) -> Unit)?,
-    ): Driver = Driver(transport, trust.verifier, attester, signer, identify, onCancel)
+    ): Driver = Driver(transport, trust.verifier, task.attester, task.identity?.signer ?: signer, identify, onCancel)
 }
 
 private fun clientFields(
     url: String,
     headers: Map<String, String>,
-    peerMaxAge: Duration,
+    peerMaxAge: Duration?,
 ): ClientFields =
     ClientFields(
         url = url.requireUnicode("the URL", HostReason.INVALID_URL),
         headers = headers.toList().toHeaderFields(),
-        peerMaxAge = peerMaxAge.toSeconds(),
+        peerMaxAge = peerMaxAge?.toSeconds(),
         settingNames = SettingNames(caRoots = "caRoots", proxy = "the proxy argument"),
     )
 

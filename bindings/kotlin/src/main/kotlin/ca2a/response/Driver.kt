@@ -16,6 +16,7 @@ import kotlinx.coroutines.Job
 import kotlinx.coroutines.async
 import kotlinx.coroutines.cancel
 import kotlinx.coroutines.currentCoroutineContext
+import kotlinx.coroutines.delay
 import kotlinx.coroutines.ensureActive
 import kotlinx.coroutines.flow.FlowCollector
 import kotlinx.coroutines.isActive
@@ -164,9 +165,14 @@ internal class Driver(
     ): CallAnswer =
         when (step) {
             is CallStep.Identify -> {
-                val identity = checkNotNull(identify).invoke()
+                val identity = checkNotNull(identify) { "the client has no identity" }.invoke()
                 signer = identity.signer
                 CallAnswer.Identity(identity.handle)
+            }
+
+            is CallStep.Sleep -> {
+                delay(step.time.seconds)
+                CallAnswer.Slept
             }
 
             is CallStep.Http -> {
@@ -178,8 +184,7 @@ internal class Driver(
             }
 
             is CallStep.Appraise -> {
-                val offer = Offer(Binding(step.offer.binding), step.offer.evidence.toPublic())
-                CallAnswer.Measurement(checkNotNull(verifier).verify(offer).requireUnicode("the measurement"))
+                CallAnswer.Measurement(checkNotNull(verifier).measure(step.offer))
             }
 
             is CallStep.Attest -> {

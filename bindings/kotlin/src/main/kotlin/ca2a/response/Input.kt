@@ -44,3 +44,9 @@ internal fun String.isLoneSurrogateAt(index: Int): Boolean =
         this[index].isLowSurrogate() -> getOrNull(index - 1)?.isHighSurrogate() != true
         else -> false
     }
+
+/** [what] names this number in the error. */
+internal fun Number.unsigned(what: String): ULong {
+    if (toLong() < 0) throw HostReason.INVALID_INPUT.invalid("$what is negative")
+    return toLong().toULong()
+}

@@ -10,11 +10,16 @@ public interface Signer {
     /** The 32-byte public key, in hex. */
     public val publicKey: String
 
-    /** The 64-byte signature of [message]. The library checks it before use. */
+    /** The 64-byte signature of [message]. The library checks it before use. A call with a grant asks for two. */
     public suspend fun sign(message: ByteArray): ByteArray
 }
 
-/** An Ed25519 key in this process's memory. */
+/**
+ * An Ed25519 key in this process's memory.
+ *
+ * The library wipes its own copy of the secret when the garbage collector frees this object. Copies in a `ByteArray` or
+ * a `String`, and in the buffers that carry them to the library, are not wiped.
+ */
 public class SigningKey private constructor(
     internal val handle: FfiSigningKey,
 ) : Signer {
@@ -51,6 +56,9 @@ public class ChannelKey private constructor(
 ) {
     /** The 32-byte public key, in hex. */
     public val publicKey: String = handle.publicKey()
+
+    /** The public key that signs this agent's receipts, in hex. */
+    public val signer: String get() = handle.signer()
 
     /**
      * Opens a request's envelope.

@@ -2,6 +2,7 @@ package ca2a.response
 
 import ca2a.response.ffi.BindingFields
 import ca2a.response.ffi.EvidenceFields
+import ca2a.response.ffi.OfferFields
 import ca2a.response.ffi.ffiBindingDigest
 import ca2a.response.ffi.ffiSoftwareOnlyEvidence
 
@@ -10,9 +11,13 @@ public fun interface Verifier {
     /**
      * Checks that the evidence is genuine, acceptable and made for the offer's binding, and returns
      * the measurement that the hardware signed. Throwing, or returning an empty string, refuses.
+     * A call for a receipt also asks about the agent's signer, in the role `signer`.
      */
     public suspend fun verify(offer: Offer): String
 }
+
+internal suspend fun Verifier.measure(offer: OfferFields): String =
+    verify(Offer(Binding(offer.binding), offer.evidence.toPublic())).requireUnicode("the measurement")
 
 /** The source of the caller's own evidence, for a callee that requires it. */
 public fun interface Attester {
@@ -32,13 +37,13 @@ public class Offer internal constructor(
 public class Binding internal constructor(
     private val fields: BindingFields,
 ) {
-    /** The end that holds the key: `callee` or `caller`. */
+    /** What the key is for: `callee`, `caller`, or `signer` for the key that signs an agent's receipts. */
     public val role: String get() = fields.role.name.lowercase()
 
     /** The offered key, in hex. */
     public val publicKey: String get() = fields.publicKey
 
-    /** The other end's nonce. */
+    /** The other end's nonce. For a `signer`, it is the agent's channel key. */
     public val nonce: String get() = fields.nonce
 
     /** The 32 bytes that `sev-snp`, `tdx` or `tpm` hardware signs. SEV-SNP and TDX pad them with zeros to 64. */

@@ -13,23 +13,17 @@ import okio.Buffer
 import okio.Source
 import okio.gzip
 import okio.inflate
-import kotlin.time.Duration
 
 private const val PIECE_BYTES = 64L * 1024
 
-/** The reply to one OkHttp call. The socket is read only during [read]. After a whole body, [idle] gets [slot]. */
+/** The reply to one OkHttp call. The socket is read only during [read]. */
 internal class OkHttpReply private constructor(
     private val call: Call,
-    private val slot: ConnectionSlot,
-    private val idle: IdleConnections,
 ) : StreamingReply {
     /** Okio's sources are not thread-safe, so whoever reads or ends the body holds this. */
     private val lock = Any()
     private var body: Source? = null
-    private var hasEnded = false
     private var isWhole = false
-    private var lastRead = Moment()
-    private var paused = Duration.ZERO
     private lateinit var response: Response
 
     override val status: Int get() = response.code
@@ -46,6 +40,7 @@ internal class OkHttpReply private constructor(
         }
 
     override fun close() {
+        // This closes the connection, unless the reply has ended and the pool has it back.
         call.cancel()
         // On another thread, since a read may not have noticed the cancellation yet.
         blockingThreads.asExecutor().execute { synchronized(lock) { end() } }
@@ -54,27 +49,20 @@ internal class OkHttpReply private constructor(
     private fun readPiece(): ByteArray? {
         if (isWhole) return null
         val piece = Buffer()
-        paused += lastRead.elapsed
         isWhole = checkNotNull(body).read(piece, PIECE_BYTES) < 0
-        lastRead = Moment()
         if (!isWhole) return piece.readByteArray()
         end()
         return null
     }
 
     private fun end() {
-        if (hasEnded) return
-        hasEnded = true
         runCatching { body?.close() }
-        // A cancellation that came before this may still be on its way to the socket.
-        if (isWhole && !call.isCanceled()) idle.keep(slot, paused) else slot.empty()
     }
 
     private suspend fun awaitHeaders() =
         blocking {
             response = call.execute()
             body = response.body.source().decoded(codings)
-            lastRead = Moment()
         }
 
     /** Not `enqueue`, whose threads keep a JVM alive and crash an app on an unchecked error. */
@@ -89,11 +77,8 @@ internal class OkHttpReply private constructor(
         }
 
     companion object {
-        suspend fun open(
-            call: Call,
-            slot: ConnectionSlot,
-            idle: IdleConnections,
-        ): OkHttpReply = OkHttpReply(call, slot, idle).apply { runCatching { awaitHeaders() }.onFailure { close() }.getOrThrow() }
+        suspend fun open(call: Call): OkHttpReply =
+            OkHttpReply(call).apply { runCatching { awaitHeaders() }.onFailure { close() }.getOrThrow() }
     }
 }
 

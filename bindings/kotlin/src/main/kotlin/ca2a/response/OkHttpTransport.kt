@@ -8,6 +8,7 @@ import okhttp3.Headers.Companion.toHeaders
 import okhttp3.HttpUrl.Companion.toHttpUrlOrNull
 import okhttp3.MediaType
 import okhttp3.OkHttpClient
+import okhttp3.Protocol
 import okhttp3.Request
 import okhttp3.RequestBody
 import okio.BufferedSink
@@ -24,8 +25,21 @@ import javax.net.ssl.X509TrustManager
  * The default [Transport]. It keeps connections between requests, and needs no closing.
  *
  * It takes the TLS, DNS, proxy, interceptors and event listeners of the client that it is given, but
- * not its connection pool. It turns off retries, redirects, authenticators, cookies, the cache and
- * timeouts. **Interceptors and listeners see replies before they are authenticated.**
+ * not its connection pool. It turns off HTTP/2, retries, redirects, authenticators, cookies, the cache
+ * and timeouts. **Interceptors and listeners see replies before they are authenticated.**
+ *
+ * So a logging interceptor writes a forger's bytes and your `Authorization` header to the log. One that reads a whole
+ * body is not held to the size limits, and the exceptions that it sees can quote the peer. An interceptor that sends a
+ * request again gets an `IOException`. A network interceptor also sees one for each kept connection that is refused,
+ * and then runs again.
+ *
+ * Clients that use the default transport share its connections. If you make your own, make it once and reuse it. Each
+ * connection carries one request at a time, so a stalled call holds up no other. Stray bytes that arrive together with
+ * the end of a reply can make the next call fail, but never pass as authenticated.
+ *
+ * A reply in `gzip`, `x-gzip` or `deflate` is decoded, and the size limits apply to the decoded bytes. OkHttp treats
+ * the status 407 from an agent as a protocol error, so that reply is lost. For a proxy that needs an authenticator,
+ * implement [Transport]. The JDK sends no TLS name for a host with `_`.
  */
 public class OkHttpTransport(
     client: OkHttpClient,
@@ -43,9 +57,14 @@ public class OkHttpTransport(
                 .build(),
         )
 
+    private val reuse = ConnectionReuse()
+
     private val client: OkHttpClient =
         client
             .newBuilder()
+            .connectionPool(reuse.pool)
+            // Calls would share an HTTP/2 connection, and OkHttp keeps one that has gone silent.
+            .protocols(listOf(Protocol.HTTP_1_1))
             .retryOnConnectionFailure(false)
             .followRedirects(false)
             .authenticator(Authenticator.NONE)
@@ -60,24 +79,19 @@ public class OkHttpTransport(
             .apply { client.x509TrustManager?.let { sslSocketFactory(TlsNaming(client.sslSocketFactory), it) } }
             .build()
 
-    private val idle = IdleConnections()
-
     override suspend fun open(request: TransportRequest): StreamingReply = open(request, SendGate())
 
     internal suspend fun open(
         request: TransportRequest,
         gate: SendGate,
     ): OkHttpReply {
-        var sending: SendOnce? = null
+        val sending = SendOnce(request, reuse, gate)
         return runCatching {
-            val wire = request.toOkHttp(gate)
-            val slot = idle.take(wire.url)
-            sending = SendOnce(request, slot, gate)
-            OkHttpReply.open(sending.applyTo(client).newCall(wire), slot, idle)
+            OkHttpReply.open(sending.newCall(client, request.toOkHttp(gate)))
         }.getOrElse { error ->
             currentCoroutineContext().ensureActive()
             val nothingSent = !gate.closeAndCheckPassed()
-            val isConnecting = nothingSent || sending?.isReconnecting == true
+            val isConnecting = nothingSent || sending.isReconnecting
             // OkHttp's error is not the cause, because it may quote the peer.
             val hasPins = client.certificatePinner.pins.isNotEmpty()
             throw TransportFailure(

@@ -127,6 +127,9 @@ public class Denied private constructor(
     /** The whole denial. It is decoded on each read, which keeps this exception serializable. */
     public val body: JsonObject get() = bodyBytes.decodeJsonObject()
 
+    /** The receipt of a handler's denial, if the call asked for one. */
+    public val receipt: Receipt? = denial.receipt?.let(::Receipt)
+
     override fun getLocalizedMessage(): String = sentence
 
     internal companion object {

@@ -20,6 +20,9 @@ public class Peer private constructor(
     /** The key that replies must come from, in hex. */
     public val publicKey: String = peer.publicKey
 
+    /** The key that signs its receipts, in hex, if the handshake gave terms for sealed calls. */
+    public val signer: String? = peer.signer
+
     /** What the appraisal established. */
     public val assurance: Assurance = peer.assurance.toPublic()
 

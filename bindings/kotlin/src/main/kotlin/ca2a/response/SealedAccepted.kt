@@ -10,11 +10,14 @@ import okio.Buffer
 public class SealedAccepted private constructor(
     reply: SealedFields,
 ) : Authenticated by Authentication(reply.accepted.authentication) {
-    /** All of this but the output, for code that takes an [Accepted]. */
+    /** All of this but the output and the receipt, for code that takes an [Accepted]. */
     public val accepted: Accepted = Accepted(reply.accepted)
 
     /** Each item of output, as the handler gave it. */
     public val items: List<ByteArray> = reply.items
+
+    /** The receipt, if the call asked for one. */
+    public val receipt: Receipt? = reply.receipt?.let(::Receipt)
 
     /** The items, joined. */
     public val output: ByteArray by lazy { items.singleOrNull() ?: items.fold(Buffer(), Buffer::write).readByteArray() }

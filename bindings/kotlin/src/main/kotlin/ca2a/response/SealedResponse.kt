@@ -6,6 +6,10 @@ import okio.Buffer
 /**
  * The appraised peer's response to a [SealedRequest], whatever its status. All but [body] is
  * authenticated already, and the app may yet fail while it makes that.
+ *
+ * Read each body to its end, even an empty one, or the call does not count as accepted. If the app fails after its
+ * response has begun, reading the body throws [Denied]. A repeat of a request that may have run gets the same failure,
+ * and is not sent.
  */
 public class SealedResponse private constructor(
     head: CallStep.Response,
@@ -20,6 +24,9 @@ public class SealedResponse private constructor(
 
     /** The app's headers, in order, with lowercase names. Each character of a value is one byte, as in Latin-1. */
     public val headers: List<Pair<String, String>> = head.response.headers.map { it.name to it.value }
+
+    /** The receipt, if the call asked for one. It is null until [body] has been read to its end. */
+    public val receipt: Receipt? get() = body.receipt
 
     /** The value of the first header called [name], in any case. */
     public fun header(name: String): String? = headers.find { it.first.equals(name, ignoreCase = true) }?.second

@@ -21,17 +21,21 @@ public class SealedStream private constructor(
 ) : Flow<ByteArray> {
     private val unmade = AtomicReference<StreamingCall?>(call)
 
-    /** The peer's acceptance. It is null until the whole reply has been authenticated and collected. */
     @Volatile
-    public var accepted: Accepted? = null
-        private set
+    private var end: SealedAccepted? = null
+
+    /** The peer's acceptance. It is null until the whole reply has been authenticated and collected. */
+    public val accepted: Accepted? get() = end?.accepted
+
+    /** The receipt, if the call asked for one. It comes with [accepted]. A denial's is in the [Denied]. */
+    public val receipt: Receipt? get() = end?.receipt
 
     override suspend fun collect(collector: FlowCollector<ByteArray>) {
         val call =
             checkNotNull(unmade.getAndSet(null)) {
                 "a sealed stream can be collected only once, and a response's body only inside its block; the task may have run"
             }
-        flow { accepted = Accepted((call(this) as CallCompletion.Sealed).reply.accepted) }.collect(collector)
+        flow { end = SealedAccepted((call(this) as CallCompletion.Sealed).reply) }.collect(collector)
     }
 
     /** Forbids a later collection. False if one has begun. */

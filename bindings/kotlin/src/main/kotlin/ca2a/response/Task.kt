@@ -15,32 +15,44 @@ internal class Task(
     val attester: Attester?,
     private val timeout: Duration? = null,
     private val headers: Map<String, String> = emptyMap(),
-    private val idleTimeout: Duration? = null,
-    private val maxOutputBytes: Int? = null,
+    val identity: Identity? = null,
+    private val sealed: SealedOptions = SealedOptions(),
     private val http: SealedRequest? = null,
     private val messageFields: JsonObject? = null,
 ) {
     /** @throws NotSent for what cannot cross the bridge. */
     fun toFields(): TaskFields =
         startingCall {
-            if (maxOutputBytes != null && maxOutputBytes < 0) throw HostReason.INVALID_INPUT.invalid("the output limit is negative")
             TaskFields(
                 capability = capability.requireUnicode("the capability"),
                 payload = payload,
                 recordId = recordId?.requireUnicode("the record ID"),
+                identity = identity?.handle,
                 parentRecordHash = parentRecordHash?.requireUnicode("the parent record hash"),
                 attestCaller = attester != null,
                 headers = headers.toList().toHeaderFields(),
                 timeout = timeout?.toSeconds(),
                 messageFields = messageFields?.encodeJson(),
-                idleTimeout = idleTimeout?.toSeconds(),
-                maxOutputBytes = maxOutputBytes?.toULong(),
+                grant = sealed.grant?.map { it.requireUnicode("a capability") },
+                grantLifetime = sealed.grantLifetime?.toSeconds(),
+                receipt = sealed.receipt,
+                idleTimeout = sealed.idleTimeout?.toSeconds(),
+                maxOutputBytes = sealed.maxOutputBytes?.unsigned("the output limit"),
                 http = http?.toFields(),
                 redirectedFrom = null,
                 fixedSecrets = null,
             )
         }
 }
+
+/** The options that a base call lacks. */
+internal class SealedOptions(
+    val idleTimeout: Duration? = null,
+    val maxOutputBytes: Int? = null,
+    val grant: Collection<String>? = null,
+    val grantLifetime: Duration? = null,
+    val receipt: Boolean = false,
+)
 
 private fun SealedRequest.toFields(): AppRequestFields =
     AppRequestFields(

@@ -3,8 +3,6 @@ package ca2a.response
 import ca2a.response.ffi.FaultName
 import ca2a.response.ffi.RequestFields
 import java.io.IOException
-import kotlin.time.Duration
-import kotlin.time.Duration.Companion.seconds
 
 /** How a [Client] makes HTTP requests. */
 public fun interface Transport {
@@ -36,8 +34,6 @@ public class TransportRequest internal constructor(
     public val readLimit: Int = request.readLimit.toInt()
 
     internal val isRepeatable: Boolean = request.isRepeatable
-
-    internal val maxConnectionIdle: Duration = request.maxConnectionIdle.seconds
 
     override fun toString(): String = "TransportRequest($method $url)"
 }

@@ -22,8 +22,19 @@ public class Trust private constructor(
          */
         public fun unattested(): Trust = Trust(FfiTrust.unattested())
 
-        /** Accepts these hex keys alone, with [Assurance.PINNED]. List several while a key is rotated. */
-        public fun pinnedKey(vararg keys: String): Trust = fromTerms("pinned_key") { putList("keys", keys.map(String::requireUnicodeKey)) }
+        /**
+         * Accepts these hex keys alone, with [Assurance.PINNED]. List several while a key is rotated.
+         *
+         * @param signers the hex keys that may sign those agents' receipts. Verifying a receipt needs them.
+         */
+        public fun pinnedKey(
+            vararg keys: String,
+            signers: Collection<String>? = null,
+        ): Trust =
+            fromTerms("pinned_key") {
+                putList("keys", keys.map(String::requireUnicodeKey))
+                putList("signers", signers?.map(String::requireUnicodeKey))
+            }
 
         /** Refuses software-only offers, and gives [Assurance.HARDWARE] to what [verifier] approves. */
         public fun verifier(verifier: Verifier): Trust = Trust(FfiTrust.verifier(), verifier)

@@ -5,6 +5,3 @@
 -keepclasseswithmembers class ca2a.response.ffi.** { native <methods>; }
 -keepattributes RuntimeVisibleAnnotations
 -dontwarn java.awt.**
-
-# A kept connection is checked for unread bytes through this field.
--keepclassmembers class okhttp3.internal.connection.RealConnection { *** socket; }

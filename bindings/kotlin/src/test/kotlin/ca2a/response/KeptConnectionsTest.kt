@@ -3,6 +3,8 @@ package ca2a.response
 import ca2a.response.ffi.FaultName
 import ca2a.response.ffi.RequestFields
 import ca2a.response.ffi.ffiConstants
+import kotlinx.coroutines.coroutineScope
+import kotlinx.coroutines.launch
 import kotlinx.coroutines.runBlocking
 import mockwebserver3.MockResponse
 import mockwebserver3.MockWebServer
@@ -13,6 +15,7 @@ import okhttp3.Protocol
 import org.junit.jupiter.api.Timeout
 import java.net.InetAddress
 import java.net.Proxy
+import java.net.Socket
 import java.net.UnknownHostException
 import java.util.concurrent.TimeUnit
 import kotlin.test.AfterTest
@@ -22,9 +25,7 @@ import kotlin.test.assertFailsWith
 import kotlin.test.assertFalse
 import kotlin.test.assertTrue
 
-private const val REFUSED_STREAM = 7
-
-/** What the shared scenarios cannot reach: HTTP/2, an application's client, and many calls at once. */
+/** What the shared scenarios cannot reach: an application's client, and many calls at once. */
 @Timeout(60)
 class KeptConnectionsTest {
     private val loopback = InetAddress.getByName("127.0.0.1")
@@ -37,37 +38,32 @@ class KeptConnectionsTest {
     fun stop() = server.close()
 
     private fun test(
-        protocol: Protocol = Protocol.HTTP_1_1,
         configure: OkHttpClient.Builder.() -> Unit = {},
         block: suspend (OkHttpClient) -> Unit,
     ) {
-        server.protocols = listOf(protocol)
         server.start(loopback, 0)
         val builder = OkHttpClient.Builder().proxy(Proxy.NO_PROXY).dns(dns)
-        val own = builder.protocols(listOf(protocol)).apply(configure).build()
+        val own = builder.apply(configure).build()
         transport = OkHttpTransport(own)
         runBlocking { block(own) }
     }
 
-    private fun request(
-        body: ByteArray?,
-        maxIdle: Double = 30.0,
-    ) = TransportRequest(
-        RequestFields(
-            method = if (body == null) "GET" else "POST",
-            url = "http://localhost:${server.port}/",
-            headers = emptyList(),
-            body = body,
-            isStreamed = false,
-            readLimit = 100u,
-            isRepeatable = body == null,
-            maxConnectionIdle = maxIdle,
-        ),
-    )
+    private fun request(body: ByteArray?) =
+        TransportRequest(
+            RequestFields(
+                method = if (body == null) "GET" else "POST",
+                url = "http://localhost:${server.port}/",
+                headers = emptyList(),
+                body = body,
+                isStreamed = false,
+                readLimit = 100u,
+                isRepeatable = body == null,
+            ),
+        )
 
     private fun handshake() = request(body = null)
 
-    private fun task(maxIdle: Double = 30.0) = request("task".toByteArray(), maxIdle)
+    private fun task() = request("task".toByteArray())
 
     private fun answer(configure: MockResponse.Builder.() -> Unit = {}) {
         val reply = MockResponse.Builder().body("{}")
@@ -85,37 +81,65 @@ class KeptConnectionsTest {
     /** The connection that each request came on. */
     private fun connections() = List(server.requestCount) { server.takeRequest().connectionIndex }
 
+    /** Each reply is open, and so has a connection of its own. */
+    private suspend fun openReplies(
+        count: Int,
+        configure: MockResponse.Builder.() -> Unit = {},
+    ) = List(count) {
+        answer(configure)
+        transport.open(handshake())
+    }
+
+    private suspend fun finish(reply: StreamingReply) = reply.use { while (it.read() != null) continue }
+
     @Test
-    fun `HTTP 2 connections are kept, and an open reply has its own`() =
-        test(Protocol.H2_PRIOR_KNOWLEDGE) {
-            send(handshake())
-            send(task())
-            answer()
+    fun `an open reply holds up no other, and leaving it ends its connection`() =
+        test {
+            answer { bodyDelay(1, TimeUnit.SECONDS) }
             transport.open(task()).use { send(task()) }
             send(task())
-            assertEquals(listOf(0, 0, 0, 1, 1), connections())
+            assertEquals(listOf(0, 1, 1), connections())
         }
 
     @Test
-    fun `an HTTP 2 connection is replaced when it has idled, or after a GOAWAY`() =
-        test(Protocol.H2_PRIOR_KNOWLEDGE) {
-            send(handshake())
-            send(task(maxIdle = 0.0)) { onResponseEnd(SocketEffect.ShutdownConnection) }
-            Thread.sleep(1000)
+    fun `an application's client cannot turn HTTP 2 on`() =
+        test(configure = { protocols(listOf(Protocol.H2_PRIOR_KNOWLEDGE)) }) {
             send(task())
-            assertEquals(listOf(0, 1, 2), connections())
+            assertEquals("HTTP/1.1", server.takeRequest().version)
         }
 
     @Test
-    fun `a refused stream is repeated for a handshake, and never for a task`() =
-        test(Protocol.H2_PRIOR_KNOWLEDGE) {
+    fun `no task takes a connection of the many that the server has closed`() =
+        test {
+            openReplies(20) { onResponseEnd(SocketEffect.CloseSocket()) }.forEach { finish(it) }
+            Thread.sleep(500)
+            coroutineScope { repeat(20) { launch { send(task()) } } }
+            assertEquals(40, server.requestCount)
+        }
+
+    @Test
+    fun `a handshake whose connection breaks passes over the other kept ones, and its task follows it`() =
+        test {
+            openReplies(20).forEach { finish(it) }
+            answer { onResponseStart(SocketEffect.CloseSocket()) }
             send(handshake())
-            answer { onResponseStart(SocketEffect.CloseStream(REFUSED_STREAM)) }
-            send(handshake())
-            answer { onResponseStart(SocketEffect.CloseStream(REFUSED_STREAM)) }
-            assertFalse(assertFailsWith<TransportFailure> { transport.send(task()) }.nothingSent)
             send(task())
-            assertEquals(listOf(0, 0, 1, 1, 2), connections())
+            assertEquals(listOf(0, 20, 20), connections().drop(20))
+        }
+
+    @Test
+    fun `a slow task follows its handshake, but none takes a connection much older than the last used`() =
+        test {
+            val replies = openReplies(3)
+            replies.dropLast(1).forEach { finish(it) }
+            send(handshake())
+            Thread.sleep(600)
+            answer()
+            transport.open(task()).use {
+                finish(replies.last())
+                send(task())
+            }
+            assertEquals(listOf(0, 0, 2), connections().drop(3))
         }
 
     @Test
@@ -159,29 +183,22 @@ class KeptConnectionsTest {
     @Test
     fun `a reply that is cut off at the limit ends its connection`() =
         test {
-            answer { body("a".repeat(1000)) }
+            answer { body("a".repeat(1_000_000)) }
             assertEquals(100, transport.send(task()).body.size)
             send(task())
             assertEquals(listOf(0, 1), connections())
         }
 
     @Test
-    fun `a connection that idles during an interceptor is replaced, and that is no send`() {
+    fun `passing over a closed connection is no send, and no second call for an interceptor`() {
         var calls = 0
-        test(configure = {
-            addInterceptor { chain -> chain.proceed(chain.request()).also { calls++ } }
-            addNetworkInterceptor { chain ->
-                if (chain.request().method == "POST") Thread.sleep(400)
-                chain.proceed(chain.request())
-            }
-        }) {
+        test(configure = { addInterceptor { chain -> chain.proceed(chain.request().also { calls++ }) } }) {
             send(handshake())
-            send(task(maxIdle = 0.3))
+            server.close()
+            val failure = assertFailsWith<TransportFailure> { transport.send(task()) }
+            assertTrue(failure.nothingSent)
+            assertEquals(FaultName.REFUSED, failure.fault)
             assertEquals(2, calls)
-
-            isNameKnown = false
-            assertTrue(assertFailsWith<TransportFailure> { transport.send(task(maxIdle = 0.3)) }.nothingSent)
-            assertEquals(listOf(0, 1), connections())
         }
     }
 
@@ -206,13 +223,14 @@ class KeptConnectionsTest {
         }
 
     @Test
-    fun `only so many connections are kept, and the last used is taken first`() =
-        test {
+    fun `only so many connections are kept`() {
+        val sockets = mutableSetOf<Socket>()
+        test(configure = { addNetworkInterceptor { it.proceed(it.request()).apply { sockets += it.connection()!!.socket() } } }) {
             val limit = ffiConstants().maxIdleConnections.toInt()
-            repeat(2) {
-                repeat(limit + 1) { answer() }
-                List(limit + 1) { transport.open(task()) }.forEach { reply -> reply.use { while (it.read() != null) continue } }
-            }
-            assertEquals((0..limit) + (limit downTo 1) + (limit + 1), connections())
+            openReplies(limit + 1).forEach { finish(it) }
+            // The pool trims itself on a thread of its own.
+            while (sockets.none { it.isClosed }) Thread.sleep(10)
+            assertEquals(limit, sockets.count { !it.isClosed })
         }
+    }
 }

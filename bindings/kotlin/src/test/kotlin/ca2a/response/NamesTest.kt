@@ -13,6 +13,7 @@ class NamesTest {
         assertEquals(core.texts("assurance"), Assurance.entries.map(Assurance::toString))
         assertEquals(core.texts("execution"), Execution.entries.map(Execution::toString))
         assertEquals(core.texts("stage"), Stage.entries.map(Stage::toString))
+        assertEquals(core.texts("receipt_content"), ContentName.entries.map(ContentName::toString))
     }
 
     @Test

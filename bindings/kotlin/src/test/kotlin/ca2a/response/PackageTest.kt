@@ -1,5 +1,6 @@
 package ca2a.response
 
+import ca2a.response.receipts.Facts
 import org.junit.jupiter.api.io.TempDir
 import java.io.File
 import java.util.concurrent.TimeUnit
@@ -42,7 +43,7 @@ class PackageTest {
     @Test
     fun `Java cannot construct a verified result`() {
         val proofs = listOf(Accepted::class, SealedAccepted::class, SealedStream::class, SealedResponse::class, Denied::class, Peer::class)
-        assertEquals(emptyList(), proofs.flatMap { it.java.constructors.toList() }.filterNot { it.isSynthetic })
+        assertEquals(emptyList(), (proofs + Facts::class).flatMap { it.java.constructors.toList() }.filterNot { it.isSynthetic })
     }
 
     @Test
@@ -83,19 +84,28 @@ class PackageTest {
         assertEquals(listOf("200 application/json pinned", "18", "6000000"), listOf(head, json(echo).text("bytes"), size))
     }
 
+    @Test
+    fun `the receipt is kept and verified`(
+        @TempDir folder: File,
+    ) = assertEquals(
+        "${Testbed.key.publicKey} asked for agent: accepted [output]",
+        run("ReceiptsKt", folder, Gateway.tasksUrl, Gateway.channelKey, Gateway.chain, Gateway.signer, Gateway.rootKey).trim(),
+    )
+
     private fun run(
         main: String,
         folder: File,
         url: String = Testbed.url,
         agentKey: String = Testbed.channelKey,
         chain: Chain = Testbed.chain,
+        vararg more: String,
     ): String {
         folder.resolve("chain.json").writeText(chain.toJson())
         folder.resolve("caller.pem").writeText(Testbed.key.toPem())
         val (java, output) = "${System.getProperty("java.home")}/bin/java" to folder.resolve("output")
         val classes = "$example/target/classes${File.pathSeparator}$example/target/dependency/*"
         val process =
-            ProcessBuilder(java, "-cp", classes, main, url, agentKey)
+            ProcessBuilder(java, "-cp", classes, main, url, agentKey, *more)
                 .directory(folder)
                 .redirectOutput(output)
                 .redirectError(ProcessBuilder.Redirect.INHERIT)

@@ -8,8 +8,6 @@ import ca2a.response.revocation.revoke
 import ca2a.response.revocation.verifyChain
 import kotlinx.coroutines.runBlocking
 import kotlinx.serialization.json.JsonElement
-import kotlinx.serialization.json.JsonObject
-import kotlinx.serialization.json.JsonPrimitive
 import kotlin.test.Test
 import kotlin.test.assertEquals
 import kotlin.test.assertFailsWith
@@ -25,8 +23,7 @@ class RevocationTest {
     fun `every vector passes`() {
         val kinds = mapOf("check" to ::check, "sign" to ::sign, "merge" to ::merge)
         val results = vectors.list("cases").associate { it.text("id") to (kinds.getValue(it.text("kind"))(it) == it.field("expect")) }
-        val folder = repository.resolve("build/conformance").apply { mkdirs() }
-        folder.resolve("kotlin.revocation-vectors.json").writeText(JsonObject(results.mapValues { JsonPrimitive(it.value) }).toString())
+        record(results, "kotlin.revocation-vectors.json")
         assertEquals(emptySet(), results.filterValues { !it }.keys)
     }
 

@@ -3,8 +3,6 @@ package ca2a.response
 import ca2a.response.danger.withFixedSecrets
 import kotlinx.coroutines.runBlocking
 import kotlinx.serialization.json.JsonElement
-import kotlinx.serialization.json.JsonObject
-import kotlinx.serialization.json.JsonPrimitive
 import kotlinx.serialization.json.jsonArray
 import kotlinx.serialization.json.jsonPrimitive
 import org.junit.jupiter.api.AfterAll
@@ -18,13 +16,10 @@ import kotlin.time.Duration.Companion.milliseconds
 
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class SealedVectorsTest {
-    private val results = mutableMapOf<String, JsonElement>()
+    private val results = mutableMapOf<String, Boolean>()
 
     @AfterAll
-    fun writeResults() {
-        val folder = repository.resolve("build/conformance").apply { mkdirs() }
-        folder.resolve("kotlin.sealed-vectors.json").writeText(JsonObject(results).toString())
-    }
+    fun writeResults() = record(results, "kotlin.sealed-vectors.json")
 
     @TestFactory
     fun sealed() = suite(sealedVectors.list("cases"), ::checkTask)
@@ -46,7 +41,7 @@ class SealedVectorsTest {
     ) = cases.map { case ->
         dynamicTest(case.text("id")) {
             val result = runCatching { runBlocking { listOf("stream", "plain").forEach { check(SealedVector(case), it) } } }
-            results[case.text("id")] = JsonPrimitive(result.isSuccess)
+            results[case.text("id")] = result.isSuccess
             result.getOrThrow()
         }
     }
@@ -57,7 +52,13 @@ class SealedVectorsTest {
     ) {
         val items = mutableListOf<ByteArray>()
         val result =
-            runCatching { if (kind == "plain") vector.send().also { items += it.items }.accepted else vector.stream().drainInto(items) }
+            runCatching {
+                if (kind == "plain") {
+                    vector.send().also { items += it.items }.run { accepted to receipt }
+                } else {
+                    vector.stream().run { drainInto(items) to receipt }
+                }
+            }
         assertEnd(vector, kind, result)
         assertEquals(vector.releasedItems(kind), items.map { it.toHexString() })
     }
@@ -73,7 +74,7 @@ class SealedVectorsTest {
                 vector.sendRequest { response ->
                     head = response.status to response.headers
                     if (kind == "plain") items += response.readBody(1000) else response.body.drainInto(items)
-                    checkNotNull(response.body.accepted)
+                    checkNotNull(response.body.accepted) to response.receipt
                 }
             }
         assertEnd(vector, kind, result)
@@ -84,9 +85,11 @@ class SealedVectorsTest {
     private fun assertEnd(
         vector: SealedVector,
         kind: String,
-        result: Result<Accepted>,
+        result: Result<Pair<Accepted, Receipt?>>,
     ) {
-        assertOutcome(vector.case.field(kind), result, vector.request.optionalText("request_sha256"))
+        assertOutcome(vector.case.field(kind), result.map { it.first }, vector.request.optionalText("request_sha256"))
+        val receipt = result.fold({ it.second }, { (it as? Denied)?.receipt })
+        assertEquals(vector.case.optional("receipt"), receipt?.let { json(it.toJson()) })
         val posts = if (vector.case.optional("reply") == null) 0 else 1
         assertEquals(posts to posts, vector.posts.size to vector.closes)
         vector.posts.forEach { assertContentEquals(vector.request.bytes("request_bytes"), it) }
@@ -125,23 +128,29 @@ class SealedVector(
     private val attester = Attester { Evidence.softwareOnly() }.takeIf { request.flag("attest_caller") }
     private val timeout = case.number("timeout_ms").milliseconds
     private val cap = case.optionalText("max_output_bytes")?.toInt()
+    private val receipt = request.flag("receipt")
+    private val trust = case.optional("policy")?.let { Trust.fromPolicy(it.toString().toByteArray()) } ?: Trust.unattested()
 
     suspend fun send(transport: Transport = this) =
-        client(transport).sendSealedTask(capability, payload, recordId, parent, attester, timeout, maxOutputBytes = cap)
+        client(transport).sendSealedTask(capability, payload, recordId, parent, attester, timeout, maxOutputBytes = cap, receipt = receipt)
 
     fun stream(transport: Transport = this) =
-        client(transport).streamSealedTask(capability, payload, recordId, parent, attester, timeout, maxOutputBytes = cap)
+        client(
+            transport,
+        ).streamSealedTask(capability, payload, recordId, parent, attester, timeout, maxOutputBytes = cap, receipt = receipt)
 
     suspend fun <T> sendRequest(block: suspend (SealedResponse) -> T): T {
         val http = request.field("http").run { SealedRequest(text("method"), text("target"), headers(), payload) }
-        return client(this).sendSealedRequest(capability, http, recordId, parent, attester, timeout, maxOutputBytes = cap, block = block)
+        return client(
+            this,
+        ).sendSealedRequest(capability, http, recordId, parent, attester, timeout, maxOutputBytes = cap, receipt = receipt, block = block)
     }
 
     private fun client(transport: Transport): Client {
         fun secret(name: String) = sealedVectors.text(name).hexToByteArray()
         val identity = Identity(Chain.fromJson(sealedVectors.field("chain").toString()), SigningKey.fromBytes(secret("holder_seed")))
-        val client = Client("http://agent.invalid", identity, Trust.unattested(), transport = transport)
-        return withFixedSecrets(client, keySeed = secret("hpke_ikm"), session = secret("session"))
+        val client = Client("http://agent.invalid", identity, trust, transport = transport)
+        return withFixedSecrets(client, handshakeSecret = secret("handshake_secret"), keySeed = secret("key_seed"))
     }
 
     override suspend fun open(request: TransportRequest): StreamingReply {

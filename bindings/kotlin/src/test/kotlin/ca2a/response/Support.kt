@@ -131,7 +131,7 @@ open class Agent(
         Runtime.getRuntime().addShutdownHook(thread(start = false) { process.destroyForcibly() })
     }
 
-    private val details = json(process.inputStream.bufferedReader().readLine())
+    protected val details = json(process.inputStream.bufferedReader().readLine())
     val url = details.text("url")
     val channelKey = details.text("channel_key")
     val chain = runBlocking { Chain.issue(root, Testbed.key.publicKey, scope.toList()) }
@@ -144,7 +144,20 @@ open class Agent(
 
 object SealedAgent : Agent("callee/sealed_agent.py", "echo", "stream", "pause")
 
-object Gateway : Agent("../bindings/tests/gateway.py", "agent")
+object Gateway : Agent("../bindings/tests/gateway.py", "agent") {
+    val signer = details.text("signer")
+    val rootKey = chain.credentials.first().issuer
+    val tasksUrl = "$url/tasks"
+}
+
+/** Leaves which vectors passed for the conformance table. */
+fun record(
+    results: Map<String, Boolean>,
+    file: String,
+) {
+    val folder = repository.resolve("build/conformance").apply { mkdirs() }
+    folder.resolve(file).writeText(JsonObject(results.mapValues { JsonPrimitive(it.value) }).toString())
+}
 
 /** Real HTTP, with a record of what was sent and what is still open. */
 class RecordingTransport : StreamingTransport {

@@ -58,11 +58,11 @@ public fun pendingFromSecrets(
     }
 
 /**
- * A copy of [client] whose sealed calls all use a test vector's fixed secrets, of 32 bytes each.
- * **Whoever knows [keySeed] can read the task and forge the reply**, and two calls reuse one key.
+ * A copy of [client] whose sealed calls all use a test vector's fixed secrets, of 32 and 64 bytes.
+ * **Whoever knows either can read the task and forge the reply**, and two calls reuse one key.
  */
 public fun withFixedSecrets(
     client: Client,
+    handshakeSecret: ByteArray,
     keySeed: ByteArray,
-    session: ByteArray,
-): Client = client.copyWith(SealedSecretsFields(keySeed = keySeed, session = session))
+): Client = client.copyWith(SealedSecretsFields(handshakeSecret = handshakeSecret, keySeed = keySeed))

@@ -16,7 +16,7 @@ public class Claims internal constructor(
     /** The measurement, as a policy takes it. */
     public val measurement: String = claims.measurement
 
-    /** Every claim, under its name in `docs/hardware.md`. */
+    /** Every claim, under the name that `ca2a-response inspect` prints. */
     public val fields: JsonObject = claims.json.decodeJsonObject()
 
     override fun toString(): String = "Claims($fields)"

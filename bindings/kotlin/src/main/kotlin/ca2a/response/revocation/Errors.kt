@@ -1,6 +1,5 @@
 package ca2a.response.revocation
 
-import ca2a.response.HostReason
 import ca2a.response.ffi.RevocationException
 
 /** A statement or a snapshot is malformed, or has a signature that does not verify. */
@@ -29,9 +28,3 @@ internal inline fun <T> judged(block: () -> T): T =
             is RevocationException.ChainRefused -> ChainRefused(error.code, error.hop?.toInt(), error.sentence)
         }
     }
-
-/** [what] names this number in the error. */
-internal fun Number.unsigned(what: String): ULong {
-    if (toLong() < 0) throw HostReason.INVALID_INPUT.invalid("$what is negative")
-    return toLong().toULong()
-}

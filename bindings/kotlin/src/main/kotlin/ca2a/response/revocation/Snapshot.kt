@@ -4,6 +4,7 @@ import ca2a.response.bridged
 import ca2a.response.ffi.FfiSnapshot
 import ca2a.response.ffi.SnapshotFields
 import ca2a.response.requireUnicode
+import ca2a.response.unsigned
 import ca2a.response.withNativeCopy
 
 /** Verified statements, and the time at which they were last brought up to date. */

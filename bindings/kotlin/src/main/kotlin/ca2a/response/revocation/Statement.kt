@@ -10,6 +10,7 @@ import ca2a.response.ffi.ffiReadStatement
 import ca2a.response.requireUnicode
 import ca2a.response.requireUnicodeKey
 import ca2a.response.signOrFail
+import ca2a.response.unsigned
 import ca2a.response.withNativeCopy
 
 /** A revoker's signed word that one credential is withdrawn. [revoke] makes one. */

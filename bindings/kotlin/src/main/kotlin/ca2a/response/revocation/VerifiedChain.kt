@@ -5,6 +5,7 @@ import ca2a.response.bridged
 import ca2a.response.ffi.ChainCheckFields
 import ca2a.response.ffi.FfiChainCheck
 import ca2a.response.requireUnicodeKey
+import ca2a.response.unsigned
 import kotlin.time.Duration
 
 /** What [verifyChain] established about a chain that passed. */

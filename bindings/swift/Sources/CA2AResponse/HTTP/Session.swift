@@ -6,7 +6,7 @@ import Foundation
     /// One session for the life of the process: freeing one that has spoken TLS crashes
     /// FoundationNetworking. Its connections are reused, so `ReplyReader` refuses libcurl's
     /// attempt to send a body again when one dies.
-    struct Sessions: Sendable {
+    struct Session: Sendable {
         /// FoundationNetworking fails a task that is resumed in the middle of its reply.
         static let canSuspendTasks = false
 
@@ -19,7 +19,7 @@ import Foundation
                 configuration: configuration, delegate: TaskEventForwarder(), delegateQueue: nil)
         }()
 
-        func open() -> Session { Session(Self.shared, close: { _ in }) }
+        var urlSession: URLSession { Self.shared }
     }
 
     /// FoundationNetworking 6.0 gives these two events to the session's delegate alone.
@@ -40,25 +40,27 @@ import Foundation
 #else
     import Security
 
-    /// Makes sessions that hold one connection each, so that keeping a session keeps that connection.
-    /// When it dies, URLSession may repeat a GET, but not a POST (Apple's Technical Q&A QA1941).
-    struct Sessions: Sendable {
+    /// One transport's session, which keeps its connections. When one of them dies, URLSession may
+    /// repeat a GET, but not a POST (Apple's Technical Q&A QA1941).
+    final class Session: Sendable {
         static let canSuspendTasks = true
 
-        let rootCertificates: [Data]?
-        let configure: @Sendable (URLSessionConfiguration) -> Void
+        let urlSession: URLSession
 
-        func open() -> Session {
+        init(rootCertificates: [Data]?, configure: (URLSessionConfiguration) -> Void) {
             let configuration = URLSessionConfiguration.ephemeral
             configuration.connectionProxyDictionary = [:]
             configure(configuration)
             configuration.disableStorage()
-            configuration.httpMaximumConnectionsPerHost = 1
+            // In effect no limit, so that a stalled call holds up no other.
+            configuration.httpMaximumConnectionsPerHost = 10_000
             let delegate = rootCertificates.map { RootCertificateDelegate(certificates: $0) }
-            return Session(
-                URLSession(configuration: configuration, delegate: delegate, delegateQueue: nil),
-                close: { $0.invalidateAndCancel() })
+            urlSession = URLSession(
+                configuration: configuration, delegate: delegate, delegateQueue: nil)
         }
+
+        /// A reply that is still open outlives its transport.
+        deinit { urlSession.finishTasksAndInvalidate() }
     }
 
     private final class RootCertificateDelegate: NSObject, URLSessionDelegate {
@@ -85,19 +87,6 @@ import Foundation
         }
     }
 #endif
-
-/// A session that one request at a time uses. Dropping it closes it.
-final class Session: Sendable {
-    let urlSession: URLSession
-    private let close: @Sendable (URLSession) -> Void
-
-    init(_ urlSession: URLSession, close: @escaping @Sendable (URLSession) -> Void) {
-        self.urlSession = urlSession
-        self.close = close
-    }
-
-    deinit { close(urlSession) }
-}
 
 extension URLSessionConfiguration {
     fileprivate func disableStorage() {
