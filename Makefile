@@ -28,7 +28,7 @@ include $(sort $(wildcard tools/make/*.mk))
 
 # Most suites use one core, so `make test` runs its goals in two lanes. These take the second, and
 # all that needs apt, Maven or Swift must be among them, since none can be installed twice at once.
-SECOND_LANE := %-js %-kotlin %-swift check-mobile test-hardware
+SECOND_LANE := %-js %-kotlin %-swift check-mobile test-hardware test-testbed test-sealed
 
 # The pipe only joins the two, so that Ctrl-C stops both. The second one's output follows.
 in-two-lanes = \

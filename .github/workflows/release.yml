@@ -15,7 +15,7 @@ defaults:
 
 jobs:
   wheel:
-    strategy:
+    strategy: &platforms
       fail-fast: false
       matrix:
         include:
@@ -63,6 +63,41 @@ jobs:
         with:
           name: wheel-${{ matrix.target }}
           path: dist/*.whl
+          if-no-files-found: error
+
+  command:
+    strategy: *platforms
+    name: command (${{ matrix.target }})
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    steps:
+      - name: Check out line ends as they are, on Windows too
+        run: git config --global core.autocrlf false
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          architecture: ${{ matrix.architecture }}
+      - name: Build the binary
+        run: |
+          binary=$(tools/standalone-command dist)
+          grep -F -- '${{ matrix.target }}' <<<"$binary"
+          echo "STANDALONE=$binary" >>"$GITHUB_ENV"
+      - run: python -m pip install pytest
+      - name: Test it
+        if: runner.os != 'Linux'
+        run: python -m pytest tests/packaging/standalone_command.py
+      - name: Test it as root, who may use chroot
+        if: runner.os == 'Linux'
+        run: |
+          sudo env "STANDALONE=$STANDALONE" "$(command -v python)" \
+            -m pytest tests/packaging/standalone_command.py
+      - uses: actions/upload-artifact@v7
+        with:
+          name: command-${{ matrix.target }}
+          path: dist/ca2a-response-*
           if-no-files-found: error
 
   npm:

@@ -39,24 +39,33 @@ def programs(parties):
 
         @functools.cache
         def agent(language, only_user):
-            relay = enter(relaying())
-            arguments = parties.folder, parties.root, relay.url, only_user
+            relay, before_serve = enter(relaying()), enter(relaying())
+            arguments = parties.folder, parties.root, relay.url, before_serve.url, only_user
             started = enter(running([*program("agent", language), *arguments]))
             relay.target = started.url
-            return SimpleNamespace(relay=relay, key=started.key, plain=started.plain)
+            return SimpleNamespace(relay=relay, before_serve=before_serve, **vars(started))
 
         @functools.cache
         def served(language, only_user):
             users = ["--user", only_user] if only_user else ["--many-users"]
             command = parties.serve_command(agent(language, only_user).plain, users=users)
-            server = enter(running([*command, "--public-card", HERE / "card.json"]))
-            return SimpleNamespace(relay=enter(relaying(server.url)), key=server.channel_key)
+            options = "--public-card", HERE / "card.json", "--receipts", parties.folder / "served"
+            server = enter(running([*command, *options]))
+            relay = agent(language, only_user).before_serve
+            relay.target = server.url
+            return SimpleNamespace(relay=relay, key=server.channel_key, signer=server.signer)
+
+        @functools.cache
+        def orchestrator(language):
+            return enter(running([*program("orchestrator", language), parties.root]))
 
         @functools.cache
         def proxy(url, key, delegate):
             return enter(running(parties.proxy_command(url, key, delegate=delegate)))
 
-        yield SimpleNamespace(client=client, agent=agent, served=served, proxy=proxy)
+        yield SimpleNamespace(
+            client=client, agent=agent, served=served, orchestrator=orchestrator, proxy=proxy
+        )
 
 
 class Setup:
@@ -123,3 +132,22 @@ def next_artifact(events):
 
 def last_state(events):
     return state_of(list(events)[-1]["statusUpdate"])
+
+
+def attempts_on(task):
+    attempts = {name: {"id": task["id"]} for name in ("GetTask", "CancelTask", "SubscribeToTask")}
+    return attempts | {
+        "SendMessage": message("echo", taskId=task["id"], contextId=task["contextId"])
+    }
+
+
+def listed(setup, delegate, binding="JSONRPC", **params):
+    tasks = setup.call("ListTasks", params, delegate=delegate, binding=binding)
+    return [each["id"] for each in tasks.get("tasks", [])]
+
+
+def note(setup, delegate, text, binding="JSONRPC", **fields):
+    """The task, the context's ID as the agent knows it, and all that it remembers there."""
+    task = setup.send(message("note", {"text": text}, **fields), delegate=delegate, binding=binding)
+    seen, *memory = (part["text"] for part in parts_of(task))
+    return task, seen, memory

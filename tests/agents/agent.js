@@ -16,7 +16,7 @@ import {
 import express from "express";
 import { Gateway, userBuilder } from "./packed.js";
 
-const [folder, root, publicUrl, onlyUser] = process.argv.slice(2);
+const [folder, root, publicUrl, servedUrl, onlyUser] = process.argv.slice(2);
 const memory = new Map();
 const contextIds = new Map();
 
@@ -82,14 +82,15 @@ async function listen() {
 }
 
 async function userFromHeader(request) {
-  return { isAuthenticated: true, userName: request.headers["ca2a-subject"] };
+  return { isAuthenticated: true, userName: request.headers["ca2a-user"] };
 }
 
 const [sealed, plain] = [await listen(), await listen()];
 const { app, card } = agentAt(publicUrl, userBuilder);
 const users = onlyUser ? { user: onlyUser } : { manyUsers: true };
 const settings = { capability: "agent", trustedIssuers: [root], publicCard: card, ...users };
-const gateway = new Gateway(app, settings);
+const gateway = new Gateway(app, { ...settings, receipts: true });
 sealed.server.on("request", gateway.listener);
-plain.server.on("request", agentAt(plain.url, userFromHeader).app);
-console.log(JSON.stringify({ url: sealed.url, key: gateway.publicKey, plain: plain.url }));
+plain.server.on("request", agentAt(servedUrl, userFromHeader).app);
+const keys = { key: gateway.publicKey, signer: gateway.signer };
+console.log(JSON.stringify({ url: sealed.url, plain: plain.url, ...keys }));

@@ -26,7 +26,7 @@ from starlette.applications import Starlette
 from ca2a_response.a2a import public_card
 from ca2a_response.callee import Gateway
 
-folder, root, public_url, only_user = Path(sys.argv[1]), *sys.argv[2:]
+folder, root, public_url, served_url, only_user = Path(sys.argv[1]), *sys.argv[2:]
 memory = defaultdict(list)
 
 
@@ -64,7 +64,7 @@ class HeaderUser(User):
 class UserFromHeader(DefaultServerCallContextBuilder):
     def build_user(self, request):
         user = HeaderUser()
-        user.user_name = request.headers["ca2a-subject"]
+        user.user_name = request.headers["ca2a-user"]
         return user
 
 
@@ -95,14 +95,11 @@ async def main():
     listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(2)]
     sealed_url, plain_url = (f"http://127.0.0.1:{each.getsockname()[1]}" for each in listeners)
     app, card = agent_at(public_url)
-    users = {"user": only_user} if only_user else {}
-    gateway = Gateway(
-        app, capability="agent", trusted_issuers=[root], public_card=public_card(card), **users
-    )
-    plain, _ = agent_at(plain_url, UserFromHeader())
-    print(
-        json.dumps({"url": sealed_url, "key": gateway.public_key, "plain": plain_url}), flush=True
-    )
+    settings = {"user": only_user or None, "receipts": True, "public_card": public_card(card)}
+    gateway = Gateway(app, capability="agent", trusted_issuers=[root], **settings)
+    plain, _ = agent_at(served_url, UserFromHeader())
+    keys = {"key": gateway.public_key, "signer": gateway.signer}
+    print(json.dumps({"url": sealed_url, "plain": plain_url} | keys), flush=True)
     servers = (uvicorn.Server(uvicorn.Config(app, log_level="error")) for app in (gateway, plain))
     await asyncio.gather(*(s.serve([each]) for s, each in zip(servers, listeners, strict=True)))
 

@@ -5,25 +5,11 @@ import json
 import sys
 from pathlib import Path
 
-from a2a import types
 from a2a.client import ClientConfig, create_client
-from google.protobuf.json_format import MessageToDict, ParseDict
+from a2a_methods import described, events_of
 
 from ca2a_response import AsyncClient, Chain, Identity, SigningKey, Trust
 from ca2a_response.a2a import open_client
-
-METHODS = {
-    "SendMessage": ("send_message", types.SendMessageRequest),
-    "SendStreamingMessage": ("send_message", types.SendMessageRequest),
-    "SubscribeToTask": ("subscribe", types.SubscribeToTaskRequest),
-    "GetTask": ("get_task", types.GetTaskRequest),
-    "ListTasks": ("list_tasks", types.ListTasksRequest),
-    "CancelTask": ("cancel_task", types.CancelTaskRequest),
-    "CreateTaskPushNotificationConfig": (
-        "create_task_push_notification_config",
-        types.TaskPushNotificationConfig,
-    ),
-}
 
 
 async def connect(url, method, binding, key=None, files=None):
@@ -40,18 +26,13 @@ async def carry_out(number, params, **order):
     def tell(**news):
         print(json.dumps({"number": number, **news}), flush=True)
 
-    name, request_type = METHODS[order["method"]]
     try:
         async with await connect(**order) as agent:
-            result = getattr(agent, name)(ParseDict(params, request_type()))
-            if asyncio.iscoroutine(result):
-                tell(event=MessageToDict(await result))
-            else:
-                async for event in result:
-                    tell(event=MessageToDict(event))
+            async for event in events_of(agent, order["method"], params):
+                tell(event=event)
         tell()
     except Exception as error:
-        tell(error=f"{type(error).__name__} {getattr(error, 'code', '')} {error}")
+        tell(error=described(error))
 
 
 async def main():

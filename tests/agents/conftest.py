@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path += [str(TESTS / "peer"), str(TESTS / "callee")]
+sys.path += [str(TESTS), str(TESTS / "peer"), str(TESTS / "callee")]
 from a2a_setups import SETUPS, Setup, programs  # noqa: E402
 from parties import Parties  # noqa: E402
 

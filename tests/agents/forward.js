@@ -8,7 +8,7 @@ const [root, upstream] = process.argv.slice(2);
 function forward(request) {
   const { pathname, search } = new URL(request.url);
   const passed = new Request(upstream + pathname + search, request);
-  passed.headers.set("ca2a-subject", taskOf(request).subject);
+  passed.headers.set("ca2a-user", taskOf(request).user);
   return fetch(passed);
 }
 

@@ -8,4 +8,4 @@ const load = (name) => import(pathToFileURL(resolve(name)));
 
 export const { Chain, Client, Identity, SigningKey, Trust } = await load("ca2a-response");
 export const { Gateway, taskOf } = await load("ca2a-response/callee");
-export const { createClient, userBuilder } = await load("ca2a-response/a2a");
+export const { createClient, identityOf, userBuilder, userOf } = await load("ca2a-response/a2a");

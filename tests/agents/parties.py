@@ -8,11 +8,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from types import SimpleNamespace
 
+from command import COMMAND
+
 from ca2a_response import Chain, Client, Identity, SigningKey, Trust
 from ca2a_response.callee import Gateway
 
 HERE = Path(__file__).parent
-COMMAND = Path(sys.executable).with_name("ca2a-response")
 # Only a test that fails waits this long.
 PATIENCE = 120
 
@@ -30,11 +31,11 @@ class Parties:
     def __init__(self, folder):
         self.folder = folder
         root = SigningKey.generate()
-        self.root = root.public_key
+        self.root, self.root_key = root.public_key, root
         self.identities, self.subjects = {}, {}
         for name in "first", "second":
             key = SigningKey.generate()
-            chain = Chain.issue(root, key.public_key, ["agent", "é, and more"])
+            chain = Chain.issue(root, key.public_key, ["agent", "plan", "é, and more"])
             (folder / f"{name}.pem").write_text(key.to_pem())
             (folder / f"{name}.json").write_text(chain.to_json())
             self.identities[name], self.subjects[name] = Identity(chain, key), key.public_key
@@ -67,7 +68,7 @@ def running(command, **options):
         try:
             line = process.stdout.readline()
             assert line, read_log()
-            yield SimpleNamespace(**json.loads(line), log=read_log)
+            yield SimpleNamespace(**json.loads(line), log=read_log, process=process)
         finally:
             process.kill()
 

@@ -79,11 +79,11 @@ def test_push_notifications_are_refused(setup, binding):
 
 def test_the_path_sees_no_message_method_or_inner_path(setup, parties):
     relay, secret = setup.server.relay, uuid.uuid4().hex
-    before = relay.count("POST /ca2a-response/sealed/v1 ")
+    before = relay.count("POST /ca2a-response/sealed/v2 ")
     task = setup.send(message("echo", {"text": secret}))
     assert parts_of(setup.call("GetTask", {"id": task["id"]}))[1] == {"text": secret}
     # Each of the two clients fetched the card, and made its call.
-    assert relay.count("POST /ca2a-response/sealed/v1 ") == before + 4
+    assert relay.count("POST /ca2a-response/sealed/v2 ") == before + 4
     private = secret, task["id"], parties.subjects["first"], "SendMessage", "GetTask"
     assert not any(map(relay.saw, [*private, "inner-rpc", "inner-rest", "agent-card"]))
 

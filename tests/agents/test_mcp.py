@@ -1,59 +1,27 @@
 """The unmodified MCP client and server, behind each of the three gateways."""
 
 import asyncio
-from contextlib import ExitStack, asynccontextmanager, nullcontext
+from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
 
 import httpx2
 import mcp
 import pytest
 from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
-from mcp.server.mcpserver import Context, MCPServer
-from parties import PATIENCE, program, running
+from mcp_app import CALL, HEADERS, behind_a_gateway, streamable
+from parties import PATIENCE, running
 from relay import relaying
-from servers import serving
-from starlette.applications import Starlette
-from starlette.routing import Mount
 
 from ca2a_response import AsyncClient, LostReply
 from ca2a_response.httpx2 import AsyncSealedClient
-
-HEADERS = {"accept": "application/json, text/event-stream", "mcp-protocol-version": "2025-06-18"}
-CALL = {"jsonrpc": "2.0", "id": 99, "method": "tools/call"}
-CALL["params"] = {"name": "halve", "arguments": {"number": 1}}
-
-
-def make_app(runs):
-    tools = MCPServer("tools", log_level="CRITICAL")
-
-    @tools.tool()
-    def halve(number: float, context: Context) -> str:
-        request = context.request_context.request
-        runs.append(request.headers.get("ca2a-subject") or request.user.display_name)
-        return str(number / 2)
-
-    @asynccontextmanager
-    async def lifespan(_):
-        async with tools.session_manager.run():
-            yield
-
-    routes = [Mount("/old", tools.sse_app()), Mount("/", tools.streamable_http_app())]
-    return Starlette(routes=routes, lifespan=lifespan)
 
 
 @pytest.fixture(scope="module", params=["python", "js", "commands"])
 def started(request, parties):
     way, runs = request.param, []
     with ExitStack() as stack:
-        enter, app = stack.enter_context, make_app(runs)
-        if way == "python":
-            gateway = parties.gateway(app)
-            server = SimpleNamespace(url=enter(serving(gateway)), channel_key=gateway.public_key)
-        elif way == "js":
-            server = enter(running([*program("forward", way), parties.root, enter(serving(app))]))
-        else:
-            server = enter(running(parties.serve_command(enter(serving(app)))))
+        enter = stack.enter_context
+        server = enter(behind_a_gateway(way, parties, runs))
         relay = enter(relaying(server.url))
         proxies = {
             user: enter(
@@ -77,10 +45,6 @@ def started(request, parties):
 def agent(started):
     started.runs.clear()
     return started
-
-
-def streamable(http):
-    return streamable_http_client(str(http.base_url.join("/mcp")), http_client=http)
 
 
 async def call_tool(agent, during_the_call=nullcontext):

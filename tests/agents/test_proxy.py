@@ -108,7 +108,6 @@ def test_a_response_without_a_body(proxy, method, status):
         ("GET /echo HTTP/1.1", {"sec-fetch-site": "same-site"}, 403),
         ("GET {other}/echo HTTP/1.1", {}, 403),
         ("GET {own}0/echo HTTP/1.1", {}, 403),
-        ("GET //{other_host}/echo HTTP/1.1", {}, 400),
         ("GET /../echo HTTP/1.1", {}, 400),
         ("CONNECT {other_host} HTTP/1.1", {}, 405),
         ("GET /echo HTTP/1.0", {}, 505),
@@ -122,6 +121,14 @@ def test_it_serves_only_this_machines_programs_and_one_agent(proxy, line, header
         assert status_of(proxy, line.format(**names), **headers) == status
         assert other.requests == []
     assert proxy.app.targets == (["/echo"] if status == 200 else [])
+
+
+def test_a_target_that_starts_with_two_slashes_names_no_host(proxy):
+    with relaying(proxy.relay.url) as other:
+        target = other.url.removeprefix("http:") + "/echo"
+        assert status_of(proxy, f"GET {target} HTTP/1.1") == 200
+        assert other.requests == []
+    assert proxy.app.targets == [target]
 
 
 def test_a_body_arrives_as_it_is_made(proxy):
@@ -141,13 +148,19 @@ def test_the_app_is_told_when_the_client_leaves(proxy, path):
     assert proxy.app.caller_left.wait(PATIENCE)
 
 
-@pytest.mark.parametrize("query", ["", "?length=5"])
+@pytest.mark.parametrize("query", ["", "?length=6"])
 def test_a_cut_body_breaks_the_connection(proxy, query):
     proxy.app.may_go_on.set()
     with pytest.raises(httpx.RemoteProtocolError):
         proxy.http.get(f"/private/cut{query}")
     assert "denied: HANDLER_FAILED" in proxy.log()
     assert "private" not in proxy.log()
+
+
+def test_a_body_of_its_stated_length_still_waits_for_the_verdict(proxy):
+    proxy.app.may_go_on.set()
+    response = proxy.http.get("/cut?length=5")
+    assert (response.status_code, response.json()["code"]) == (424, "HANDLER_FAILED")
 
 
 def test_a_call_that_may_have_run_is_not_to_be_retried(proxy):
@@ -215,7 +228,7 @@ def test_a_card_points_at_the_proxy(proxy):
     proxy.app.card = json.dumps(given).encode()
     for path in CARD_PATH, "/.well-known/agent.json", "/tenant/extendedAgentCard?a=1", "/any.json":
         response = proxy.http.get(path)
-        assert (response.json(), response.headers.get("etag")) == (expected, None)
+        assert (response.json(), response.headers.get("etag")) == (expected, '"1"')
 
     proxy.app.card = json.dumps({"id": 1, "result": given}).encode()
     response = proxy.http.post("/rpc", json={"id": 1, "method": "GetExtendedAgentCard"})

@@ -172,7 +172,7 @@ def test_a_reader_that_stops_holds_the_app_back(connect, agent):
     assert agent.app.caller_left.wait(PATIENCE)
 
 
-@pytest.mark.parametrize("query", ["", "?length=5"])
+@pytest.mark.parametrize("query", ["", "?length=6"])
 def test_a_cut_body_is_an_error(connect, agent, query):
     http = connect()
     pieces = http.pieces(http.send("GET", f"{agent.url}/cut{query}", stream=True))
@@ -181,6 +181,14 @@ def test_a_cut_body_is_an_error(connect, agent, query):
     with pytest.raises(Denied) as caught:
         next(pieces)
     assert (caught.value.stage, caught.value.execution) == ("handler", "unknown")
+
+
+def test_a_body_of_its_stated_length_still_waits_for_the_verdict(connect, agent):
+    http = connect()
+    agent.app.may_go_on.set()
+    pieces = http.pieces(http.send("GET", f"{agent.url}/cut?length=5", stream=True))
+    with pytest.raises(Denied, match="HANDLER_FAILED"):
+        next(pieces)
 
 
 @pytest.mark.parametrize("what", ["response", "client"])
@@ -309,7 +317,7 @@ def test_a_client_of_the_wrong_kind_is_named(parties, agent):
 def test_the_package_needs_no_extra_and_names_a_missing_one(extra):
     program = (
         "import sys; sys.modules.update(a2a=None, httpx=None, httpx2=None);"
-        f"import ca2a_response._cli; print('imported'); import ca2a_response.{extra}"
+        f"import ca2a_response._command; print('imported'); import ca2a_response.{extra}"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout == "imported\n"

@@ -25,7 +25,9 @@ from ca2a_response.httpx import AsyncSealedClient, SealedClient
 
 CAPABILITY = "é, and more"
 CARD = {"supportedInterfaces": [{"url": "https://agent.example", "protocolBinding": "JSONRPC"}]}
-FORGED = {"ca2a-subject": "forged", "CA2A_Subject": "forged", "x-forwarded-host": "forged"}
+FORGED = dict.fromkeys(
+    ["ca2a-subject", "CA2A_Subject", "ca2a-user", "CA2A_User", "x-forwarded-host"], "forged"
+)
 
 
 @contextmanager
@@ -74,7 +76,7 @@ def test_the_upstream_learns_who_is_calling(server, parties):
     assert "forged" not in seen.values()
     assert seen["host"] == server.upstream.removeprefix("http://")
     assert (seen["x-forwarded-proto"], seen["x-forwarded-host"]) == ("https", "agent.example")
-    assert seen["ca2a-subject"] == parties.subjects["first"]
+    assert seen["ca2a-user"] == seen["ca2a-subject"] == parties.subjects["first"]
     assert seen["ca2a-capability"] == seen["ca2a-effective-scope"] == "%C3%A9%2C%20and%20more"
     assert seen["ca2a-parent-record-hash"] == "ab" * 32
     assert seen["ca2a-caller-attestation"] == "software-only"
@@ -101,11 +103,12 @@ def test_no_request_leaves_the_base_path_or_the_host(server):
     http = server.sealed()
     with relaying(server.upstream) as elsewhere:
         host = elsewhere.url.removeprefix("http://")
-        for path in "/%2e%2e/echo", "/a/..%2f..%2fecho", f"//{host}/echo":
+        for path in "/%2e%2e/echo", "/a/..%2f..%2fecho":
             with pytest.raises(NotSent):
                 http.get(str(http.base_url).rstrip("/") + path)
         http.get(f"/@{host}/echo", headers={"host": host})
-        assert server.app.targets == [f"/base/@{host}/echo"]
+        http.get(str(http.base_url).rstrip("/") + f"//{host}/echo")
+        assert server.app.targets == [f"/base/@{host}/echo", f"/base//{host}/echo"]
         assert elsewhere.requests == []
 
 
@@ -197,7 +200,8 @@ def test_an_upstream_that_is_down(parties):
         with served(parties, upstream, "--public-path", "/health") as server:
             with pytest.raises(Denied) as caught:
                 server.sealed().get("/")
-            assert (caught.value.status, caught.value.stage) == (502, "handler")
+            assert (caught.value.status, caught.value.stage) == (502, "admission")
+            assert (caught.value.code, caught.value.execution) == ("UPSTREAM_FAILED", "not_started")
             assert server.clear.get("/health").status_code == 502
 
 

@@ -6,7 +6,7 @@ import subprocess
 import uuid
 
 import pytest
-from a2a_setups import BINDINGS, Setup, message, parts_of, state_of
+from a2a_setups import BINDINGS, Setup, attempts_on, listed, message, note, state_of
 from parties import HERE, PATIENCE, failure_of
 from remote import SdkError
 
@@ -14,25 +14,6 @@ from ca2a_response import Denied
 from ca2a_response.httpx import SealedClient
 
 GATEWAYS = [("js", "python", "library"), ("python", "js", "library"), ("js", "js", "commands")]
-
-
-def attempts_on(task):
-    attempts = {name: {"id": task["id"]} for name in ("GetTask", "CancelTask", "SubscribeToTask")}
-    return attempts | {
-        "SendMessage": message("echo", taskId=task["id"], contextId=task["contextId"])
-    }
-
-
-def listed(setup, delegate, binding="JSONRPC", **params):
-    tasks = setup.call("ListTasks", params, delegate=delegate, binding=binding)
-    return [each["id"] for each in tasks.get("tasks", [])]
-
-
-def note(setup, delegate, text, binding="JSONRPC", **fields):
-    """The task, the context's ID as the agent knows it, and all that it remembers there."""
-    task = setup.send(message("note", {"text": text}, **fields), delegate=delegate, binding=binding)
-    seen, *memory = (part["text"] for part in parts_of(task))
-    return task, seen, memory
 
 
 def test_serve_does_not_guess_whom_its_upstream_serves(parties):

@@ -9,6 +9,12 @@ from servers import RedisServer  # noqa: E402
 
 
 @pytest.fixture
+def _patient_readers(monkeypatch):
+    """A reader that closes a response waits for its receipt, however slow the machine is."""
+    monkeypatch.setattr("ca2a_response._client.driver.RECEIPT_WAIT", 120)
+
+
+@pytest.fixture
 def redis_server(tmp_path):
     server = RedisServer(tmp_path)
     server.start()

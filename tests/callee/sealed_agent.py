@@ -1,7 +1,7 @@
 """An agent for sealed calls from any language: sealed_agent.py TRUSTED_ISSUER.
 
-It prints one line of JSON with `url`, `channel_key` and `pid`, and serves until it is terminated.
-A task's capability says what to do:
+It prints one line of JSON with `url`, `channel_key`, `signer` and `pid`, and serves until it is
+terminated. A task's capability says what to do:
 
 - `echo` answers with JSON: the payload's `bytes` and `sha256`, and `scores`, which are floats.
 - `stream` takes the payload `{"bytes": N, "item_bytes": M}` and streams N bytes, M at a time
@@ -53,9 +53,15 @@ if __name__ == "__main__":
         trusted_issuers=sys.argv[1:],
         capabilities=list(CAPABILITIES),
         sealed="require",
+        receipts=True,
+        # A caller without optimizations may take minutes to encrypt and send a large payload.
+        challenge_lifetime=300,
+        read_timeout=300,
+        upload_timeout=3600,
     )
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    print(json.dumps({"url": url, "channel_key": app.public_key, "pid": os.getpid()}), flush=True)
+    keys = {"channel_key": app.public_key, "signer": app.signer}
+    print(json.dumps({"url": url, **keys, "pid": os.getpid()}), flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])

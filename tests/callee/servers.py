@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,12 +19,15 @@ from urllib.parse import urlsplit
 import redis
 import uvicorn
 from chains import CHAINS, HOLDER_SEED, ROOT_KEY
+from command import COMMAND, WHEEL_COMMAND
 
 from ca2a_response import (
     CallError,
     Chain,
+    ChannelKey,
     Client,
     Handshake,
+    HttpReply,
     Identity,
     PendingResponse,
     SigningKey,
@@ -33,9 +37,8 @@ from ca2a_response import (
 from ca2a_response.callee import Callee
 
 HERE = Path(__file__).parent
-TASK, LEGACY = "/ca2a/task/authenticated", "/ca2a/task"
+TASK, LEGACY, SEALED = "/ca2a/task/authenticated", "/ca2a/task", "/ca2a-response/sealed/v2"
 IDENTITY = Identity(CHAINS["good"], SigningKey.from_bytes(HOLDER_SEED))
-COMMAND = Path(sys.executable).with_name("ca2a-response")
 SERVE = [COMMAND, "serve", "--port", "0", "--trusted-issuer", ROOT_KEY, "--capability", "read"]
 
 
@@ -45,17 +48,17 @@ def callee(handler=lambda task: None, **settings):
     return Callee(handler, trusted_issuers=[ROOT_KEY], **settings)
 
 
-def listen():
-    listener = socket.create_server(("127.0.0.1", 0))
+def listen(port=0):
+    listener = socket.create_server(("127.0.0.1", port))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 @contextmanager
-def serving(app):
+def serving(app, port=0):
     """Run an ASGI app under uvicorn in a thread, and yield its URL."""
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan="on"))
-    with listen() as listener:
+    with listen(port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
@@ -68,7 +71,10 @@ def serving(app):
 @contextmanager
 def served(directory, *arguments, command=SERVE, **options):
     """`serve` in a process of its own: what it printed, the `process`, and its `log()` so far."""
-    arguments = arguments if "agent:handle" in arguments else ("--echo", *arguments)
+    if "agent:handle" in arguments:
+        command = [WHEEL_COMMAND, *command[1:]]
+    else:
+        arguments = "--echo", *arguments
     with (
         tempfile.NamedTemporaryFile(dir=directory, delete=False) as errors,
         subprocess.Popen(
@@ -130,6 +136,20 @@ def call(url, trust=None, capability="read", **task):
     return outcome_of(client.send_task, capability, **task)
 
 
+class Wiretap:
+    """A transport that keeps its requests. The task goes to `task_url`, if one is given."""
+
+    def __init__(self, task_url=None):
+        self.task_url, self.requests = task_url, []
+
+    def __call__(self, sent):
+        self.requests.append(sent)
+        target = urlsplit(sent.url)
+        url = self.task_url if sent.body and self.task_url else sent.url
+        path = f"{target.path}?{target.query}".removesuffix("?")
+        return HttpReply(*request(url, sent.method, path, sent.body, sent.headers)[:2])
+
+
 class Denial(NamedTuple):
     code: str
     stage: str | None
@@ -141,6 +161,24 @@ def verdict(outcome):
     if outcome.outcome == "denied":
         return Denial(outcome.code, outcome.stage, outcome.execution)
     return outcome.outcome
+
+
+def burst(client, calls=20):
+    """The verdicts on sealed calls that start together."""
+    together = threading.Barrier(calls)
+
+    def one(_):
+        together.wait()
+        return verdict(outcome_of(client.send_sealed_task, "read", timeout=300))
+
+    with ThreadPoolExecutor(calls) as threads:
+        return set(threads.map(one, range(calls)))
+
+
+def current_prekey(url):
+    nonce = f"sealed2.{ChannelKey.generate().public_key}"
+    offer = json.loads(request(url, "GET", f"/.well-known/ca2a/channel?nonce={nonce}")[1])
+    return offer["ca2a_response_sealed_v2"]["terms"]["prekey"]
 
 
 def appraise(url):
@@ -180,9 +218,9 @@ class RedisServer:
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.from_url(self.url)
 
-    def start(self):
+    def start(self, *settings):
         command = [HERE.parents[1] / "tools/redis-server", "--bind", "127.0.0.1", "--save", ""]
-        command += ["--port", str(self.port), "--dir", self.directory]
+        command += ["--port", str(self.port), "--dir", self.directory, *settings]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(self.answers)
 
@@ -199,11 +237,12 @@ class RedisServer:
 class Worker:
     """worker.py in a process of its own. Every worker appends to one file of runs."""
 
-    def __init__(self, redis_server):
+    def __init__(self, redis_server, challenge_lifetime=300, port=0):
         self.runs_file = redis_server.directory / "runs"
         self.runs_file.touch()
-        with listen() as listener:
-            self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        with listen(port) as listener:
+            self.port = listener.getsockname()[1]
+            self.url = f"http://127.0.0.1:{self.port}"
             descriptor = listener.fileno()
             self.process = subprocess.Popen(
                 [
@@ -212,9 +251,10 @@ class Worker:
                     str(descriptor),
                     redis_server.url,
                     self.runs_file,
+                    str(challenge_lifetime),
                 ],
                 pass_fds=[descriptor],
-                env=os.environ | {"PYTHONPATH": str(HERE.parent / "peer")},
+                env=os.environ | {"PYTHONPATH": f"{HERE.parent}:{HERE.parent}/peer"},
             )
 
     def runs(self):

@@ -221,7 +221,11 @@ def test_headers_for_one_call(method):
         client = Client(url, IDENTITY, trust=Trust.unattested(), headers={"X-A": "a", "X-B": "b"})
         send = getattr(client, method)
         send("read", headers={"x-b": "once"})
+        first_call = seen.copy()
         send("read")
         refusal = outcome_of(send, "read", headers={"x-b": "line\nbreak"})
-    assert seen == [b"a", b"once"] * 2 + [b"a", b"b"] * 2
+    assert first_call == [b"a", b"once"] * 2
+    # A sealed call that follows at once needs no GET.
+    requests = (1, 2) if method == "send_sealed_task" else (2,)
+    assert seen[len(first_call) :] in [[b"a", b"b"] * count for count in requests]
     assert (refusal.outcome, refusal.reason) == ("not_sent", "invalid_input")

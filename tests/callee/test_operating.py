@@ -128,7 +128,9 @@ def test_each_delivery_is_one_line_in_which_the_callers_text_stays_text(tmp_path
         [line] = agent.log().splitlines()
     assert line.isascii()
     assert line.isprintable()
-    assert " outcome=denied stage=admission code=SCOPE_NOT_PERMITTED subject=" in line
+    key = first["subject"]
+    denial = "outcome=denied stage=admission code=SCOPE_NOT_PERMITTED"
+    assert f" {denial} user={key} subject={key} credential_id=" in line
     assert f" record_id={json.dumps(hostile)} " in line
 
 
@@ -210,11 +212,8 @@ def test_a_caller_that_stops_reading_loses_its_connection(folder):
                 eventually(lambda: caller.sendall(b"\r\n"))
 
 
-@pytest.mark.parametrize("loop", ["uvloop", "asyncio"])
-def test_running_out_of_files_is_one_line(tmp_path, loop):
-    (tmp_path / "uvloop.py").write_text("raise ImportError")
-    variables = os.environ | ({"PYTHONPATH": str(tmp_path)} if loop == "asyncio" else {})
-    with served(tmp_path, env=variables, preexec_fn=limit_files) as agent:
+def test_running_out_of_files_is_one_line(tmp_path):
+    with served(tmp_path, preexec_fn=limit_files) as agent:
         with ExitStack() as idle:
             for _ in range(300):
                 idle.enter_context(connect(agent))

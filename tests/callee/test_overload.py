@@ -25,6 +25,7 @@ from servers import (
 
 from ca2a_response import Chain, Client, Identity, SigningKey, Trust
 from ca2a_response.callee import InvalidConfiguration, Sealed
+from ca2a_response.callee._turns import Turns
 
 BUSY = Denial("CALLEE_BUSY", "admission", "not_started")
 EITHER_PROFILE = pytest.mark.parametrize("method", ["send_task", "send_sealed_task"])
@@ -199,7 +200,7 @@ def test_a_slow_reader_of_a_finished_result_holds_no_turn():
             assert next(slow) == next(other)
 
 
-def test_streams_that_need_a_thread_count_among_the_forty():
+def test_streams_that_need_a_thread_count_among_their_subjects_forty():
     app = callee(
         lambda _: Sealed(iter(lambda: bytes(1 << 16), None)), sealed="allow", queue_timeout=0.2
     )
@@ -208,6 +209,22 @@ def test_streams_that_need_a_thread_count_among_the_forty():
         for _ in range(40):
             next(streams.enter_context(client.stream_sealed_task("read")))
         assert verdict(outcome_of(client.send_sealed_task, "read")) == BUSY
+        other = Client(url, stranger(), trust=Trust.unattested())
+        assert next(streams.enter_context(other.stream_sealed_task("read")))
+
+
+def test_a_task_that_waits_for_a_thread_is_refused_before_the_default_timeout(monkeypatch):
+    waits, wait = [], Turns.wait
+
+    def spy(self, ticket, seconds, closed):
+        waits.append(seconds)
+        return wait(self, ticket, seconds, closed)
+
+    monkeypatch.setattr(Turns, "wait", spy)
+    with running() as agent:
+        for n in range(41):
+            agent.send(str(n))
+        assert 0 < max(waits) <= 25
 
 
 def test_busy_handlers_do_not_hold_up_the_policy():

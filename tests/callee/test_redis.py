@@ -14,7 +14,7 @@ from ca2a_response.callee import InvalidConfiguration, RedisStore
 
 RECORDS, EXPIRIES = (f"ca2a-response:v1:{{default}}:{name}" for name in ("records", "expiries"))
 SCRIPT = (Path(__file__).parents[2] / "core/src/callee/store/redis.lua").read_text()
-LONGEST_CHALLENGE = 300
+LONGEST_CHALLENGE = 301
 CROWD = 100_000
 # One subject's share holds exactly the crowd's records.
 CAPACITY = 2 * 512 * CROWD

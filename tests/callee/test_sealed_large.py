@@ -34,13 +34,17 @@ def test_a_50_mb_document_goes_in_and_floats_come_back(kind):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads memory use from /proc")
-@pytest.mark.parametrize(("kind", "size"), [("Client", 1024 * MIB), ("AsyncClient", 256 * MIB)])
-def test_a_long_stream_to_a_slow_reader_takes_little_memory(kind, size):
+@pytest.mark.parametrize(
+    ("kind", "size", "options"),
+    [("Client", 1024 * MIB, []), ("AsyncClient", 256 * MIB, ["--receipt"])],
+)
+def test_a_long_stream_to_a_slow_reader_takes_little_memory(kind, size, options):
     with sealed_agent() as agent:
-        command = [sys.executable, HERE / "slow_reader.py", kind, str(size)]
+        command = [sys.executable, HERE / "slow_reader.py", kind, str(size), *options]
         report = json.loads(
             subprocess.check_output(command, input=json.dumps(vars(agent)).encode())
         )
     assert report["bytes"] == size
+    assert report["checked"] == (["output"] if options else None)
     assert report["caller_growth"] < 64 * MIB
     assert report["callee_growth"] < 64 * MIB

@@ -7,7 +7,7 @@ import time
 
 import pytest
 import redis.asyncio
-from servers import Captured, appraise, callee, serving
+from servers import Captured, appraise, callee, eventually, serving
 
 from ca2a_response import ChannelKey
 from ca2a_response.callee import InvalidConfiguration, MemoryStore, RedisStore
@@ -67,6 +67,37 @@ def test_expired_records_give_their_room_back(stores, redis_server):
         if execute is stores[1]:
             assert set(redis_server.client.hkeys(RECORDS)) == {b"epoch", b"history", b"latest_time"}
         assert claim(execute, "second", soon + 1000) == "granted"
+
+
+def test_a_period_keeps_the_first_value_proposed_until_its_time_is_over(stores, redis_server):
+    for execute in stores:
+        assert execute("periods")[2:] == []
+    assert redis_server.client.keys() == []
+
+    for execute in stores:
+        word, epoch, now, ends, value = execute("terms", "seed", "first", 300, 60)
+        assert (word, int(ends) - int(now), value) == ("terms", 300, "first")
+        assert execute("terms", "other seed", "second", 300, 60)[3:] == [ends, "first"]
+        assert execute("epoch", "other seed")[1] == epoch
+        assert execute("periods")[2:] == [ends, "first"]
+    [key] = redis_server.client.keys("*period*")
+    assert 300 < redis_server.client.ttl(key) <= 360
+
+
+def test_a_store_keeps_an_ended_period_beside_the_next_and_no_third(stores):
+    for value in "abc":
+        for execute in stores:
+            eventually(lambda e=execute, v=value: e("terms", "seed", v, 1, 300)[4] == v)
+    for execute in stores:
+        assert sorted(execute("periods")[3::2]) == ["b", "c"]
+
+
+def test_redis_starts_a_new_period_when_its_clock_goes_back(stores, redis_server):
+    _, execute = stores
+    now = execute("terms", "seed", "first", 300, 60)[2]
+    redis_server.client.hset(RECORDS, "latest_time", int(now) + 1000)
+    assert execute("terms", "seed", "second", 300, 60)[4] == "second"
+    assert execute("periods")[3::2] == ["second"]
 
 
 def test_redis_never_returns_to_an_epoch(stores, redis_server):

@@ -1,4 +1,4 @@
-"""One of several workers that share a store: worker.py SOCKET_FD REDIS_URL RUNS_FILE."""
+"""One of several workers that share a store: worker.py SOCKET_FD REDIS_URL RUNS_FILE LIFETIME."""
 
 import asyncio
 import socket
@@ -12,7 +12,7 @@ from servers import callee
 from ca2a_response import ChannelKey
 from ca2a_response.callee import RedisStore
 
-descriptor, redis_url, runs_file = sys.argv[1:]
+descriptor, redis_url, runs_file, challenge_lifetime = sys.argv[1:]
 
 
 async def handle(task):
@@ -27,7 +27,7 @@ app = callee(
     channel_key=ChannelKey.from_bytes(b"k" * 32),
     challenge_secret=b"s" * 32,
     store=RedisStore(redis.asyncio.from_url(redis_url)),
-    challenge_lifetime=300,
+    challenge_lifetime=int(challenge_lifetime),
     duplicate_wait=0.5,
     legacy=True,
 )

@@ -28,7 +28,7 @@ CHECKS = {
     ),
     "peer's key": (
         "a_key_that_is_not_pinned_is_refused",
-        [("trust.rs", "if keys.contains(", "if true || keys.contains(")],
+        [("trust.rs", "if keys.contains(&offer", "if true || keys.contains(&offer")],
     ),
     "status": (
         "a_swapped_status_is_refused",
@@ -69,9 +69,28 @@ CHECKS = {
         "checks::a_verdict_on_another_request_is_refused",
         [("sealed/verdict.rs", "if verdict.request_sha256", "if false && verdict.request_sha256")],
     ),
-    "sealed: proof's binding to enc": (
+    "sealed: session": (
         "checks::a_proof_in_another_encryption_runs_nothing",
-        [("sealed/head.rs", "preamble.to_bytes()[..]", "preamble.to_bytes()[..7]")],
+        [
+            (
+                "callee/sealed/authentication.rs",
+                "particulars.audience != request.audience",
+                "particulars.audience != (Audience { session: particulars.audience.session, "
+                "..request.audience })",
+            )
+        ],
+    ),
+    "sealed: terms' MAC": (
+        "checks::a_prekey_that_was_swapped_on_the_path_gets_no_task",
+        [("sealed/terms.rs", "if !key.mac(", "if false && !key.mac(")],
+    ),
+    "receipt's signature": (
+        "checks::a_receipt_that_another_key_signed_is_refused",
+        [("receipt/claims.rs", "&self.signature)\n", "&self.signature) | true\n")],
+    ),
+    "grant's ID": (
+        "checks::a_grant_that_was_moved_to_another_chain_is_refused",
+        [("credential/verify.rs", "if hop.is_grant() &&", "if false && hop.is_grant() &&")],
     ),
 }
 

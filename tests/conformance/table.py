@@ -10,7 +10,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 BOTH = ("vectors", "scenarios")
 RUNTIMES = {
-    "rust": ("vectors",),
+    "rust": BOTH,
     "python": BOTH,
     "python-async": ("scenarios",),
     "node": BOTH,
@@ -63,8 +63,8 @@ def committed_sealed_cases():
     }
 
 
-def committed_revocation_cases():
-    return {"vectors": load(TESTS / "vectors/revocation.json")["cases"], "scenarios": []}
+def committed_vectors(group):
+    return {"vectors": load(TESTS / f"vectors/{group}.json")["cases"], "scenarios": []}
 
 
 def exceptions(case):
@@ -127,12 +127,16 @@ def all_reports(folder):
     base, problems = report(committed_cases(), folder)
     sealed, sealed_problems = report(committed_sealed_cases(), folder, SEALED_RUNTIMES, "sealed-")
     revocation, revocation_problems = report(
-        committed_revocation_cases(), folder, VECTOR_RUNTIMES, "revocation-"
+        committed_vectors("revocation"), folder, VECTOR_RUNTIMES, "revocation-"
     )
-    problems += sealed_problems + revocation_problems
+    receipts, receipt_problems = report(
+        committed_vectors("receipts"), folder, VECTOR_RUNTIMES, "receipt-"
+    )
+    problems += sealed_problems + revocation_problems + receipt_problems
     heading = "Vectors and HTTP scenarios passed. Evidence: synthetic cryptography."
     parts = [heading, base, "The same for sealed calls.", sealed]
     parts += ["Vectors for revocation and the offline check.", revocation]
+    parts += ["Vectors for verifying receipts.", receipts]
     parts += [
         "Calls lost to a server that closes idle connections.",
         "\n".join(idle_losses(folder)),

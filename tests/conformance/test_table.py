@@ -25,7 +25,7 @@ def results(tmp_path):
 def test_complete_results_pass_and_show_each_exception(results):
     text, problems = table.report(CASES, results)
     assert problems == []
-    assert "RESP-002 1/1 2/2 1/1 2/2 2/2 2/2 2/2 2/2*" in " ".join(text.split())
+    assert "RESP-002 2/2 2/2 1/1 2/2 2/2 2/2 2/2 2/2*" in " ".join(text.split())
     assert "* swift, s2: No way." in text
 
 
@@ -74,7 +74,15 @@ def test_a_case_for_one_runtime_is_asked_of_no_other(results):
     assert table.report(cases, results)[1] == ["rust did not run vectors (1): v3"]
 
 
-def test_each_runtime_that_runs_vectors_needs_results_for_revocation(tmp_path):
+def test_every_check_of_a_receipt_has_a_refusal_and_a_control():
+    checks = table.load(table.TESTS / "conformance/names.json")["receipt_check"]
+    cases = table.committed_vectors("receipts")["vectors"]
+    assert {case["expect"].get("check") for case in cases} == {None, *checks}
+    assert {case["row"] for case in cases if "facts" in case["expect"]} >= {*checks}
+
+
+@pytest.mark.parametrize("suite", ["revocation-vectors", "receipt-vectors"])
+def test_each_runtime_that_runs_vectors_needs_results_for_the_offline_checks(tmp_path, suite):
     _, problems = table.all_reports(tmp_path)
-    missing = [problem.split()[0] for problem in problems if "revocation-vectors" in problem]
+    missing = [problem.split()[0] for problem in problems if suite in problem]
     assert missing == [runtime for runtime in table.RUNTIMES if runtime != "python-async"]

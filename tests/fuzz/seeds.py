@@ -108,10 +108,12 @@ def record(kind, content):
 
 
 def sealed_replies():
-    response = record(4, canonical({"status": 200, "headers": [["a", "b"]]}))
+    response = record(4, canonical({"status": 200, "headers": [["content-length", "4"]]}))
     denial = {"error": {"code": "NO", "ca2a_response_stage": "handler"}}
     for status, body in ((200, {"accepted": True}), (500, denial)):
-        verdict = canonical({"request_sha256": "D" * 64, "status": status, "body": body})
+        verdict = canonical(
+            {"request_sha256": "D" * 64, "status": status, "body": body, "receipt": None}
+        )
         output = record(3, b"item") + bytes(3) + record(3, b"") + record(5, verdict)
         yield "sealed_reply", b"\0\7" + output
         yield "sealed_reply", b"\2\7" + response + output
@@ -119,30 +121,76 @@ def sealed_replies():
 
 
 def sealed_requests():
-    claims = {"platform": "software-only", "measurement": "m", "public_key": "ENC"}
+    claims = {"platform": "software-only", "measurement": "m", "public_key": "SESSION"}
     attestation = {**claims, "nonce": "CHALLENGE", "role": "caller"}
     head = {
         "challenge": "CHALLENGE",
-        "session": "0" * 64,
+        "callee": "CALLEE",
+        "signer": "SIGNER",
+        "session": "SESSION",
         "delegation_chain": CHAINS["good"],
         "requested_capability": "read",
         "record_id": "r",
         "parent_record_hash": None,
-        "payload_sha256": hashlib.sha256(b"task").hexdigest(),
-        "caller_offer": {"channel_public_key": "ENC", "attestation": attestation},
+        **dict.fromkeys(["grant", "parent_request_sha256", "receipt"]),
+        "caller_offer": {"channel_public_key": "SESSION", "attestation": attestation},
     }
     headers = [["connection", "a"], ["a", "b"], ["ca2a_x", "c"]]
     http = {"method": "POST", "target": "/a/%2eb;c?d", "headers": headers}
-    for selector, inner in ((0, None), (2, http)):
-        records = canonical({**head, "http": inner}) + b"\n" + record(3, b"task")
+    for selector, inner in ((0, b""), (2, record(4, canonical(http)))):
+        records = canonical(head) + b"\n" + inner + record(3, b"task")
         yield "sealed_request", bytes([selector, 200]) + records
-    yield "sealed_request", bytes.fromhex("01c8a4002000010003") + bytes(range(80))
+    yield "sealed_request", bytes.fromhex("01c8a4647a00010003") + bytes(range(80)) * 16
+
+
+def sealed_terms():
+    terms = {
+        "challenge": "c",
+        "valid_for": 60,
+        "prekey": "PREKEY",
+        "key_id": 7,
+        "max_payload_bytes": 100,
+        "signer": "11" * 32,
+        "receipts": False,
+        "signer_offer": None,
+    }
+    for selector in range(1, 5):
+        yield "sealed_terms", bytes([selector]) + canonical(terms)
+    lines = [f"callee=CALLEE&key={'ab' * 32}", "terms", "epoch", "1000", "1300", "cd" * 32]
+    yield "sealed_terms", b"\0" + "\n".join(lines).encode()
+
+
+def receipts():
+    for case in cases("receipts"):
+        if case["kind"] == "verify":
+            yield "receipt", unpack(case["file"])
+    digest = "ab" * 32
+    head = {
+        **dict.fromkeys(["challenge", "record_id"], "r"),
+        **dict.fromkeys(["session", "parent_record_hash", "parent_request_sha256"], digest),
+        "callee": "CALLEE",
+        "signer": "SIGNER",
+        "delegation_chain": "CHAIN",
+        "requested_capability": "read",
+        "caller_offer": None,
+        "receipt": {"payload": digest, "request": None},
+    }
+    claims = {
+        **dict.fromkeys(["output", "response", "body"], digest),
+        "iss": "SIGNER",
+        "iat": 999,
+        "request_sha256": "DIGEST",
+        "http_status": 200,
+    }
+    for grant, status, code in ((None, 200, None), (CHAINS["good"][-1], 403, "NO")):
+        lines = {**head, "grant": grant}, {**claims, "status": status, "code": code}
+        yield "receipt", b"\n".join(map(canonical, lines))
 
 
 if __name__ == "__main__":
     peer = cases("caller")[0]["peer"]
     texts = [*from_vectors(), *offers(peer), *files(peer), *revocations(), *messages(peer)]
-    texts += [*sealed_replies(), *sealed_requests()]
+    texts += [*sealed_replies(), *sealed_requests(), *sealed_terms(), *receipts()]
     small = [(target, seed) for target, seed in texts if len(seed) <= LARGEST_SEED]
     for target, seed in small + evidence_seeds():
         folder = Path(sys.argv[1], target)

@@ -1,17 +1,19 @@
 import json
 import socket
+import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
 import uvicorn
+from command import COMMAND
 
 from ca2a_response import Chain, Client, Identity, SigningKey, Trust
-from ca2a_response._cli import main
 from ca2a_response.callee import Callee
 
-from .stand_ins import Configfs, Service, software_tpm
+from .guest import running_guest
+from .stand_ins import Service, serving, software_tpm
 
 
 @pytest.fixture(scope="session")
@@ -22,17 +24,28 @@ def tpm():
         yield tpm
 
 
+@pytest.fixture(scope="session")
+def _guest():
+    with running_guest() as guest:
+        yield guest
+
+
 @pytest.fixture
-def configfs(tmp_path, monkeypatch):
-    return Configfs(tmp_path / "report", monkeypatch)
+def guest(_guest, tmp_path):
+    _guest.kernel.boot(tmp_path / "report")
+    yield _guest
+    _guest.settle()
+
+
+@pytest.fixture
+def kernel(guest):
+    return guest.kernel
 
 
 @pytest.fixture
 def service():
-    with Service() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with serving(Service()) as server:
         yield server
-        server.shutdown()
 
 
 @contextmanager
@@ -67,14 +80,15 @@ def parties():
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
+def command(tmp_path, monkeypatch):
     """Runs `ca2a-response ... --json` in an empty folder."""
 
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments):
-        status = main([*map(str, arguments), "--json"])
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=json.loads(out), err=err)
+    def run(*arguments, env=None):
+        line = [COMMAND, *map(str, arguments), "--json"]
+        done = subprocess.run(line, capture_output=True, text=True, env=env)
+        assert done.stdout, done.stderr
+        return SimpleNamespace(status=done.returncode, out=json.loads(done.stdout), err=done.stderr)
 
     return run

@@ -4,6 +4,7 @@ import dataclasses
 
 from ca2a_runtime.attestation import ChannelOffer
 from ca2a_runtime.tee.base import AttestationReport, BaseProvider
+from ca2a_runtime.tee.binding import derive_binding
 from ca2a_runtime.tee.software import SoftwareProvider
 from ca2a_runtime.transport.wire import serialize_channel_offer
 
@@ -39,7 +40,7 @@ class SyntheticProvider(BaseProvider):
             "stale_nonce": (public_key, "an earlier nonce", role),
             "other_role": (public_key, nonce, "caller" if role == "callee" else "callee"),
         }[self.flaw]
-        report_data = self.binding(key, signed_nonce, role=signed_role)
+        report_data = self.bound(key, signed_nonce, signed_role)
         if self.flaw == "dirty_padding":
             report_data = report_data[:63] + b"\1"
         evidence = self.evidence(report_data)
@@ -52,6 +53,14 @@ class SyntheticProvider(BaseProvider):
             role=role,
             **self.beside(evidence),
         )
+
+    def bound(self, key, nonce, role):
+        """What the hardware signs. The reference has no role `signer`."""
+        if role != "signer":
+            return self.binding(key, nonce, role=role)
+        name = {"sev-snp": "snp", "azure": "tpm"}.get(self.platform, self.platform)
+        digest = derive_binding(f"ca2a-response-{name}-signer-v1|".encode(), key, nonce)
+        return digest if name == "tpm" else digest.ljust(64, b"\0")
 
     def beside(self, evidence):
         """The offer's other fields."""

@@ -1,7 +1,7 @@
-"""What the attesters talk to in tests: swtpm, a folder like configfs, and servers on loopback."""
+"""What the attesters talk to in tests: swtpm, and servers on loopback."""
 
 import json
-import os
+import socket
 import subprocess
 import tempfile
 import threading
@@ -31,6 +31,12 @@ class SoftwareTpm:
     def run(self, command, *arguments):
         line = [f"tpm2_{command}", f"--tcti={self.tcti}", *arguments]
         subprocess.run(line, cwd=self.folder, check=True, capture_output=True)
+
+    def exchange(self, command):
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(f"{self.folder}/tpm")
+            link.sendall(command)
+            return link.recv(4096)
 
     def create_key(self, handle, algorithm):
         """Make an attestation key at a persistent handle, and return its public half."""
@@ -82,54 +88,32 @@ def certificate_table(parties):
     return entries + bytes(24) + contents + bytes(100)
 
 
-class Configfs:
-    """As in the kernel, a new folder in `path` has attributes, and reading `outblob` makes it."""
-
-    def __init__(self, path, monkeypatch):
-        self.path, self.host, self.table = path, None, b""
-        make, remove = os.mkdir, os.rmdir
-        path.mkdir()
-
-        def mkdir(entry, *arguments, **options):
-            make(entry, *arguments, **options)
-            if Path(entry).parent == path:
-                self.populate(Path(entry))
-
-        def rmdir(entry, **options):
-            if Path(entry).parent == path:
-                for attribute in Path(entry).iterdir():
-                    attribute.unlink()
-            remove(entry, **options)
-
-        monkeypatch.setattr(os, "mkdir", mkdir)
-        monkeypatch.setattr(os, "rmdir", rmdir)
-
-    def populate(self, entry):
-        def answer():
-            # The folder may be removed before anything is read.
-            with suppress(FileNotFoundError), (entry / "outblob").open("wb") as outblob:
-                inblob = (entry / "inblob").read_bytes()
-                assert len(inblob) == 64
-                outblob.write(self.host.evidence(inblob))
-
-        is_amd = self.host.platform == "sev-snp"
-        (entry / "provider").write_text("sev_guest\n" if is_amd else "tdx_guest\n")
-        if is_amd:
-            (entry / "auxblob").write_bytes(self.table)
-        os.mkfifo(entry / "outblob")
-        threading.Thread(target=answer, daemon=True).start()
-
-
 class Service(ThreadingHTTPServer):
-    """AMD's, Intel's and Azure's services in one. `routes` maps a path to a body and headers."""
+    """AMD's, Intel's and Azure's services in one. `routes` maps a path to a body and headers.
 
-    def __init__(self):
+    Each request first takes a status and headers from `refusals`, while there are any.
+    """
+
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.routes, self.requests, self.td_quotes = {}, [], {}
+        self.refusals = iter(())
 
     def endorse(self, host):
         self.routes = _intel(host) if host.platform == "tdx" else _amd(host)
+
+
+@contextmanager
+def serving(server):
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 def _amd(host):
@@ -180,12 +164,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.answer((json.dumps(reply).encode(), {}))
 
     def answer(self, reply):
-        body, headers = reply or (b"", {})
-        self.send_response(200 if reply else 404)
+        status, body, headers = (200, *reply) if reply else (404, b"", {})
+        if refusal := next(self.server.refusals, None):
+            body, (status, headers) = b"", refusal
+        self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        with suppress(ConnectionError):
+            self.wfile.write(body)
 
     def log_message(self, *_):
         pass

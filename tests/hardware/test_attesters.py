@@ -3,20 +3,18 @@
 import hashlib
 import json
 import subprocess
-import sys
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from ca2a_runtime.tee.base import AttestationReport
-from ca2a_verify.tpm import verify_tpm_report
-from cryptography.hazmat.primitives.serialization import Encoding
+from command import COMMAND
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from ca2a_response import Binding, Denied, NotSent, Trust, _native
+from ca2a_response import Binding, Denied, NotSent, Trust
 from ca2a_response.attesters import (
     AttesterError,
     AzureAttester,
@@ -25,25 +23,21 @@ from ca2a_response.attesters import (
     SevSnpAttester,
     TdxAttester,
     TpmAttester,
-    _renewed,
 )
 
-from . import SyntheticAzure, SyntheticSevSnp, SyntheticTdx, SyntheticTpm, pki
-from .pki import issue, pem
-from .seeds import CAPTURED, intel_replies
+from . import PROVIDERS, SyntheticAzure, SyntheticSevSnp, SyntheticTdx, pki
+from .seeds import CAPTURED
 from .stand_ins import ARK, ASK, VCEK, VLEK, certificate_table
-from .tpm import public_pem
 
 BINDING = Binding("callee", "09" + "00" * 31, "nonce")
-UNEXTENDED = f"sha256:{hashlib.sha256(bytes(8 * 32)).hexdigest()}"
 DAY = 24 * 3600
 
 
-def attester_on(host, configfs, service, **settings):
-    configfs.host = host
+def attester_on(host, guest, service, **settings):
+    guest.kernel.host = host
     service.endorse(host)
     kind = TdxAttester if host.platform == "tdx" else SevSnpAttester
-    return kind(tsm_path=configfs.path, endorsements=Endorsements(mirror=service.url, **settings))
+    return guest.attester(kind, {"mirror": service.url, **settings})
 
 
 def assert_attests_either_end(parties, attester, policy):
@@ -66,119 +60,123 @@ def assert_attests_either_end(parties, attester, policy):
         (SyntheticSevSnp(carried=True), 2),
         (SyntheticSevSnp(carried=True, product="Genoa"), 2),
         (SyntheticSevSnp(carried=True, product="Turin", version=5), 2),
+        (SyntheticSevSnp(carried=True, product="Turin", version=6), 2),
         (SyntheticTdx(carried=True), 4),
     ],
-    ids=["milan", "genoa", "turin", "tdx"],
+    ids=["milan", "genoa", "turin", "version 6", "tdx"],
 )
-def test_a_guest_fetches_its_endorsements_once(parties, configfs, service, host, requests):
-    assert_attests_either_end(parties, attester_on(host, configfs, service), host.policy())
+def test_a_guest_fetches_its_endorsements_once(parties, guest, service, host, requests):
+    assert_attests_either_end(parties, attester_on(host, guest, service), host.policy())
     assert len(service.requests) == requests
-    assert not any(configfs.path.iterdir())
+    assert not any(guest.kernel.tsm_path.iterdir())
 
 
 @pytest.mark.parametrize(
     ("csp_id", "kinds", "requests"),
     [(None, [VCEK, ASK, ARK], []), ("cloud", [VLEK], ["/vlek/v1/Milan/cert_chain"])],
 )
-def test_only_what_the_host_lacks_is_fetched(parties, configfs, service, csp_id, kinds, requests):
+def test_only_what_the_host_lacks_is_fetched(parties, guest, service, csp_id, kinds, requests):
     host = SyntheticSevSnp(carried=True, csp_id=csp_id)
-    configfs.table = certificate_table(dict(zip(kinds, host.chain, strict=False)))
-    assert_attests_either_end(parties, attester_on(host, configfs, service), host.policy())
+    guest.kernel.table = certificate_table(dict(zip(kinds, host.chain, strict=False)))
+    assert_attests_either_end(parties, attester_on(host, guest, service), host.policy())
     assert service.requests == requests
 
 
 @pytest.mark.parametrize("link", range(3), ids=["vcek", "ask", "ark"])
 @pytest.mark.parametrize("offset", [4, -1], ids=["structure", "signature"])
-def test_a_damaged_certificate_from_the_host_is_fetched(configfs, service, link, offset):
+def test_a_damaged_certificate_from_the_host_is_fetched(guest, service, link, offset):
     host = SyntheticSevSnp()
     table = certificate_table(dict(zip([VCEK, ASK, ARK], host.chain, strict=True)))
     der = host.chain[link].certificate.public_bytes(Encoding.DER)
     damaged = bytearray(der)
     damaged[offset] ^= 1
-    configfs.table = table.replace(der, damaged)
-    evidence = attester_on(host, configfs, service)(BINDING)
+    guest.kernel.table = table.replace(der, damaged)
+    evidence = attester_on(host, guest, service)(BINDING)
     assert evidence.attestation_key_chain_pem.decode() == host.endorsements()
 
 
-def test_a_guest_may_carry_nothing(parties, configfs):
-    configfs.host = SyntheticSevSnp()
-    attester = SevSnpAttester(tsm_path=configfs.path, endorsements=None)
-    assert_attests_either_end(parties, attester, configfs.host.policy())
+def test_a_guest_may_carry_nothing(parties, guest):
+    guest.kernel.host = SyntheticSevSnp()
+    attester = guest.attester(SevSnpAttester, None)
+    assert_attests_either_end(parties, attester, guest.kernel.host.policy())
 
 
-def test_an_old_report_needs_its_product_named(configfs, service):
+def test_an_old_report_needs_its_product_named(guest, service):
     host = SyntheticSevSnp(version=2)
     with pytest.raises(AttesterError, match="set the product"):
-        attester_on(host, configfs, service)(BINDING)
-    evidence = attester_on(host, configfs, service, product="milan")(BINDING)
+        attester_on(host, guest, service)(BINDING)
+    evidence = attester_on(host, guest, service, product="milan")(BINDING)
     assert evidence.attestation_key_chain_pem.decode() == host.endorsements()
 
 
-def test_a_guest_that_moves_gets_its_new_hosts_certificates(configfs, service):
-    attester = attester_on(SyntheticSevSnp(), configfs, service)
+def test_a_guest_that_moves_gets_its_new_hosts_certificates(guest, service):
+    attester = attester_on(SyntheticSevSnp(), guest, service)
     attester(BINDING)
-    configfs.host = SyntheticSevSnp(host="another")
-    service.endorse(configfs.host)
-    assert attester(BINDING).attestation_key_chain_pem.decode() == configfs.host.endorsements()
+    guest.kernel.host = SyntheticSevSnp(host="another")
+    service.endorse(guest.kernel.host)
+    assert attester(BINDING).attestation_key_chain_pem.decode() == guest.kernel.host.endorsements()
 
 
-def test_a_missing_or_foreign_driver_is_named(configfs):
+def test_a_missing_or_foreign_driver_is_named(guest):
     with pytest.raises(AttesterError, match=r"Linux 6\.7"):
-        TdxAttester(tsm_path=configfs.path / "absent/report", endorsements=None)(BINDING)
-    configfs.host = SyntheticSevSnp()
+        TdxAttester(tsm_path=guest.kernel.tsm_path / "absent/report", endorsements=None)(BINDING)
+    guest.kernel.host = SyntheticSevSnp()
     with pytest.raises(AttesterError, match="another driver than tdx_guest"):
-        TdxAttester(tsm_path=configfs.path, endorsements=None)(BINDING)
-    assert not any(configfs.path.iterdir())
+        guest.attester(TdxAttester, None)(BINDING)
+    assert not any(guest.kernel.tsm_path.iterdir())
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    """The attesters' clock. `settle` waits for a renewal in the background."""
-    clock = SimpleNamespace(now=time.time())
-    renewals = []
-
-    def thread(**options):
-        renewals.append(threading.Thread(**options))
-        return renewals[-1]
-
-    monkeypatch.setattr(_renewed, "now", lambda: clock.now)
-    monkeypatch.setattr(_renewed, "threading", SimpleNamespace(Lock=threading.Lock, Thread=thread))
-    clock.settle = lambda: [renewal.join() for renewal in renewals]
-    return clock
-
-
-def test_collateral_is_renewed_before_it_lapses(parties, configfs, service, clock):
+def test_collateral_is_renewed_before_it_lapses(parties, guest, service):
     host = SyntheticTdx(carried=True)
-    url = parties.agent(attester=attester_on(host, configfs, service))
+    url = parties.agent(attester=attester_on(host, guest, service))
     parties.client(url, host.policy()).connect()
     stricter = parties.client(url, host.policy() | {"min_tcb_evaluation_data_number": 18})
 
     service.endorse(SyntheticTdx(editions=(18, 18)))
-    clock.now += DAY
+    guest.kernel.now += DAY
     with pytest.raises(NotSent, match="the tcb check"):
         stricter.connect()
-    clock.settle()
+    guest.settle()
     assert stricter.send_task("read").assurance == "hardware"
     assert len(service.requests) == 8
 
 
+def endorse_early(service, host):
+    """Adds `host`'s collateral as the early one, beside the standard one."""
+    standard = service.routes
+    service.endorse(host)
+    (tcb_path, tcb_info), (qe_path, qe_identity), *_ = service.routes.items()
+    early = {f"{tcb_path}&update=early": tcb_info, f"{qe_path}?update=early": qe_identity}
+    service.routes = standard | early
+
+
+def test_early_collateral_meets_a_floor_that_the_standard_does_not(parties, guest, service):
+    host = SyntheticTdx(carried=True)
+    standard = parties.agent(attester=attester_on(host, guest, service))
+    early = parties.agent(attester=attester_on(host, guest, service, tcb_update="early"))
+    endorse_early(service, SyntheticTdx(editions=(18, 18)))
+    patched = host.policy() | {"min_tcb_evaluation_data_number": 18}
+    with pytest.raises(NotSent, match=r"the tcb check.*`early`"):
+        parties.client(standard, patched).connect()
+    assert parties.client(early, patched).send_task("read").assurance == "hardware"
+
+
 @pytest.mark.parametrize("host", [SyntheticSevSnp(), SyntheticTdx()], ids=["sev-snp", "tdx"])
 @pytest.mark.parametrize("fault", ["absent", "garbage"])
-def test_an_outage_is_outlasted_until_the_lapse(configfs, service, clock, caplog, host, fault):
-    attester = attester_on(host, configfs, service)
+def test_an_outage_is_outlasted_until_the_lapse(guest, service, host, fault):
+    attester = attester_on(host, guest, service)
     carried = attester(BINDING).attestation_key_chain_pem
     service.routes = dict.fromkeys(service.routes, (b"<html>", {})) if fault == "garbage" else {}
-    clock.now += DAY
+    guest.kernel.now += DAY
     attester(BINDING)
-    clock.settle()
-    assert "A renewal failed" in caplog.text
+    assert "WARNING: A renewal failed" in guest.settle()
 
     asked = len(service.requests)
     assert attester(BINDING).attestation_key_chain_pem == carried
-    clock.settle()
+    guest.settle()
     assert len(service.requests) == asked
 
-    clock.now += 30 * DAY
+    guest.kernel.now += 30 * DAY
     with pytest.raises(AttesterError):
         attester(BINDING)
     asked = len(service.requests)
@@ -190,12 +188,14 @@ def test_an_outage_is_outlasted_until_the_lapse(configfs, service, clock, caplog
 @pytest.mark.parametrize(
     "host", [SyntheticSevSnp(expired="vcek"), SyntheticTdx(expired="pck_crl")], ids=["amd", "intel"]
 )
-def test_lapsed_endorsements_are_not_carried(configfs, service, clock, host):
-    attester = attester_on(host, configfs, service)
+def test_lapsed_endorsements_are_not_carried(guest, service, host):
+    attester = attester_on(host, guest, service)
     with pytest.raises(AttesterError, match=r"no current|expired"):
         attester(BINDING)
     service.endorse(type(host)())
-    clock.now += _renewed.RETRY_SECONDS + 1
+    with pytest.raises(AttesterError, match=r"no current|expired"):
+        attester(BINDING)
+    guest.kernel.now += 11
     assert attester(BINDING).attestation_key_chain_pem
 
 
@@ -220,16 +220,15 @@ class Unchained(SyntheticTdx):
     ],
     ids=["signature", "chain", "signer", "fmspc", "root"],
 )
-def test_a_bad_renewal_replaces_nothing(configfs, service, clock, caplog, source):
-    attester = attester_on(SyntheticTdx(), configfs, service)
+def test_a_bad_renewal_replaces_nothing(guest, service, source):
+    attester = attester_on(SyntheticTdx(), guest, service)
     carried = attester(BINDING).attestation_key_chain_pem
     paths = list(service.routes)
     service.endorse(source)
     service.routes = dict(zip(paths, service.routes.values(), strict=True))
-    clock.now += DAY
+    guest.kernel.now += DAY
     attester(BINDING)
-    clock.settle()
-    assert "A renewal failed" in caplog.text
+    assert "WARNING: A renewal failed" in guest.settle()
     assert attester(BINDING).attestation_key_chain_pem == carried
 
 
@@ -237,90 +236,81 @@ def test_a_bad_renewal_replaces_nothing(configfs, service, clock, caplog, source
     "options",
     [{"tcb_status": "OutOfDate"}, {"pce_svn": 1}, {"td_attributes": 1}, {"td_attributes": 0}],
 )
-def test_judging_the_host_is_left_to_the_peer(configfs, service, options):
-    assert attester_on(SyntheticTdx(**options), configfs, service)(
-        BINDING
-    ).attestation_key_chain_pem
+def test_judging_the_host_is_left_to_the_peer(guest, service, options):
+    assert attester_on(SyntheticTdx(**options), guest, service)(BINDING).attestation_key_chain_pem
 
 
-def lapse_of(quote, collateral, now):
-    tcb_info, qe_identity, pck_crl, root_crl, signers, pck_issuers = intel_replies(collateral)
-    replies = [(tcb_info, signers), (qe_identity, signers), (pck_crl, pck_issuers)]
-    replies = [(body, chain.decode()) for body, chain in replies]
-    return _native.tdx_carry(quote, replies, root_crl, now)[1]
-
-
-def test_collateral_lapses_with_its_signers(monkeypatch):
+def test_collateral_lapses_with_its_signers(guest, service, monkeypatch):
     host = SyntheticTdx()
     with monkeypatch.context() as earlier:
         earlier.setattr(pki, "NOW", pki.NOW - timedelta(days=20))
         lapses = host.parties["signer"].certificate.not_valid_after_utc.timestamp()
-    assert lapse_of(host.evidence(bytes(64)), host.collateral(), int(time.time())) == lapses
+    attester = attester_on(host, guest, service)
+    carried = attester(BINDING).attestation_key_chain_pem
+    service.routes = {}
+    guest.kernel.now = int(lapses) - 1
+    assert attester(BINDING).attestation_key_chain_pem == carried
+    guest.kernel.now += 1
+    with pytest.raises(AttesterError, match="status 404"):
+        attester(BINDING)
 
 
-@pytest.mark.skipif(not CAPTURED.is_dir(), reason="needs the test data in ../shared/data")
-def test_intels_own_collateral_is_carried():
+def captured(platform, guest):
+    """A host that gives captured evidence, at a time when that was valid, and its endorsements."""
     cases = json.loads((Path(__file__).parents[1] / "vectors/evidence.json").read_text())["cases"]
-    case = next(case for case in cases if case["platform"] == "tdx" and "measurement" in case)
-    quote = (CAPTURED / case["evidence"]).read_bytes()
-    collateral = json.loads((CAPTURED / case["endorsements"][0]).read_bytes())
-    assert 0 < lapse_of(quote, collateral, case["at"]) - case["at"] <= 31 * DAY
-
-
-@pytest.mark.skipif(not CAPTURED.is_dir(), reason="needs the test data in ../shared/data")
-def test_amds_own_chain_is_carried():
-    cases = json.loads((Path(__file__).parents[1] / "vectors/evidence.json").read_text())["cases"]
-    case = next(case for case in cases if case["platform"] == "sev-snp" and "measurement" in case)
-    report, *files = (
+    case = next(case for case in cases if case["platform"] == platform and "measurement" in case)
+    evidence, *files = (
         (CAPTURED / path).read_bytes() for path in [case["evidence"], *case["endorsements"]]
     )
-    assert _native.sev_snp_carry(report, files, case["at"])[0].count("BEGIN CERTIFICATE") == 3
+    guest.kernel.now = case["at"]
+    return SimpleNamespace(platform=platform, evidence=lambda _: evidence), files
 
 
-def certified(public_key):
-    """The PEM of the key's chain, and of its root."""
-    _, ca, root = SyntheticTpm().chain
-    holder = SimpleNamespace(public_key=lambda: public_key)
-    return pem(issue("swtpm", holder, ca), ca, root), pem(root)
+@pytest.mark.skipif(not CAPTURED.is_dir(), reason="needs the test data in ../shared/data")
+def test_intels_own_collateral_is_carried(guest, service):
+    host, [file] = captured("tdx", guest)
+    host.collateral = lambda: json.loads(file)
+    host.fmspc = json.loads(host.collateral()["tcb_info"])["fmspc"].lower()
+    attester = attester_on(host, guest, service)
+    assert attester(BINDING).attestation_key_chain_pem
+    guest.kernel.now += 31 * DAY
+    with pytest.raises(AttesterError, match="expired"):
+        attester(BINDING)
 
 
-@pytest.mark.parametrize(
-    ("handle", "algorithm"),
-    [(0x81000010, "rsa2048:rsassa-sha256:null"), (0x81000011, "ecc256:ecdsa-sha256:null")],
-)
-def test_a_real_quote_satisfies_us_and_the_reference(parties, tpm, handle, algorithm):
-    key = tpm.create_key(handle, algorithm)
-    chain, root = certified(key)
-    attester = TpmAttester(tcti=tpm.tcti, key_handle=handle, certificates=chain)
-    policy = {"version": 1, "trust": "tpm", "measurements": [UNEXTENDED]}
-    assert_attests_either_end(parties, attester, policy | {"roots": root})
-    key_pem = public_pem(SimpleNamespace(public_key=lambda: key)).decode()
-    assert_attests_either_end(parties, attester, policy | {"attestation_keys": key_pem})
-
-    fields = dict(vars(attester(BINDING)))
-    fields["measurement"] = fields.pop("claimed_measurement")
-    report = AttestationReport(public_key=BINDING.public_key, nonce=BINDING.nonce, **fields)
-    assert verify_tpm_report(report, BINDING.nonce, trusted_roots_pem=root.encode()) == UNEXTENDED
+@pytest.mark.skipif(not CAPTURED.is_dir(), reason="needs the test data in ../shared/data")
+def test_amds_own_chain_is_carried(guest, service):
+    guest.kernel.host, files = captured("sev-snp", guest)
+    guest.kernel.table = b"\n".join(files)
+    evidence = guest.attester(SevSnpAttester, {"mirror": service.url})(BINDING)
+    assert evidence.attestation_key_chain_pem.count(b"BEGIN CERTIFICATE") == 3
 
 
-def test_another_boot_is_refused(parties, tpm):
-    chain, root = certified(tpm.key)
-    url = parties.agent(attester=TpmAttester(tcti=tpm.tcti, certificates=chain, pcr_selection=[9]))
-    unextended = f"sha256:{hashlib.sha256(bytes(32)).hexdigest()}"
-    terms = {"roots": root, "pcr_selection": [9], "measurements": [unextended]}
-    client = parties.client(url, {"version": 1, "trust": "tpm", **terms})
-    client.connect()
-    tpm.run("pcrextend", f"9:sha256={'ab' * 32}")
-    with pytest.raises(NotSent, match="the measurement check"):
-        client.connect()
+def test_a_forked_child_keeps_the_endorsements(guest, service):
+    attester = attester_on(SyntheticTdx(), guest, service)
+    carried = attester(BINDING).attestation_key_chain_pem
+    assert attester.in_a_fork(BINDING).attestation_key_chain_pem == carried
+    assert len(service.requests) == 4
 
 
-def test_a_tpms_fault_is_named(tpm, monkeypatch):
-    with pytest.raises(AttesterError, match="tpm2_quote failed"):
-        TpmAttester(tcti=tpm.tcti, key_handle=0x81000099)(BINDING)
-    monkeypatch.setenv("PATH", str(tpm.folder))
-    with pytest.raises(AttesterError, match="install tpm2-tools"):
-        TpmAttester(tcti=tpm.tcti)(BINDING)
+def test_a_forked_child_does_not_wait_for_its_parents_fetch(guest, service):
+    attester = attester_on(SyntheticSevSnp(), guest, service)
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def hold_the_first():
+        if not asked.is_set():
+            asked.set()
+            may_answer.wait()
+
+    service.refusals = iter(hold_the_first, "never")
+    with ThreadPoolExecutor(1) as threads:
+        parent = threads.submit(attester, BINDING)
+        asked.wait()
+        try:
+            assert attester.in_a_fork(BINDING).attestation_key_chain_pem
+        finally:
+            may_answer.set()
+        parent.exception()
 
 
 @contextmanager
@@ -343,6 +333,17 @@ def test_an_azure_vm(parties, tpm, service, hardware):
         assert_attests_either_end(parties, attester, policy)
 
 
+def test_azures_report_is_kept_and_its_pcrs_are_fresh(tpm, service):
+    attester = AzureAttester(endorsements=None, tcti=tpm.tcti, metadata_url=service.url)
+    with azure_vm("sev-snp", tpm, service):
+        before = json.loads(attester(BINDING).raw_evidence)
+    tpm.run("pcrextend", f"23:sha256={'ab' * 32}")
+    after = json.loads(attester(BINDING).raw_evidence)
+    assert after["hcl_report"] == before["hcl_report"]
+    extended = hashlib.sha256(bytes.fromhex(before["tpm_quote"]["pcrs"][23] + "ab" * 32))
+    assert after["tpm_quote"]["pcrs"] == [*before["tpm_quote"]["pcrs"][:23], extended.hexdigest()]
+
+
 def test_a_metadata_service_that_gives_no_quote_is_named(tpm, service):
     with azure_vm("tdx", tpm, service):
         service.td_quotes.clear()
@@ -354,12 +355,14 @@ def test_serve_inspect_and_call(parties, command, tpm, service):
     Path("me.key").write_text(parties.key.to_pem())
     Path("chain.json").write_text(parties.identity.chain.to_json())
     attest = ["--attest=azure", f"--tcti={tpm.tcti}"]
-    attest += [f"--mirror={service.url}", f"--metadata-url={service.url}"]
+    attest += [f"--mirror={service.url}", f"--metadata-url={service.url}", "--tcb-update=early"]
     with azure_vm("tdx", tpm, service) as policy:
+        endorse_early(service, SyntheticTdx(editions=(18, 18)))
+        policy["hardware"]["min_tcb_evaluation_data_number"] = 18
         Path("roots.pem").write_text(policy["hardware"]["roots"])
         Path("callers.json").write_text(json.dumps(policy))
         serve = [
-            *(sys.executable, "-m", "ca2a_response", "serve", "--json", "--port=0", *attest),
+            *(COMMAND, "serve", "--json", "--port=0", *attest),
             *(f"--trusted-issuer={parties.key.public_key}", "--capability=read"),
             *("--echo", "--caller-policy=callers.json"),
         ]
@@ -375,11 +378,41 @@ def test_serve_inspect_and_call(parties, command, tpm, service):
     assert (reply.status, reply.out["assurance"]) == (0, "hardware")
 
 
+@pytest.mark.parametrize("platform", ["sev-snp", "tdx", "tpm"])
+def test_call_attests_its_machine(parties, command, kernel, service, tpm, platform):
+    if platform == "tpm":
+        key = tpm.key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+        policy = {"version": 1, "trust": "tpm", "attestation_keys": key, "pcr_selection": [1, 2]}
+        policy["measurements"] = [f"sha256:{hashlib.sha256(bytes(64)).hexdigest()}"]
+        options = [
+            f"--tcti={tpm.tcti}",
+            "--tpm-key-handle=0x81000003",
+            "--tpm-pcr=2",
+            "--tpm-pcr=1",
+        ]
+    else:
+        kernel.host = PROVIDERS[platform](carried=True)
+        service.endorse(kernel.host)
+        service.refusals = iter([(429, {"Retry-After": 3})])
+        policy = kernel.host.policy()
+        options = [f"--tsm-path={kernel.tsm_path}", f"--mirror={service.url}"]
+    url = parties.agent(
+        caller_trust=Trust.from_policy(policy), require_caller_attestation="hardware"
+    )
+    Path("me.key").write_text(parties.key.to_pem())
+    Path("chain.json").write_text(parties.identity.chain.to_json())
+    call = ["call", url, "read", "--key=me.key", "--chain=chain.json", "--unattested"]
+    reply = command(*call, f"--attest={platform}", *options, env=kernel.environment)
+    assert (reply.status, reply.out["body"]["caller_attestation"]) == (0, "hardware")
+    assert ("will be asked again in 3 s" in reply.err) == (platform != "tpm")
+
+
 def test_serve_does_not_start_without_evidence(parties, command, tmp_path):
     root = parties.key.public_key
     serve = ["serve", "--echo", "--port=0", f"--trusted-issuer={root}", "--capability=read"]
     for options, cause in [
         (["--attest=tdx", "--no-endorsements", f"--tsm-path={tmp_path}/no/such"], "cannot attest"),
+        (["--attest=sev-snp", "--tcb-update=early"], "--tcb-update needs --attest tdx or azure"),
         ([f"--tsm-path={tmp_path}"], "--tsm-path needs --attest sev-snp or tdx"),
     ]:
         result = command(*serve, *options)
@@ -391,11 +424,20 @@ def test_serve_does_not_start_without_evidence(parties, command, tmp_path):
     [
         (Endorsements, {"mirror": "mirror.invalid"}),
         (Endorsements, {"mirror": "http://user:secret@127.0.0.1"}),
+        (Endorsements, {"mirror": "http://127.0.0.1/?update=early"}),
         (Endorsements, {"product": "rome"}),
+        (Endorsements, {"tcb_update": "late"}),
+        (AzureAttester, {"endorsements": None, "metadata_url": "http://127.0.0.1?a=b"}),
         (TdxAttester, {"endorsements": True}),
         (TpmAttester, {"key_handle": 3}),
         (TpmAttester, {"certificates": b"\x30\x82"}),
         (TpmAttester, {"pcr_selection": [24]}),
+        (TpmAttester, {"pcr_selection": [-1]}),
+        (TpmAttester, {"pcr_selection": []}),
+        (TpmAttester, {"key_handle": "0x81000003"}),
+        (TpmAttester, {"tcti": "tabrmd"}),
+        (TpmAttester, {"tcti": "swtpm:port=many"}),
+        (TpmAttester, {"tcti": "swtpm:hots=localhost"}),
     ],
 )
 def test_a_bad_setting_is_refused_before_any_use(kind, settings):

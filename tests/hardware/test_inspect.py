@@ -53,7 +53,11 @@ def endorsements_of(host, form=FORMS["binary"]):
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-@pytest.mark.parametrize("host", [SyntheticSevSnp(), SyntheticTdx()], ids=["sev-snp", "tdx"])
+@pytest.mark.parametrize(
+    "host",
+    [SyntheticSevSnp(), SyntheticSevSnp(version=6), SyntheticTdx()],
+    ids=["sev-snp", "version 6", "tdx"],
+)
 def test_each_form_gives_the_same_claims(command, host, form):
     def inspect(evidence, form):
         path = saved("evidence", form(evidence))
@@ -267,6 +271,40 @@ def test_a_software_agent_is_pinned_only_on_request(command, parties):
     assert "software-only" in command(*pin).err
     assert parties.client(url, Path("p").read_text()).send_task("read").assurance == "pinned"
     assert "never overwritten" in command(*pin).out["error"]
+
+
+def line_to_verify_a_receipt(parties, url):
+    """That of a call under the policy in `p`, which the auditor has too."""
+    reply = parties.client(url, Path("p").read_text()).send_sealed_task("read", receipt=True)
+    receipt = saved("receipt", reply.receipt.to_json())
+    return ["verify-receipt", receipt, "--trusted-issuer", parties.key.public_key]
+
+
+def test_a_drafted_pin_has_the_signer(command, parties):
+    url = parties.agent(receipts=True)
+    signer = command("inspect", url, "--write-policy=p", "--trust-on-first-use").out["signer"]
+    [call] = command(*line_to_verify_a_receipt(parties, url), "--policy=p").out["calls"]
+    assert (call["signer"], call["assurance"]) == (signer, "pinned")
+
+
+def test_a_drafted_hardware_policy_passes_that_hosts_receipts(command, parties):
+    host, other = SyntheticTdx(carried=True), SyntheticSevSnp(carried=True)
+    url = parties.agent(attester=attester(host), receipts=True)
+    shown = command("inspect", url, roots_of(host), "--write-policy=p").out
+    verify = (
+        *line_to_verify_a_receipt(parties, url),
+        "--policy",
+        saved("other", json.dumps(other.policy())),
+    )
+
+    [call] = command(*verify, "--policy=p").out["calls"]
+    assert (call["signer"], call["measurement"]) == (shown["signer"], shown["measurement"])
+    assert (call["assurance"], call["policy"]) == ("hardware", "p")
+    # By then its certificates have expired. Each policy has a reason of its own.
+    [failure] = command(*verify, "--policy=p", "--at=2200-01-01T00:00Z").out["failures"]
+    assert failure["check"] == "signer"
+    assert "under other, " in failure["error"]
+    assert "under p, " in failure["error"]
 
 
 @pytest.mark.skipif(not CAPTURED.is_dir(), reason="needs the test data in ../shared/data")

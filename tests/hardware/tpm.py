@@ -15,8 +15,9 @@ from .pki import der, issue, key_of, pem
 from .provider import SyntheticProvider
 
 SHA256 = 0x0B
-EXTENDED_KEY_USAGE = "2.5.29.37"
-PURPOSES = {"attestation": "6781050803", "endorsement": "6781050801"}
+KEY_USAGE, EXTENDED_KEY_USAGE = "2.5.29.15", "2.5.29.37"
+USAGES = {"sign": 0x80, "encrypt_keys": 0x20, "encrypt_data": 0x10, "agree": 0x08}
+PURPOSES = {"attestation": "6781050803", "endorsement": "6781050801", "platform": "6781050802"}
 # PCR n holds 32 bytes of n.
 PCRS = [bytes([pcr]) * 32 for pcr in range(24)]
 
@@ -45,6 +46,17 @@ def sign(key, message, scheme="rsassa"):
     return algorithm.to_bytes(2) + b"\0\x0b" + sized(key.sign(message, pad, hashes.SHA256()))
 
 
+def purpose_extensions(purpose, usages=()):
+    extensions = []
+    if purpose:
+        listed = der(0x30, der(0x06, bytes.fromhex(PURPOSES[purpose])))
+        extensions.append((EXTENDED_KEY_USAGE, listed))
+    if bits := sum(USAGES[usage] for usage in usages):
+        unused = (bits & -bits).bit_length() - 1
+        extensions.append((KEY_USAGE, der(0x03, bytes([unused, bits]))))
+    return extensions
+
+
 def public_pem(key):
     return key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
 
@@ -65,6 +77,9 @@ class SyntheticTpm(SyntheticProvider):
     authority_kind: str = "p256"
     authority_digest: str | None = None
     purpose: str | None = "attestation"
+    # From USAGES. With none, the certificate has no key usage.
+    usages: tuple = ()
+    ca_purpose: str | None = None
     ca_is_ca: bool = True
     # "ca" or "key".
     expired: str | None = None
@@ -77,12 +92,9 @@ class SyntheticTpm(SyntheticProvider):
             return issue(f"TPM {role}", key, issuer, **options)
 
         root = certify("root", self.authority_kind, None, ca=True)
-        ca = certify("ca", self.authority_kind, root, ca=self.ca_is_ca)
-        purposes = [self.purpose] if self.purpose else []
-        extensions = [
-            (EXTENDED_KEY_USAGE, der(0x30, der(0x06, bytes.fromhex(PURPOSES[purpose]))))
-            for purpose in purposes
-        ]
+        extensions = purpose_extensions(self.ca_purpose)
+        ca = certify("ca", self.authority_kind, root, ca=self.ca_is_ca, extensions=extensions)
+        extensions = purpose_extensions(self.purpose, self.usages)
         return certify("key", self.key_kind, ca, extensions=extensions), ca, root
 
     def terms(self):

@@ -13,7 +13,7 @@ import ca2a_response
 from ca2a_response import Chain, Client, Denied, Identity, SigningKey, Trust
 
 COMMAND = [sys.executable, "-m", "ca2a_response"]
-NEED_AN_EXTRA = {"a2a", "httpx", "httpx2"}
+NEED_AN_EXTRA = {"a2a", "_client.a2a_options", "httpx", "httpx2"}
 HANDLER = """
 from ca2a_response.callee import Readable, Sealed
 
@@ -48,7 +48,7 @@ def agent(root):
 def test_every_module_loads():
     modules = pkgutil.walk_packages(ca2a_response.__path__, "ca2a_response.")
     names = {module.name.removeprefix("ca2a_response.") for module in modules}
-    assert {"_native", "_cli.http_server", "attesters._tsm"} <= names
+    assert {"_native", "callee._serving", "attesters._platforms"} <= names
     for name in names - NEED_AN_EXTRA - {"__main__"}:
         importlib.import_module(f"ca2a_response.{name}")
 

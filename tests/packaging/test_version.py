@@ -28,7 +28,9 @@ def test_maven(project):
 
 def test_the_packages_that_the_manual_names():
     manual = "".join(map(read, ["README.md", *REPOSITORY.glob("docs/*.md")]))
-    assert set(re.findall(r"(?i)ca2a[-_]?response[-:@](\d+\.\d+\.\d+)", manual)) == {VERSION}
+    assert set(re.findall(r"(?i)ca2a[-_]?response(?:-tokio)?[-:@](\d+\.\d+\.\d+)", manual)) == {
+        VERSION
+    }
 
 
 def test_the_changelog():

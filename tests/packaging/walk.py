@@ -1,6 +1,6 @@
-"""`make walk`: each example in the README runs from the packages in dist/, in a clean folder.
+"""`make walk`: each language's first example runs from the packages in dist/, in a clean folder.
 
-The code is the README's own. Only the install commands differ, which name the packages here, and
+The code is the manual's own. Only the install commands differ, which name the packages here, and
 the agent's port, which is a free one.
 """
 
@@ -22,10 +22,17 @@ import pytest
 from test_version import REPOSITORY, VERSION, read
 
 AGENT_IN_THE_README = "http://127.0.0.1:8000"
+PAGES = {
+    "python": "README.md",
+    "js": "docs/javascript.md",
+    "kotlin": "docs/kotlin.md",
+    "swift": "docs/swift.md",
+    "rust": "docs/rust.md",
+}
 
 
 def blocks(language, page="README.md"):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", read(page))
+    return re.findall(rf"(?ms)^```{language}(?:,no_run)?\n(.*?)^```$", read(page))
 
 
 def package(pattern):
@@ -90,14 +97,15 @@ def _in_a_clean_folder(enter, tmp_path):
 
 
 def write_example(language, path, agent):
-    [program] = blocks(language)
+    found = blocks(language, PAGES[language])
+    [program] = [block for block in found if "swift-tools-version" not in block]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(program.replace(AGENT_IN_THE_README, agent["url"]))
 
 
 def test_no_language_is_left_out():
     languages = set(re.findall(r"(?m)^```(\w+)", read("README.md")))
-    assert languages <= {"sh", "python", "diff", "js", "kotlin", "swift", "rust"}
+    assert languages <= {"sh", "python", "diff", "text", "mermaid"}
 
 
 def test_python(scripts, agent):
@@ -118,6 +126,12 @@ def test_the_wheel_needs_no_more_than_glibc_2_17(wheel):
 def test_the_wheel_passes_the_workflows_test(scripts):
     run(scripts / "pip", "install", "pytest")
     run(scripts / "pytest", REPOSITORY / "tests/packaging/installed_wheel.py")
+
+
+def test_the_binary_passes_the_workflows_test():
+    binary = package(f"ca2a-response-{VERSION}-*-*-*")
+    test = REPOSITORY / "tests/packaging/standalone_command.py"
+    run(sys.executable, "-m", "pytest", test, STANDALONE=str(binary))
 
 
 def test_a2a(scripts, wheel):
@@ -166,11 +180,14 @@ def test_swift(agent, enter):
         assert "pinned" in run(*command, AGENT_URL=agent["url"], AGENT_KEY=agent["channel_key"])
 
 
-def test_rust(tmp_path):
-    unpack(f"ca2a-response-{VERSION}.crate", tmp_path)
+def test_rust(tmp_path, agent):
     run("cargo", "init", "--vcs", "none")
-    run("cargo", "add", "ca2a-response", "--path", tmp_path / f"ca2a-response-{VERSION}")
-    [body] = blocks("rust")
-    main = f"fn main() -> Result<(), Box<dyn std::error::Error>> {{\n{body}}}\n"
-    Path("src/main.rs").write_text(main)
-    assert json.loads(run("cargo", "run", "--quiet")) == {"accepted": True}
+    run("cargo", "add", "tokio", "--features", "macros,rt-multi-thread")
+    # One package asks a registry for the other.
+    with open("Cargo.toml", "a") as manifest:
+        manifest.write(f"[patch.crates-io]\nca2a-response.path = '../ca2a-response-{VERSION}'\n")
+    for crate in (f"ca2a-response-{VERSION}", f"ca2a-response-tokio-{VERSION}"):
+        unpack(f"{crate}.crate", tmp_path)
+        run("cargo", "add", "--path", tmp_path / crate)
+    write_example("rust", "src/main.rs", agent)
+    assert "pinned" in run("cargo", "run", "--quiet", agent["url"])

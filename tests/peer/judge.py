@@ -73,18 +73,15 @@ def expectations(run, call):
 
 
 def connection_failures(call):
-    """A late task came on a new connection, and passes where a kept one was expected too."""
+    """A late call has one request more than the scenario lists."""
     wanted, seen = call.spec.get("connections"), call.connections
-    if wanted is None:
-        return []
-    is_right = len(seen) == len(wanted) and all(
-        used in (expected, "late") for used, expected in zip(seen, wanted, strict=True)
-    )
+    is_right = wanted in (None, seen) or call.was_late
     return [] if is_right else [f"the connections were {seen}, not {wanted}"]
 
 
 def outcome_failures(run, call, observed, allowed):
-    seen = {**observed, "posts": call.posts, "handshakes": call.handshakes}
+    counts = {"posts": call.posts, "handshakes": call.handshakes, "renewals": call.renewals}
+    seen = observed | counts
     found = min((mismatches(run, call, expect, seen) for expect in allowed), key=len)
     text = observed.get("text") or ""
     if found:

@@ -1,6 +1,6 @@
 """Start the reference and the fault server, print one JSON line, and serve until stdin closes.
 
-docs/conformance.md describes the line and the control endpoints.
+tests/peer/README.md describes the line and the control endpoints.
 """
 
 import json

@@ -11,14 +11,14 @@ import faults
 import judge
 import upstreams
 import wire
+from independent.terms import HANDSHAKE_PATH, NONCE_PREFIX, PATH
 from proxy import Proxy
 
-HANDSHAKE_PATH = "/.well-known/ca2a/channel?nonce="
 CONTROL_CALL = {"expect": {"outcome": "accepted"}}
 # A short timeout grows to this while the machine is too busy for the call to reach its fault.
 LONGEST_TIMEOUT_MS = 60_000
-# On a busy machine a task may be so late that its client is right to leave a kept connection.
-LATE_SECONDS = 0.4
+# A client counts as idle after half a second. This leaves room for a coarse clock.
+IDLE_SECONDS = 0.4
 
 
 def each_pause(spec):
@@ -37,7 +37,9 @@ class Call:
     # What the scenario's timeouts are multiplied by.
     stretch: int
     handshakes: int = 0
+    renewals: int = 0
     posts: int = 0
+    was_late: bool = False
     connections: list[str] = field(default_factory=list)
     request: bytes = b""
     reply: bytes = b""
@@ -70,8 +72,8 @@ class Call:
 
 class Run:
     # What a profile may replace.
-    suite, call_type, faults, judge = "scenarios", Call, faults, judge
-    content_type, honest_handshake, honest_task = "application/json", "relay", "relay"
+    suite, call_type, faults, judge = "scenarios", Call, (faults,), judge
+    content_type, honest_get, honest_task = "application/json", "relay", "relay"
 
     def __init__(self, scenario, runtime, tls, report_url):
         self.scenario, self.runtime, self.tls, self.report_url = scenario, runtime, tls, report_url
@@ -79,7 +81,9 @@ class Run:
         self.upstream = upstreams.running(self.upstream_name)
         self.specs = [spec for call in scenario["calls"] for spec in each_pause(call)]
         self.specs += [CONTROL_CALL] * scenario.get("control", True)
-        self.outcomes_after_pauses, self.last_request_at = [], time.monotonic()
+        self.outcomes_after_pauses, self.has_connected = [], False
+        # The client has had terms or a reply no earlier than this.
+        self.heard_since = time.monotonic()
         self.failures, self.index, self.call, self.listener = [], 0, None, None
         self.reserved = wire.reserve_port()
         self.port = self.reserved.getsockname()[1]
@@ -114,7 +118,12 @@ class Run:
 
     def begin_call(self, stretch=1):
         spec = self.specs[self.index]
+        if "restart" in spec:
+            self.listener.close_connections()
+            self.restart(has_same_key=spec["restart"] == "same_key")
         time.sleep(spec.get("pause_ms", 0) / 1000)
+        if spec.get("connect"):
+            self.has_connected, self.heard_since = True, time.monotonic()
         self.previous = self.call
         self.call = self.call_type(spec, stretch)
         if spec.get("refuse_connections"):
@@ -176,8 +185,11 @@ class Run:
         name = call.spec.get("certificate", "trusted")
         return name and self.tls.contexts[name]
 
-    def restart(self):
-        self.upstream = upstreams.running(self.upstream_name, restarted=True)
+    def restart(self, has_same_key=False):
+        if has_same_key:
+            self.upstream = upstreams.ours(self.upstream.channel_secret)
+        else:
+            self.upstream = upstreams.running(self.upstream_name, restarted=True)
 
     def forward(self, http, body=None):
         path = http.path.removeprefix(self.prefix)
@@ -186,20 +198,38 @@ class Run:
             self.call.reply = raw
         return status, raw
 
-    def note_connection(self, http):
-        before, self.last_request_at = self.last_request_at, time.monotonic()
-        is_late = http.command == "POST" and self.last_request_at - before > LATE_SECONDS
-        self.call.connections.append("kept" if http.is_kept else "late" if is_late else "new")
+    def kind_of(self, http):
+        if http.command == "POST":
+            return "task" if http.path == self.prefix + self.call.task_path else None
+        starts = {"handshake": HANDSHAKE_PATH, "renewal": f"{PATH}?"}
+        return next((k for k, s in starts.items() if http.path.startswith(self.prefix + s)), None)
+
+    def is_late(self, kind):
+        """Whether this is the GET that a call may add once the machine has made its client idle."""
+        call = self.call
+        is_connecting = call.spec.get("connect") and not call.handshakes
+        may_add = call.spec.get("if_late") == kind and not (call.was_late or is_connecting)
+        return may_add and time.monotonic() - self.heard_since > IDLE_SECONDS
+
+    def check_get(self, http):
+        if not self.has_connected and NONCE_PREFIX in http.path:
+            self.call.complaints.append("a base call asked for terms, which it cannot use")
 
     def respond(self, http):
-        call = self.call
-        self.note_connection(http)
-        if http.command == "GET" and http.path.startswith(self.prefix + HANDSHAKE_PATH):
-            call.handshakes += 1
-            fault = call.spec.get("handshake", self.honest_handshake)
-        elif http.command == "POST" and http.path == self.prefix + call.task_path:
+        call, kind = self.call, self.kind_of(http)
+        call.connections.append("kept" if http.is_kept else "new")
+        if kind in ("handshake", "renewal"):
+            self.check_get(http)
+            if self.is_late(kind):
+                call.was_late = True
+            elif kind == "handshake":
+                call.handshakes += 1
+            else:
+                call.renewals += 1
+            fault = call.spec.get(kind, self.honest_get)
+        elif kind == "task":
             call.posts += 1
-            call.request = http.body
+            call.request, self.heard_since = http.body, time.monotonic()
             fault = call.spec.get("task", self.honest_task)
             if http.headers.get("Content-Type", "").split(";")[0] != self.content_type:
                 call.complaints.append(f"the task was not sent as {self.content_type}")
@@ -215,4 +245,6 @@ class Run:
             if names != (expected := (self.host, self.scenario.get("tls_name"))):
                 call.complaints.append(f"the Host and the TLS name are {names}, not {expected}")
         arguments = {"fault": fault} if isinstance(fault, str) else dict(fault)
-        getattr(self.faults, arguments.pop("fault"))(self, http, **arguments)
+        name = arguments.pop("fault")
+        module = next(module for module in self.faults if hasattr(module, name))
+        getattr(module, name)(self, http, **arguments)

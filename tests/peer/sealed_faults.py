@@ -3,16 +3,12 @@
 Each takes the run and the HTTP exchange, then the arguments that the scenario gives.
 """
 
-import json
-import os
 import time
 
 import faults
-from faults import encoded
-from independent import chunks, keys
+from independent import chunks, keys, xwing
 from independent.callee import denial
-from independent.caller import ADVERTISEMENT
-from independent.records import DATA, LIMITS, MIB, VERDICT, canonical, prefix, record
+from independent.records import DATA, MIB, VERDICT, canonical, prefix, record
 from sealed_reply import Outgoing, receive
 from wire import CANARY
 
@@ -23,16 +19,6 @@ WHOLE = ("nonce", "one", "two", "verdict", "final")
 # These do the same to either profile.
 relay, stall, drip_headers = faults.relay, faults.stall, faults.drip_headers
 unsigned, redirect, not_http = faults.unsigned, faults.redirect, faults.not_http
-
-
-# Handshakes
-
-
-def advertise(run, http, max_payload_bytes=LIMITS[DATA]):
-    offer = json.loads(run.forward(http)[1])
-    run.challenge = offer["challenge"]
-    advertisement = {"max_payload_bytes": max_payload_bytes, "note": CANARY}
-    http.send(200, encoded({**offer, ADVERTISEMENT: advertisement}))
 
 
 # Replies under the right key
@@ -146,10 +132,10 @@ def replay(run, http):
 
 
 def another_responder(run, http):
-    """A reply with the right digest, from one who knows `enc` but not the peer's secret."""
+    """A reply with the right digest, from one who knows `enc` but not the prekey's secret."""
     reply = Outgoing(run, http)
     enc, header = reply.received.enc, http.body[: keys.HEADER_BYTES]
-    context = keys.receiver_context(os.urandom(32), header, enc)
+    context = keys.receiver_context(xwing.PrivateKey().decapsulate(enc), header)
     reply.cipher = keys.ReplyCipher(context, enc, reply.nonce)
     reply.start()
     reply.write(reply.nonce, reply.sealed(record(DATA, CANARY.encode())))

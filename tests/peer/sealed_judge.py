@@ -13,27 +13,30 @@ HANG_UP_SECONDS = 10
 
 def request_failures(run, call):
     received, spec = call.received, call.spec
-    own_offer = software_offer(received.enc, run.challenge, role="caller")
+    own_offer = software_offer(received.session, received.head["challenge"], role="caller")
     wanted = {
-        "challenge": run.challenge,
         "delegation_chain": run.client()["chain"],
         "requested_capability": spec.get("capability", "read"),
         "record_id": spec.get("record_id", received.head["record_id"]),
         "parent_record_hash": None,
         "caller_offer": own_offer if spec.get("attest_caller") else None,
-        "http": None,
+        "grant": None,
+        "parent_request_sha256": None,
+        "receipt": None,
     }
     for name, value in wanted.items():
         if received.head[name] != value:
             yield f"the head's {name} is {json.dumps(received.head[name])}"
+    if received.http is not None:
+        yield "the request has an http record"
     if received.payload != (None if call.payload is None else call.payload.encode()):
         yield "the peer did not get the payload"
     if any(len(plaintext) % PADDING_UNIT for plaintext in received.plaintexts):
         yield "a chunk of the request is not padded"
-    secrets = {received.enc.hex(), received.head["session"]}
-    if secrets & run.used_secrets:
-        yield "the request repeats an earlier one's enc or session"
-    run.used_secrets |= secrets
+    halves = {received.enc[:-32], received.enc[-32:]}
+    if halves & run.used_keys:
+        yield "the request repeats a part of an earlier one's enc"
+    run.used_keys |= halves
 
 
 def implied_items(call, expect):

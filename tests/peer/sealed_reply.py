@@ -15,18 +15,18 @@ OUTPUT = "OUTPUT-2be604d8"
 
 
 def receive(run, http):
-    """Open the call's request, or return None."""
-    with contextlib.suppress(Refused, Cut):
-        run.call.received = Received(run.upstream.channel_secret.private_bytes_raw(), http.body)
+    """Open the call's request under the last terms that were given, or hang up."""
+    try:
+        run.call.received = Received(run.callee, http.body)
+    except (Refused, Cut) as failure:
+        run.call.complaints.append(f"the request does not fit the last terms: {failure!r}")
+        raise ConnectionAbortedError from None
     return run.call.received
 
 
 class Outgoing:
     def __init__(self, run, http):
         self.call, self.http, self.received = run.call, http, receive(run, http)
-        if self.received is None:
-            self.call.complaints.append("the request does not open, or its proof is wrong")
-            raise ConnectionAbortedError
         self.nonce, self.cipher = self.received.begin_reply()
 
     def item(self, size=32):

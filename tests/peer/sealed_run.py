@@ -1,17 +1,20 @@
 """A sealed scenario under way. The second implementation answers under the upstream's key."""
 
+import re
 import threading
 import time
 from dataclasses import dataclass, field
 
 import sealed_faults
 import sealed_judge
+import terms_faults
 from independent.callee import Received
-from independent.caller import PATH
 from independent.chunks import CONTENT_TYPE
+from independent.terms import PATH
 from run import Call, Run
 
 LONGEST_IDLE_STRETCH = 16
+QUERY = re.compile(r"nonce=sealed2\.[0-9a-f]{64}|callee=[0-9a-f]{64}&key=[0-9a-f]{64}")
 
 
 @dataclass
@@ -65,8 +68,9 @@ class SealedCall(Call):
 
 
 class SealedRun(Run):
-    suite, call_type, faults, judge = "sealed-scenarios", SealedCall, sealed_faults, sealed_judge
-    content_type, honest_handshake, honest_task = CONTENT_TYPE, "advertise", "answer"
+    suite, call_type, judge = "sealed-scenarios", SealedCall, sealed_judge
+    faults = sealed_faults, terms_faults
+    content_type, honest_get, honest_task = CONTENT_TYPE, "give_terms", "answer"
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -75,7 +79,25 @@ class SealedRun(Run):
             for spec in self.specs
             for stream in ([spec["stream"]] if "stream" in spec else [False, True])
         ]
-        self.challenge, self.used_secrets = None, set()
+        # Who gave the last good terms, and all such terms with the kind of GET that got them.
+        self.callee, self.vouched = None, []
+        self.used_keys = set()
+
+    def restart(self, has_same_key=False):
+        """Each terms have their own prekey, so under the same key there is nothing to forget."""
+        if not has_same_key:
+            super().restart()
+
+    def caller_key(self, http):
+        return bytes.fromhex(http.path[-64:])
+
+    def check_get(self, http):
+        if not QUERY.fullmatch(http.path.partition("?")[2]):
+            self.call.complaints.append(f"a GET that does not ask for terms: {http.path}")
+            raise ConnectionAbortedError
+        if self.caller_key(http) in self.used_keys:
+            self.call.complaints.append("the GET repeats an earlier one's key")
+        self.used_keys.add(self.caller_key(http))
 
     def begin_call(self, stretch=1):
         arguments, call = super().begin_call(stretch), self.call

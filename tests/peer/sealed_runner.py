@@ -4,17 +4,21 @@ import contextlib
 import http.client
 import io
 import json
+import math
 import socket
 import ssl
 import threading
 import time
 from urllib.parse import urlsplit
 
-from independent.caller import PATH, STAGE, Reply, Request, check_advertisement
+from independent.caller import STAGE, Reply, Request
 from independent.chunks import CONTENT_TYPE
 from independent.errors import Cut, Refused, require
+from independent.terms import PATH, Inquiry, check_usable
 
 BROKEN = (OSError, http.client.HTTPException, Cut)
+IDLE_SECONDS, RENEWAL_SECONDS = 0.5, 5
+LONGEST_GET_BYTES = 1 << 20
 
 
 class Watchdog:
@@ -23,6 +27,7 @@ class Watchdog:
     def __init__(self, timeout_ms, idle_timeout_ms):
         self.deadline = time.monotonic() + timeout_ms / 1000
         self.idle_seconds, self.idle_deadline = (idle_timeout_ms or 60_000) / 1000, None
+        self.renewal_deadline = math.inf
         self.reason, self.socket, self.done = None, None, threading.Event()
         threading.Thread(target=self.watch, daemon=True).start()
 
@@ -30,7 +35,7 @@ class Watchdog:
         while not self.done.wait(0.01):
             if time.monotonic() > min(self.deadline, self.idle_deadline or self.deadline):
                 self.reason = self.reason or "timeout"
-            if self.reason and self.socket:
+            if self.socket and (self.reason or time.monotonic() > self.renewal_deadline):
                 with contextlib.suppress(OSError):
                     self.socket.shutdown(socket.SHUT_RDWR)
 
@@ -66,7 +71,8 @@ class Client:
     def __init__(self, settings, get):
         """`get(url)` asks the control server."""
         self.settings, self.get, self.url = settings, get, urlsplit(settings["url"])
-        self.connected_offer = None
+        # `heard_at` is None after a call that was not accepted.
+        self.terms = self.asked_at = self.heard_at = None
 
     def observe(self, call):
         self.watchdog = Watchdog(call["timeout_ms"], call["idle_timeout_ms"])
@@ -83,7 +89,7 @@ class Client:
             observed = self.failure("lost", self.watchdog.reason or broken)
         self.watchdog.done.set()
         if observed["outcome"] != "accepted":
-            self.connected_offer = None
+            self.heard_at = None
         released = items if call["stream"] or observed["outcome"] == "accepted" else []
         return {**observed, "text": json.dumps(observed), "items": [i.hex() for i in released]}
 
@@ -114,20 +120,55 @@ class Client:
             raise Cut
         return response
 
+    def get_json(self, path):
+        self.asked_at = time.monotonic()
+        response = self.exchange(path)
+        require(response.status == 200, "handshake_failed")
+        body = response.read(LONGEST_GET_BYTES + 1)
+        require(len(body) <= LONGEST_GET_BYTES, "invalid_offer")
+        if response.length:
+            raise Cut
+        self.heard_at = time.monotonic()
+        try:
+            return json.loads(body)
+        except ValueError:
+            raise Refused("invalid_offer") from None
+
     def handshake(self):
-        offer = json.load(self.exchange("/.well-known/ca2a/channel?nonce=n"))
+        self.terms, inquiry = None, Inquiry()
+        offer = self.get_json(inquiry.handshake_path)
         key = offer["channel_public_key"]
         require(key in self.settings["trust"].get("keys", [key]), "untrusted_peer")
-        return offer
+        self.terms = inquiry.offered(offer)
+
+    def renew(self):
+        """False if a handshake must be made instead."""
+        inquiry, watchdog = Inquiry(), self.watchdog
+        watchdog.renewal_deadline = time.monotonic() + RENEWAL_SECONDS
+        try:
+            vouched = self.get_json(inquiry.renewal_path(self.terms["callee"]))
+            self.terms = inquiry.renewed(self.terms, vouched)
+            check_usable(self.terms, None, time.monotonic() - self.asked_at)
+        except (Refused, *BROKEN):
+            if watchdog.reason:
+                raise Cut from None
+            return False
+        finally:
+            watchdog.renewal_deadline = math.inf
+        return True
+
+    def is_warm(self):
+        now = time.monotonic()
+        is_recent = self.heard_at is not None and now - self.heard_at < IDLE_SECONDS
+        return is_recent and now - self.asked_at < self.terms["valid_for"] / 2
 
     def make(self, call, items):
-        if call["connect"]:
-            self.connected_offer = self.handshake()
-        offer = self.connected_offer or self.handshake()
+        if call["connect"] or not self.terms or not (self.is_warm() or self.renew()):
+            self.handshake()
         payload = None if call["payload"] is None else call["payload"].encode()
-        check_advertisement(offer, payload)
+        check_usable(self.terms, payload, time.monotonic() - self.asked_at)
         request = Request(
-            offer,
+            self.terms,
             self.settings["chain"],
             bytes.fromhex(self.settings["holder_seed"]),
             call["capability"],
@@ -139,12 +180,16 @@ class Client:
         outer = response.status, response.getheader("Content-Type"), response
         cap, plain = call["max_output_bytes"], not call["stream"]
         reply = WatchedReply(self.watchdog, request, *outer, cap, plain)
+        held_seconds = 0
         for item in reply:
+            taken_at = time.monotonic()
             items.append(item)
             if call["item_url"]:
                 self.get(call["item_url"])
             if len(items) == call["leave_after"]:
                 return {"outcome": "left"}
+            held_seconds += time.monotonic() - taken_at
+        self.heard_at = time.monotonic() - held_seconds
         return self.authenticated(reply.verdict)
 
     def authenticated(self, verdict):

@@ -1,14 +1,17 @@
 """A right client passes every sealed scenario, and a wrong one is told what it did."""
 
 import json
+import math
+from functools import partial
 from urllib.request import ProxyHandler, Request, build_opener
 
 import certificates
 import control
 import pytest
+import run
 import sealed_judge
 import sealed_runner
-from independent import caller, chunks
+from independent import caller, chunks, terms
 from sealed_reply import OUTPUT
 from wire import CANARY
 
@@ -80,12 +83,40 @@ def test_an_unpadded_request_fails(control_url, monkeypatch):
     assert "not padded" in failures(control_url, "accepted-unattested")
 
 
-def test_a_reused_secret_fails(control_url, monkeypatch):
-    def with_fixed_session(*arguments, **options):
-        return caller.Request(*arguments, **options, session=bytes(32))
+def test_a_reused_key_seed_fails(control_url, monkeypatch):
+    monkeypatch.setattr(sealed_runner, "Request", partial(caller.Request, key_seed=bytes(64)))
+    assert "repeats a part of an earlier" in failures(control_url, "accepted-unattested")
 
-    monkeypatch.setattr(sealed_runner, "Request", with_fixed_session)
-    assert "repeats an earlier" in failures(control_url, "accepted-unattested")
+
+def test_a_reused_handshake_secret_fails(control_url, monkeypatch):
+    monkeypatch.setattr(sealed_runner, "Inquiry", partial(terms.Inquiry, bytes(32)))
+    assert "repeats an earlier one's key" in failures(control_url, "no-verdict")
+
+
+def test_a_client_that_keeps_its_old_terms_fails(control_url, monkeypatch):
+    monkeypatch.setattr(terms.Inquiry, "renewed", lambda _, earlier, vouched: earlier)
+    assert "does not fit the last terms" in failures(control_url, "no-verdict")
+
+
+def test_a_client_that_checks_no_mac_fails(control_url, monkeypatch):
+    def unchecked(_, callee, vouched):
+        return vouched["terms"] | {"callee": callee}
+
+    monkeypatch.setattr(terms.Inquiry, "checked", unchecked)
+    assert "handshakes is 0, not 1" in failures(control_url, "renewal-swapped")
+
+
+@pytest.mark.parametrize(
+    ("is_warm", "idle_seconds", "failure"),
+    [(True, 0, "renewals is 0, not 1"), (False, math.inf, "renewals is 1, not 0"), (False, 0, "")],
+    ids=["too few", "too many", "on a slow machine"],
+)
+def test_renewals_are_counted(control_url, monkeypatch, is_warm, idle_seconds, failure):
+    monkeypatch.setattr(sealed_runner.Client, "is_warm", lambda _: is_warm)
+    monkeypatch.setattr(run, "IDLE_SECONDS", idle_seconds)
+    found = failures(control_url, "appraisal-reused")
+    assert failure in found
+    assert bool(found) == bool(failure)
 
 
 def test_a_connection_left_open_fails(control_url, monkeypatch):

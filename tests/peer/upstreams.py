@@ -49,14 +49,14 @@ def reference(policies=(), **node_options):
     return Upstream(f"http://127.0.0.1:{server.server_port}", node._private_key, dict(policies))
 
 
-def ours():
+def ours(secret=None):
     """Start this project's callee, which needs `ca2a_response` installed."""
     import uvicorn
 
     from ca2a_response import ChannelKey
     from ca2a_response.callee import Callee, MemoryStore
 
-    secret = X25519PrivateKey.generate()
+    secret = secret or X25519PrivateKey.generate()
     app = Callee(
         lambda task: None,
         trusted_issuers=[ROOT_KEY],

@@ -21,9 +21,11 @@ class Exchange(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     timeout = 120
     is_kept = False
+    command = None
 
     def handle_one_request(self):
-        idle_timeout = self.server.idle_timeout
+        # Only the wait after a task is limited, or a slow machine would lose the task after a GET.
+        idle_timeout = self.server.idle_timeout if self.command == "POST" else self.timeout
         if self.is_kept and not select.select([self.connection], [], [], idle_timeout)[0]:
             time.sleep(CLOSE_IN_FLIGHT_SECONDS)
             self.close_connection = True
@@ -82,12 +84,13 @@ class Listener(ThreadingHTTPServer):
 
     def __init__(self, respond, port=0, tls=None):
         self.respond, self.tls, self.keep_alive = respond, tls, False
-        self.idle_timeout = Exchange.timeout
+        self.idle_timeout, self.connections = Exchange.timeout, []
         self.allow_reuse_port = port != 0
         super().__init__(("127.0.0.1", port), Exchange)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def finish_request(self, request, address):
+        self.connections.append(request)
         # Clients hang up and refuse certificates: the scenarios ask them to.
         with contextlib.suppress(OSError):
             context = self.tls and self.tls()
@@ -96,6 +99,12 @@ class Listener(ThreadingHTTPServer):
                 return
             with context.wrap_socket(request, server_side=True) as secured:
                 Exchange(secured, address, self)
+
+    def close_connections(self):
+        """For plain HTTP only."""
+        for connection in self.connections:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
     def stop(self):
         self.shutdown()

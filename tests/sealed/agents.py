@@ -2,7 +2,9 @@
 
 An agent's program takes a folder and its settings as JSON, under their Python names. It prints its
 URL and serves until its standard input closes. It appends what happens to the file `events`, and
-does with a task what the start of the task's `record_id` says.
+does with a task what the start of the task's `record_id` says. Secrets are given in hex. The
+settings `attester`, `on_outcome` and `on_receipt` make it note each call of those, but the attester
+`imitated` poses as hardware. `gateway` makes it serve HTTP requests in place of tasks.
 """
 
 import json
@@ -56,6 +58,11 @@ class Agent:
 
     def runs(self, request):
         return self.events("ran", record_id=request.record_id)
+
+    def parties(self, request):
+        """Whom the handler saw: `user`, `subject`, `parent_request_sha256` and `identity`."""
+        [seen] = self.events("parties", record_id=request.record_id)
+        return seen
 
     def await_event(self, name, request):
         return eventually(lambda: self.events(name, record_id=request.record_id))[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path += [str(TESTS / "peer"), str(TESTS / "callee")]
+sys.path += [str(TESTS), str(TESTS / "peer"), str(TESTS / "callee")]
 from agents import COMMANDS, Agent  # noqa: E402
 
 

@@ -4,14 +4,17 @@ import http.client
 import io
 import json
 import select
+import time
 import uuid
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import servers
-from chains import CHAINS, HOLDER_SEED
-from independent import chunks
-from independent.caller import PATH, STAGE, Reply, Request
+from chains import CHAINS, HOLDER_SEED, ROOT_KEY
+from independent import audit, chunks, grants
+from independent.caller import STAGE, Reply, Request
+from independent.records import canonical
+from independent.terms import PATH, Inquiry
 
 # How long to watch for something that must not happen.
 QUIET_SECONDS = 0.4
@@ -30,24 +33,48 @@ DUPLICATE = Denied(409, "REQUEST_REPLAYED", "duplicate")
 NOT_PERMITTED = Denied(403, "SCOPE_NOT_PERMITTED", "admission")
 BAD_PAYLOAD = Denied(400, "SEALED_CHANNEL_ERROR", "admission")
 TOO_LARGE = Denied(413, "PAYLOAD_TOO_LARGE", "admission")
+BAD_GRANT = Denied(400, "INVALID_CREDENTIAL", "admission")
+BUSY = Denied(503, "CALLEE_BUSY", "admission")
 HANDLER_FAILED = Denied(500, "HANDLER_FAILED", "handler")
 
 
+def get(agent, path):
+    status, body, headers = servers.request(agent.url, "GET", path)
+    return status, json.loads(body), headers
+
+
 def handshake(agent):
-    status, body, _ = servers.request(agent.url, "GET", "/.well-known/ca2a/channel?nonce=n")
+    inquiry = Inquiry()
+    status, offer, _ = get(agent, inquiry.handshake_path)
     assert status == 200
-    return json.loads(body)
+    return inquiry.offered(offer)
+
+
+def renew(agent, terms):
+    inquiry = Inquiry()
+    status, vouched, _ = get(agent, inquiry.renewal_path(terms["callee"]))
+    assert status == 200
+    return inquiry.renewed(terms, vouched)
 
 
 def record_id(behaviour):
     return f"{behaviour}.{uuid.uuid4()}"
 
 
-def task(agent, behaviour="echo", offer=None, chain=CHAINS["good"], seed=HOLDER_SEED, **arguments):
+def task(agent, behaviour="echo", terms=None, chain=CHAINS["good"], seed=HOLDER_SEED, **arguments):
     """A request that asks the agent's handler for `behaviour`."""
     name = record_id(behaviour)
-    request = Request(offer or handshake(agent), chain, seed, record_id=name, **arguments)
+    request = Request(terms or handshake(agent), chain, seed, record_id=name, **arguments)
     request.record_id = name
+    return request
+
+
+def granting(request, scope=("read",), **changes):
+    """The request, with a grant for ten minutes to its agent."""
+    head, usual = request.head, {"not_after": int(time.time()) + 600}
+    head["grant"] = grants.issue(
+        head["delegation_chain"], request.holder_seed, head["signer"], scope, **usual | changes
+    )
     return request
 
 
@@ -76,10 +103,12 @@ class Answer:
 
     def __init__(self, request, response):
         self.headers, self.raw = response.headers, response.read()
+        self.http = self.receipt = None
         self.items, self.body, self.end = [], None, f"unsigned {response.status}"
         if response.status == 200:
             reply = PaddedReply(request, 200, self.headers["Content-Type"], io.BytesIO(self.raw))
             self.items, self.body, self.end = list(reply), reply.verdict["body"], ACCEPTED
+            self.http, self.receipt = reply.http, reply.receipt
             if error := self.body.get("error"):
                 self.end = Denied(reply.verdict["status"], error["code"], error.get(STAGE))
 
@@ -139,6 +168,15 @@ def begin(agent, request, body=None):
     return upload
 
 
+def unfinished(agent, request):
+    """An upload that has been claimed, and lacks only the end of its body."""
+    upload = Upload(agent, request)
+    upload.send(request.to_bytes())
+    servers.eventually(lambda: agent.claims(request))
+    assert not upload.is_answered()
+    return upload
+
+
 def deliver(agent, request, body=None):
     with begin(agent, request, body) as upload:
         return upload.answer()
@@ -150,3 +188,10 @@ def refusal(agent, request, body=None):
     assert answer.items == []
     assert agent.runs(request) == []
     return answer.end
+
+
+def audited(receipt, contents=()):
+    """The facts of a receipt, for an auditor who has pinned the agent that it names."""
+    head = json.loads(receipt["head"])
+    pins = {"trust": "pinned_key", "keys": [head["callee"]], "signers": [head["signer"]]}
+    return audit.verify(canonical(receipt), pins, [ROOT_KEY], contents=contents)

@@ -1,6 +1,5 @@
 """What is refused after the claim and before the handler."""
 
-import hashlib
 import time
 
 import pytest
@@ -8,6 +7,7 @@ from chains import ROOT_SEED, STRANGER_SEED, credential, leaf, root
 from delivery import (
     ACCEPTED,
     BAD_PAYLOAD,
+    BUSY,
     DUPLICATE,
     NOT_PERMITTED,
     TOO_LARGE,
@@ -18,16 +18,17 @@ from delivery import (
     refusal,
     sealed,
     task,
+    unfinished,
 )
 from independent import chunks
 from independent.caller import software_offer
 from independent.records import DATA, HTTP, KIB, MIB, prefix, record
 from servers import eventually
 
+GET = {"method": "GET", "target": "/", "headers": []}
 LIMIT = 64 * KIB
 LARGEST = b"x" * LIMIT
 BAD_ATTESTATION = Denied(412, "ATTESTATION_FAILED", "admission")
-BUSY = Denied(503, "CALLEE_BUSY", "admission")
 
 
 @pytest.fixture
@@ -43,17 +44,17 @@ def test_a_callee_can_require_attestation(start):
 
 
 WRONG_OFFERS = {
-    "another key": lambda enc, nonce: software_offer(flipped(enc, 0), nonce, role="caller"),
-    "another nonce": lambda enc, nonce: software_offer(enc, "other", role="caller"),
-    "callee role": lambda enc, nonce: software_offer(enc, nonce, role="callee"),
-    "no role": lambda enc, nonce: software_offer(enc, nonce),
+    "another key": lambda key, nonce: software_offer(flipped(key, 0), nonce, role="caller"),
+    "another nonce": lambda key, nonce: software_offer(key, "other", role="caller"),
+    "callee role": lambda key, nonce: software_offer(key, nonce, role="callee"),
+    "no role": lambda key, nonce: software_offer(key, nonce),
 }
 
 
 @pytest.mark.parametrize("fault", WRONG_OFFERS)
-def test_a_callers_offer_must_be_for_enc_and_the_challenge(agent, fault):
+def test_a_callers_offer_must_be_for_the_session_and_the_challenge(agent, fault):
     request = task(agent)
-    request.head["caller_offer"] = WRONG_OFFERS[fault](request.enc, request.head["challenge"])
+    request.head["caller_offer"] = WRONG_OFFERS[fault](request.session, request.head["challenge"])
     assert refusal(agent, request) == BAD_ATTESTATION
 
 
@@ -87,29 +88,20 @@ def test_padding_cannot_make_a_body_endless(small, excess, end):
 
 
 BAD_RECORDS = {
-    "no payload": lambda head, proof, data: [head, proof],
-    "another payload": lambda head, proof, data: [head, proof, flipped(data, -1)],
     "final chunk in the payload": lambda head, proof, data: [head, proof, data[:-1]],
     "two payloads": lambda head, proof, data: [head, proof, data, record(DATA, b"")],
     "two proofs": lambda head, proof, data: [head, proof, proof, data],
-    "http record": lambda head, proof, data: [head, proof, record(HTTP, {}), data],
+    "http after the payload": lambda head, proof, data: [head, proof, data, record(HTTP, GET)],
     "unknown record": lambda head, proof, data: [head, proof, data, record(6, b"")],
 }
 
 
 @pytest.mark.parametrize("fault", BAD_RECORDS)
-def test_the_proof_is_followed_by_the_heads_payload_alone(agent, fault):
+def test_the_proof_is_followed_by_one_whole_payload_at_most(agent, fault):
     request = task(agent, payload=b"hello")
     body = sealed(request, *BAD_RECORDS[fault](*request.records()))
     assert refusal(agent, request, body) == BAD_PAYLOAD
     assert refusal(agent, request) == DUPLICATE
-
-
-@pytest.mark.parametrize(("said", "sent"), [(None, b""), (hashlib.sha256().hexdigest(), None)])
-def test_no_payload_and_an_empty_one_do_not_stand_for_each_other(agent, said, sent):
-    request = task(agent, payload=sent)
-    request.head["payload_sha256"] = said
-    assert refusal(agent, request) == BAD_PAYLOAD
 
 
 BAD_CHUNKS = {
@@ -170,15 +162,6 @@ def test_chunks_that_keep_coming_do_not_outlast_the_upload_timeout(start):
         while not upload.is_answered(within=0.3):
             upload.send(padding.pop(0))
         assert upload.answer().end == BAD_PAYLOAD
-
-
-def unfinished(agent, request):
-    """An upload that has been claimed, and lacks only the end of its body."""
-    upload = Upload(agent, request)
-    upload.send(request.to_bytes())
-    eventually(lambda: agent.claims(request))
-    assert not upload.is_answered()
-    return upload
 
 
 def send_largest(agent, **identity):

@@ -5,7 +5,7 @@ import json
 import time
 
 import pytest
-from chains import CHAINS, STRANGER_SEED
+from chains import CHAINS, HOLDER_SEED, STRANGER_SEED, public_key
 from delivery import (
     ACCEPTED,
     BAD_PROOF,
@@ -17,12 +17,10 @@ from delivery import (
     sealed,
     task,
 )
-from independent.callee import HEAD_MEMBERS
-from independent.caller import PROOF_LABEL
-from independent.records import PROOF, record
-
-GET = {"method": "GET", "target": "/", "headers": []}
-WRONG_KIND = Denied(400, "WRONG_KIND_OF_TASK", "admission")
+from independent.keys import PROOF_LABEL
+from independent.records import HEAD_MEMBERS, PROOF, record
+from independent.signatures import sign
+from servers import eventually
 
 
 @pytest.mark.parametrize("member", HEAD_MEMBERS)
@@ -36,6 +34,8 @@ def test_a_head_needs_every_member(agent, member):
     "changes",
     [
         {"parts": []},
+        {"callee": None},
+        {"signer": None},
         {"session": None},
         {"session": "ab" * 31},
         {"session": "AB" * 32},
@@ -45,10 +45,13 @@ def test_a_head_needs_every_member(agent, member):
         {"record_id": ""},
         {"record_id": 1},
         {"parent_record_hash": 1},
-        {"payload_sha256": "ab"},
-        {"payload_sha256": "AB" * 32},
+        {"payload_sha256": None},
+        {"parent_request_sha256": "ab"},
+        {"parent_request_sha256": "AB" * 32},
         {"caller_offer": "offer"},
-        {"http": []},
+        {"http": None},
+        {"grant": "grant"},
+        {"receipt": True},
     ],
     ids=str,
 )
@@ -63,8 +66,8 @@ MISSPELT = {
     "unsorted": lambda text: json.dumps(
         dict(reversed(json.loads(text).items())), separators=(",", ":"), ensure_ascii=False
     ).encode(),
-    "escaped": lambda text: text.replace(b'"http"', rb'"\u0068ttp"'),
-    "duplicate": lambda text: text.replace(b'"http"', b'"http":null,"http"'),
+    "escaped": lambda text: text.replace(b'"grant"', rb'"\u0067rant"'),
+    "duplicate": lambda text: text.replace(b'"grant"', b'"grant":null,"grant"'),
     "float": lambda text: text.replace(b'"depth":0', b'"depth":0.0'),
     "trailing": lambda text: text + b"\n",
     "array": lambda text: b"[%s]" % text,
@@ -77,52 +80,6 @@ def test_a_head_must_be_a_canonical_object_even_if_its_holder_signed_it(agent, s
     request = task(agent)
     request.head = MISSPELT[spelling](request.head_bytes)
     assert refusal(agent, request) == MALFORMED
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {"method": ""},
-        {"method": "GET /"},
-        {"version": "1.1"},
-        {"headers": {}},
-        *(
-            {"target": target}
-            for target in [
-                *["", "a", "*", "http://a.example/", "//a.example/"],
-                *["/a\\b", "/a?b\\", "/a#b", "/a b", "/\x7f", "/\xe9"],
-                *["/.", "/..", "/a/./b", "/a/../b", "/a/..?b", "/%2e/", "/%2E%2e/", "/.%2e/"],
-            ]
-        ),
-        *(
-            {"headers": [header]}
-            for header in [
-                *[["", "a"], ["A", "a"], ["a b", "a"], [":path", "/"], ["a"], ["a", "b", "c"]],
-                *[["a", "a\r"], ["a", "a\nb"], ["a", "\0"], ["a", "\u0100"], ["a", 1]],
-            ]
-        ),
-    ],
-    ids=ascii,
-)
-def test_an_invalid_http_member_is_malformed(agent, changes):
-    request = task(agent)
-    request.head["http"] = GET | changes
-    assert refusal(agent, request) == MALFORMED
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {},
-        {"method": "M-SEARCH", "target": "/a/..b/.c//d?q=/../"},
-        {"headers": [["a", "\xff\t"], ["a", ""], ["host", "a"], ["transfer_encoding", "x"]]},
-    ],
-    ids=ascii,
-)
-def test_a_valid_http_member_gets_as_far_as_a_handler_of_the_wrong_kind(agent, changes):
-    request = task(agent)
-    request.head["http"] = GET | changes
-    assert refusal(agent, request) == WRONG_KIND
 
 
 @pytest.mark.parametrize(
@@ -146,14 +103,15 @@ def test_a_bad_chain_gets_the_base_code_and_no_record(agent, chain, status, code
 
 def test_the_challenge_must_be_this_callees(agent, start):
     for challenge in ("made-up", handshake(start(sealed="require"))["challenge"]):
-        request = task(agent, offer=handshake(agent) | {"challenge": challenge})
+        request = task(agent, terms=handshake(agent) | {"challenge": challenge})
         assert refusal(agent, request) == BAD_PROOF
 
 
 def test_the_challenge_must_be_live(start):
     agent = start(challenge_lifetime=1)
-    request = task(agent)
+    challenge = handshake(agent)["challenge"]
     time.sleep(2.1)
+    request = task(agent, terms=handshake(agent) | {"challenge": challenge})
     assert refusal(agent, request) == BAD_PROOF
 
 
@@ -163,32 +121,55 @@ def test_the_proof_must_be_the_leaf_subjects(agent):
     assert agent.claims(request) == []
 
 
-@pytest.mark.parametrize("left_out", [None, "label", "key", "header", "enc", "head"])
-def test_the_proof_must_cover_all_that_it_should(agent, left_out):
+@pytest.mark.parametrize("member", ["callee", "signer", "session"])
+def test_a_head_for_another_party_or_session_is_refused_though_its_holder_signed_it(agent, member):
     request = task(agent)
-    parts = {
-        "label": PROOF_LABEL,
-        "key": request.callee_key,
-        "header": request.header,
-        "enc": request.enc,
-        "head": request.head_bytes,
-    }
-    label, *hashed = (b"" if name == left_out else part for name, part in parts.items())
-    proof = request.holder.sign(label + hashlib.sha256(b"".join(hashed)).digest())
-    body = sealed(request, request.records()[0], record(PROOF, proof))
-    assert deliver(agent, request, body).end == (BAD_PROOF if left_out else ACCEPTED)
+    request.head[member] = public_key(STRANGER_SEED)
+    assert refusal(agent, request) == BAD_PROOF
+    assert agent.claims(request) == []
+
+
+@pytest.mark.parametrize("left_out", [None, "prekey", "header", "enc"])
+def test_the_session_must_cover_all_that_it_should(agent, left_out):
+    request = task(agent)
+    parts = [getattr(request, name) for name in ("prekey", "header", "enc") if name != left_out]
+    request.head["session"] = hashlib.sha256(b"".join(parts)).hexdigest()
+    assert deliver(agent, request).end == (BAD_PROOF if left_out else ACCEPTED)
+
+
+@pytest.mark.parametrize("label", [b"", PROOF_LABEL[:-1], PROOF_LABEL.replace(b"v2", b"v1")])
+def test_the_proof_must_have_this_versions_label(agent, label):
+    request = task(agent)
+    proof = record(PROOF, sign(request.holder_seed, label + request.digest))
+    assert refusal(agent, request, sealed(request, request.records()[0], proof)) == BAD_PROOF
+
+
+def test_a_head_may_name_a_parent_request(agent):
+    request = task(agent)
+    request.head["parent_request_sha256"] = "ab" * 32
+    assert deliver(agent, request).end == ACCEPTED
+
+
+@pytest.mark.parametrize(
+    ("seed", "subject"), [(HOLDER_SEED, public_key(HOLDER_SEED)), (STRANGER_SEED, None)]
+)
+def test_the_record_of_an_expired_chain_names_only_a_proven_subject(start, seed, subject):
+    agent = start(on_outcome="watched")
+    request = task(agent, chain=CHAINS["expired"], seed=seed)
+    assert refusal(agent, request) == Denied(403, "CREDENTIAL_EXPIRED", "authentication")
+    [noted] = eventually(lambda: agent.events("outcome", request_sha256=request.digest.hex()))
+    assert noted["subject"] == subject
 
 
 @pytest.mark.parametrize(
     "changes",
     [
         {"delegation_chain": CHAINS["outlives_its_parent"]},
-        {"session": "00" * 32},
         {"requested_capability": "write"},
         {"parent_record_hash": "00" * 32},
-        {"payload_sha256": hashlib.sha256(b"").hexdigest()},
+        {"parent_request_sha256": "00" * 32},
         {"caller_offer": None},
-        {"http": GET},
+        {"receipt": {"payload": None, "request": None}},
     ],
     ids=lambda changes: next(iter(changes)),
 )

@@ -52,8 +52,8 @@ def test_a_copy_of_a_refused_request_is_a_duplicate(agent):
 
 
 def test_a_retry_is_a_new_request_under_the_same_challenge_and_record_id(agent):
-    offer = handshake(agent)
-    first, retry = task(agent, offer=offer), task(agent, offer=offer)
+    terms = handshake(agent)
+    first, retry = task(agent, terms=terms), task(agent, terms=terms)
     retry.head["record_id"] = first.record_id
     assert [deliver(agent, request).end for request in (first, retry)] == [ACCEPTED] * 2
     assert len(agent.runs(first)) == 2

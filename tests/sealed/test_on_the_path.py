@@ -62,10 +62,10 @@ def test_no_copy_of_a_task_that_ran_runs_it_or_says_that_it_did_not(agent, behav
 
 
 def test_a_damaged_copy_that_comes_first_either_changes_nothing_or_stops_the_task_for_good(agent):
-    offer, seen = handshake(agent), set()
-    count = len(list(damaged_copies(in_small_chunks(task(agent, offer=offer, payload=PAYLOAD)))))
+    terms, seen = handshake(agent), set()
+    count = len(list(damaged_copies(in_small_chunks(task(agent, terms=terms, payload=PAYLOAD)))))
     for number in range(count):
-        request = task(agent, offer=offer, payload=PAYLOAD)
+        request = task(agent, terms=terms, payload=PAYLOAD)
         pieces = in_small_chunks(request)
         first = refusal(agent, request, list(damaged_copies(pieces))[number])
         second = deliver(agent, request, b"".join(pieces)).end

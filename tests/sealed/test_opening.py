@@ -13,8 +13,8 @@ from delivery import (
     sealed,
     task,
 )
-from independent import chunks
-from independent.records import DATA, HEAD, KIB, LIMITS, PROOF, VERDICT, prefix, record
+from independent import chunks, keys, xwing
+from independent.records import DATA, HEAD, HTTP, KIB, LIMITS, PROOF, VERDICT, prefix, record
 
 
 @pytest.mark.parametrize(("capability", "end"), [("read", ACCEPTED), ("write", NOT_PERMITTED)])
@@ -45,14 +45,18 @@ def test_chunks_and_padding_may_fall_anywhere(agent, chunk_size, width):
     assert deliver(agent, request, body).items == [b"\0hello\0"]
 
 
+OPENING = keys.HEADER_BYTES + xwing.ENC_BYTES
 UNOPENED = {
     "empty": lambda request, body: b"",
     "json": lambda request, body: b'{"profile": "ca2a-response-mac-v1"}',
     "cut in enc": lambda request, body: body[:20],
-    "cut in the first chunk": lambda request, body: body[:100],
-    "enc flipped": lambda request, body: flipped(body, 7),
-    "enc of low order": lambda request, body: body[:7] + bytes(32) + body[39:],
-    "first chunk flipped": lambda request, body: flipped(body, 100),
+    "cut in the first chunk": lambda request, body: body[: OPENING + 60],
+    "ML-KEM's part flipped": lambda request, body: flipped(body, 7),
+    "X25519's part flipped": lambda request, body: flipped(body, OPENING - 32),
+    "X25519's unused bit set": lambda request, body: (
+        body[: OPENING - 1] + bytes([body[OPENING - 1] | 0x80]) + body[OPENING:]
+    ),
+    "first chunk flipped": lambda request, body: flipped(body, OPENING + 60),
     "final chunk alone": lambda request, body: sealed(request),
     "empty chunk": lambda request, body: b"".join(request.pieces([b"", *request.records()])),
     "chunk too long": lambda request, body: b"".join(
@@ -72,11 +76,21 @@ def test_a_request_that_does_not_open_is_not_recorded(agent, fault):
 def test_another_key_id_or_suite_is_refused_though_all_else_agrees_with_it(agent, at):
     request = task(agent)
     request.header = flipped(request.header, at)
+    request.head["session"] = request.session.hex()
+    assert refusal(agent, request) == UNSIGNED_400
+
+
+def test_an_enc_of_low_order_is_refused_though_all_else_agrees_with_it(agent):
+    request = task(agent)
+    lattice_secret, ciphertext = xwing.ml_kem_from_seed(request.prekey[:-32], bytes(32))
+    request.enc = ciphertext + bytes(32)
+    request.shared_secret = xwing.combined(lattice_secret, bytes(32), request.enc, request.prekey)
+    request.head["session"] = request.session.hex()
     assert refusal(agent, request) == UNSIGNED_400
 
 
 def test_a_request_for_another_callee_is_refused(agent, start):
-    request = task(agent, offer=handshake(start(sealed="require")))
+    request = task(agent, terms=handshake(start(sealed="require")))
     assert refusal(agent, request) == UNSIGNED_400
 
 
@@ -86,6 +100,7 @@ MISORDERED = {
     "proof first": lambda head, proof: [proof, head],
     "two heads": lambda head, proof: [head, head, proof],
     "data before proof": lambda head, proof: [head, record(DATA, b""), proof],
+    "http before proof": lambda head, proof: [head, record(HTTP, {}), proof],
     "verdict first": lambda head, proof: [record(VERDICT, {}), head, proof],
     "unknown type": lambda head, proof: [head, record(6, b""), proof],
     "short proof": lambda head, proof: [head, record(PROOF, proof[5:-1])],
@@ -109,7 +124,7 @@ def test_a_head_has_at_most_256_kib(agent, excess, end):
     assert deliver(agent, request).end == end
 
 
-@pytest.mark.parametrize(("padding", "end"), [(509 * KIB, ACCEPTED), (512 * KIB, UNSIGNED_400)])
+@pytest.mark.parametrize(("padding", "end"), [(508 * KIB, ACCEPTED), (512 * KIB, UNSIGNED_400)])
 def test_the_proof_must_open_within_512_kib(agent, padding, end):
     request = task(agent)
     assert deliver(agent, request, sealed(request, bytes(padding), *request.records())).end == end

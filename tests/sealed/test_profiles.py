@@ -3,22 +3,30 @@
 import json
 
 import pytest
-from delivery import ACCEPTED, deliver, handshake, record_id, refusal, task
-from independent.caller import ADVERTISEMENT, STAGE
+from delivery import ACCEPTED, deliver, get, handshake, record_id, refusal, task
+from independent.caller import STAGE
 from independent.records import KIB, MIB
+from independent.terms import MEMBER, Inquiry
 from servers import LEGACY, TASK, Captured, Denial, appraise, post, verdict
 
 
-def test_the_handshake_advertises_the_payload_limit(start):
-    assert handshake(start())[ADVERTISEMENT] == {"max_payload_bytes": 64 * MIB}
-    small = start(max_payload_bytes=64 * KIB)
-    assert handshake(small)[ADVERTISEMENT] == {"max_payload_bytes": 64 * KIB}
+def test_the_terms_give_the_payload_limit(start):
+    assert handshake(start())["max_payload_bytes"] == 64 * MIB
+    assert handshake(start(max_payload_bytes=64 * KIB))["max_payload_bytes"] == 64 * KIB
 
 
 def test_a_callee_that_has_not_opted_in_neither_offers_nor_serves_it(start):
     agent = start(sealed="off")
-    assert ADVERTISEMENT not in handshake(agent)
-    assert refusal(agent, task(agent)) == "unsigned 404"
+    _, offer, _ = get(agent, Inquiry().handshake_path)
+    assert MEMBER not in offer
+    assert get(agent, Inquiry().renewal_path(offer["channel_public_key"]))[0] == 404
+    assert refusal(agent, task(agent, terms=handshake(start()))) == "unsigned 404"
+
+
+def test_the_path_of_version_1_is_not_served(agent):
+    request = task(agent)
+    assert post(agent.url, "/ca2a-response/sealed/v1", request.to_bytes())[0] == 404
+    assert deliver(agent, request).end == ACCEPTED
 
 
 def test_a_callee_that_allows_it_still_serves_the_base_profile(agent):

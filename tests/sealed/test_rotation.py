@@ -1,83 +1,116 @@
 """Sealed calls while two keys are served."""
 
-import hashlib
 import os
+import time
 
 import pytest
 from delivery import (
     ACCEPTED,
+    BAD_GRANT,
     BAD_PROOF,
     DUPLICATE,
     Upload,
+    begin,
     deliver,
+    get,
+    granting,
     handshake,
     refusal,
-    sealed,
+    renew,
     task,
 )
-from independent.callee import public_key
-from independent.caller import PROOF_LABEL
-from independent.records import PROOF, record
+from independent import keys
+from independent.receipts import Jws
+from independent.terms import Inquiry
+from independent.xwing import x25519_public_key
+from servers import eventually
 
 
 @pytest.fixture
 def agent(start):
     # A setting that no other test asks for, so that none shares this agent.
-    return start(challenge_lifetime=120)
+    return start(challenge_lifetime=120, receipts=True)
 
 
-@pytest.fixture(params=[False, True], ids=["another key ID", "the same key ID"])
-def rotate(request, agent):
-    """`rotate()` replaces the key, and gives an offer of the new one."""
-
-    def rotated():
-        old_id = bytes.fromhex(handshake(agent)["channel_public_key"])[0]
-        secrets = iter(lambda: os.urandom(32), None)
-        secret = next(s for s in secrets if (public_key(s)[0] == old_id) == request.param)
-        assert deliver(agent, task(agent, "rotate", payload=secret)).end == ACCEPTED
-        offer = handshake(agent)
-        assert offer["channel_public_key"] == public_key(secret).hex()
-        return offer
-
-    return rotated
+def rotate(agent):
+    """Replace the key, and give the new one's terms."""
+    secret = os.urandom(32)
+    # Under a short lifetime, a busy machine may need another try.
+    eventually(lambda: deliver(agent, task(agent, "rotate", payload=secret)).end == ACCEPTED)
+    terms = handshake(agent)
+    assert terms["callee"] == x25519_public_key(secret).hex()
+    assert terms["signer"] == keys.signer(secret).hex()
+    return terms
 
 
-def test_both_keys_are_served(agent, rotate):
-    for offer in (handshake(agent), rotate()):
-        assert deliver(agent, task(agent, offer=offer, payload=b"hello")).items == [b"hello"]
+def test_both_keys_are_served_and_renewed_each_with_its_own_prekey(agent):
+    old, new = handshake(agent), rotate(agent)
+    assert old["prekey"] != new["prekey"]
+    for terms in (old, new, renew(agent, old), renew(agent, new)):
+        assert deliver(agent, task(agent, terms=terms, payload=b"hello")).items == [b"hello"]
 
 
-def test_an_upload_outlives_a_rotation(agent, rotate):
+def test_renewals_do_not_lengthen_the_time_for_which_a_rotated_key_serves(start):
+    lifetime = 2
+    agent = start(challenge_lifetime=lifetime)
+    terms = handshake(agent)
+    rotate(agent)
+    # The callee's clock counts whole seconds.
+    end = time.monotonic() + lifetime + 1
+    while True:
+        inquiry, asked_at = Inquiry(), time.monotonic()
+        status, vouched, _ = get(agent, inquiry.renewal_path(terms["callee"]))
+        if status != 200:
+            break
+        terms = inquiry.renewed(terms, vouched)
+        assert asked_at + terms["valid_for"] <= end
+        time.sleep(0.1)
+    assert status == 404
+    time.sleep(max(0, end - time.monotonic()))
+    assert refusal(agent, task(agent, terms=terms)) != ACCEPTED
+
+
+def test_an_upload_outlives_a_rotation(agent):
     request = task(agent, payload=b"x" * 40_000)
     opening, first, *rest = request.pieces()
     with Upload(agent, request) as upload:
         upload.send(opening, first)
-        rotate()
+        rotate(agent)
         upload.send(*rest)
         upload.end()
         assert upload.answer().items == [request.payload]
 
 
-def test_a_rotation_does_not_forget_what_ran(agent, rotate):
+def test_each_key_has_its_own_signer_for_grants_and_receipts(agent):
+    old, new = handshake(agent), rotate(agent)
+    for terms, other in [(old, new), (new, old)]:
+        request = granting(task(agent, terms=terms, receipt=True))
+        assert Jws(deliver(agent, request).receipt["jws"]).is_by(terms["signer"])
+        misdirected = granting(task(agent, terms=terms), subject=other["signer"])
+        assert refusal(agent, misdirected) == BAD_GRANT
+
+
+def test_a_running_task_keeps_its_signer(agent):
+    request = task(agent, "wait", receipt=True)
+    with begin(agent, request) as running:
+        agent.await_event("ran", request)
+        assert rotate(agent)["signer"] != request.head["signer"]
+        agent.release(request)
+        assert Jws(running.answer().receipt["jws"]).is_by(request.head["signer"])
+
+
+def test_a_rotation_does_not_forget_what_ran(agent):
     request = task(agent)
     assert deliver(agent, request).end == ACCEPTED
-    rotate()
+    rotate(agent)
     assert deliver(agent, request).end == DUPLICATE
 
 
-def test_one_keys_challenge_is_no_good_under_the_other(agent, rotate):
-    old, new = handshake(agent), rotate()
-    for sealed_to, challenged_by in [(old, new), (new, old)]:
-        request = task(agent, offer=sealed_to | {"challenge": challenged_by["challenge"]})
+@pytest.mark.parametrize(
+    "members", [["challenge"], ["callee"], ["signer"], ["challenge", "callee", "signer"]], ids=str
+)
+def test_what_belongs_to_one_key_is_no_good_under_the_others_prekey(agent, members):
+    old, new = handshake(agent), rotate(agent)
+    for sealed_to, other in [(old, new), (new, old)]:
+        request = task(agent, terms=sealed_to | {name: other[name] for name in members})
         assert refusal(agent, request) == BAD_PROOF
-
-
-def test_a_proof_that_names_one_key_is_no_good_under_the_other(agent, rotate):
-    old, new = handshake(agent), rotate()
-    for sealed_to, named in [(old, new), (new, old)]:
-        request = task(agent, offer=sealed_to)
-        named_key = bytes.fromhex(named["channel_public_key"])
-        digest = hashlib.sha256(named_key + request.header + request.enc + request.head_bytes)
-        proof = request.holder.sign(PROOF_LABEL + digest.digest())
-        body = sealed(request, request.records()[0], record(PROOF, proof))
-        assert refusal(agent, request, body) == BAD_PROOF

@@ -1,16 +1,17 @@
 """The stored files, and the parties that they were made with."""
 
 import json
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from command import COMMAND
 
 from ca2a_response import Chain, ChannelKey, Client, Identity, SigningKey, Trust
-from ca2a_response._cli import main
 from ca2a_response.callee import Callee
 
-V0_1_0, V0_2_0 = (Path(__file__).with_name(version) for version in ("0.1.0", "0.2.0"))
+V0_1_0, V0_2_0, V0_3_0 = map(Path(__file__).with_name, ("0.1.0", "0.2.0", "0.3.0"))
 ROOT, HOLDER = SigningKey.from_bytes(b"r" * 32), SigningKey.from_bytes(b"h" * 32)
 IDENTITY = Identity(Chain.issue(ROOT, HOLDER.public_key, ["read", "write"]), HOLDER)
 
@@ -23,7 +24,9 @@ def secret_key(kind, path, folder):
     """The key in a stored file. One in hex is migrated, as the changelog says."""
     if path.suffix == ".hex":
         channel = ["--channel"] if kind is ChannelKey else []
-        assert main(["keygen", f"{folder}/key.pem", "--import-hex", str(path), *channel]) == 0
+        subprocess.check_call(
+            [COMMAND, "keygen", folder / "key.pem", "--import-hex", path, *channel]
+        )
         path = folder / "key.pem"
     key = kind.parse(path.read_bytes())
     if path.suffix == ".pem":

@@ -8,8 +8,8 @@ lint-rust:
 	cargo clippy --locked --package ca2a-response --no-default-features -- -D warnings
 	cargo clippy --locked --package ca2a-response --no-default-features --features callee -- -D warnings
 
-CARGO_TEST := cargo test --locked --all-features \
-	--package ca2a-response --package ca2a-response-example
+# Every feature but `ring`, with which `test-native` runs the vectors again.
+CARGO_TEST := cargo test --locked --features __javascript --package ca2a-response
 VALGRIND_TEST := instructions_grow_in_proportion_to_the_input
 
 # Tests that read ../shared/data are marked `#[ignore]`, and are included where it exists. The one
@@ -25,5 +25,5 @@ test-rust: python-package
 	$(SUITE) rust bash -c '$(RUST_TESTS)'
 
 dist-crate:
-	cargo package --locked --allow-dirty --package ca2a-response
+	cargo package --locked --allow-dirty --package ca2a-response --package ca2a-response-tokio
 	mkdir -p dist && cp target/package/ca2a-response-*.crate dist/

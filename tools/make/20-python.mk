@@ -5,17 +5,16 @@ BENCHES += bench-python bench-python-sealed
 
 PYTHON_PACKAGE := $(VENV)/.package
 PYTHON_BRIDGE_SOURCES := Cargo.lock python/Cargo.toml python/pyproject.toml tools/python_shapes.py \
-	$(shell find core/src python/bridge -type f)
+	$(shell find core/src native python/bridge -type f)
 MATURIN := cd python && VIRTUAL_ENV=$(VENV) $(BIN)/maturin
 
 .PHONY: python-package python-release demo
 
-# `ca2a_response` in build/venv: editable, with a debug build of the bridge. The core is optimized,
-# because the cipher's generic code is compiled there, and would otherwise seal 4 MB a second.
+# `ca2a_response` in build/venv: editable, with a debug build of the bridge.
 python-package: $(PYTHON_PACKAGE)
 
 $(PYTHON_PACKAGE): $(VENV)/.ready $(PYTHON_BRIDGE_SOURCES)
-	$(MATURIN) develop --quiet --locked --config profile.dev.package.ca2a-response.opt-level=2
+	$(MATURIN) develop --quiet --locked $(OPTIMIZED_CORE)
 	$(BIN)/python tools/python_shapes.py >python/ca2a_response/_shapes.pyi
 	touch $@
 
@@ -30,12 +29,23 @@ lint-python: $(PYTHON_PACKAGE) $(VENV)/.rivals
 	$(BIN)/mypy --strict python/ca2a_response tools/*.py
 	$(BIN)/mypy --strict --follow-untyped-imports examples/*.py examples/*/*.py bench/*.py
 
-test-python: $(PYTHON_PACKAGE)
+test-python: $(PYTHON_PACKAGE) binary
 	$(SUITE) python $(BIN)/pytest --quiet python/tests
 
-demo: $(PYTHON_PACKAGE)
-	@$(BIN)/python examples/python_demo.py
-	@$(BIN)/python examples/python_demo_sealed.py
+# The demo has an environment of its own, without the tests' tools or an optimized core.
+DEMO := build/demo
+
+$(DEMO)/.ready: $(PYTHON_BRIDGE_SOURCES) $(shell find python/ca2a_response -name '*.py')
+	$(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/pip install --quiet --disable-pip-version-check ./python \
+		--config-settings='build-args=--locked --profile dev' \
+		$$(grep ^ca2a-runtime tests/requirements.txt)
+	touch $@
+
+demo: $(DEMO)/.ready
+	@$(DEMO)/bin/python examples/python_demo.py
+	@$(DEMO)/bin/python examples/python_demo_sealed.py
+	@$(DEMO)/bin/python examples/python_demo_audit.py
 
 # With that tag, maturin fails if the library needs anything newer than glibc 2.17.
 dist-python: $(VENV)/.ready

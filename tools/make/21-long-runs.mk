@@ -1,5 +1,5 @@
 # Runs that take too long for `make test`, or need more than it does.
-.PHONY: fuzz mutants mutants-sealed instruction-counts
+.PHONY: fuzz mutants mutants-sealed mutants-receipts instruction-counts
 
 CARGO_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ca2a-response/cargo
 WITH_CARGO_TOOLS := PATH="$$PATH:$(CARGO_TOOLS)/bin"
@@ -41,7 +41,16 @@ mutants-sealed:
 	$(call need-cargo-tool,cargo-mutants,27.1.0)
 	mkdir -p build
 	$(MUTANTS_SEALED) -- -- --skip splitting:: --skip each_have_a_limit || [[ $$? == [23] ]]
-	$(MUTANTS_SEALED) --iterate || [[ $$? == 3 ]]
+	$(MUTANTS_SEALED) --iterate --cargo-arg=--test=agents || [[ $$? == 3 ]]
+	test ! -s build/mutants.out/missed.txt
+
+MUTANTS_RECEIPTS := $(MUTANTS) --config .cargo/mutants-receipts.toml --cargo-arg=--test=sealed
+
+mutants-receipts:
+	$(call need-cargo-tool,cargo-mutants,27.1.0)
+	mkdir -p build
+	$(MUTANTS_RECEIPTS) -- -- grant receipt signers:: sealed_vectors:: || [[ $$? == [23] ]]
+	$(MUTANTS_RECEIPTS) --iterate || [[ $$? == 3 ]]
 	test ! -s build/mutants.out/missed.txt
 
 instruction-counts:

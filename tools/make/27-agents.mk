@@ -1,4 +1,4 @@
-TESTS += test-agents
+TESTS += test-agents test-parity
 
 # Beside the environment, which has the current version under the same name.
 A2A_0_3 := build/a2a-0.3/.ready
@@ -9,5 +9,8 @@ $(A2A_0_3): tests/agents/requirements-0.3.txt $(VENV)/.ready
 	touch $@
 
 # The last prerequisite is JS_PACKED, which a later file defines.
-test-agents: python-package $(A2A_0_3) wasm/test/node_modules/ca2a-response/package.json
+test-agents: python-package binary $(A2A_0_3) wasm/test/node_modules/ca2a-response/package.json
 	$(SUITE) agents $(BIN)/pytest --quiet tests/agents
+
+test-parity: python-package binary wasm/test/node_modules/ca2a-response/package.json
+	$(SUITE) parity $(BIN)/pytest --quiet tests/parity

@@ -1,4 +1,4 @@
 TESTS += test-stored
 
-test-stored: python-package redis-server
+test-stored: python-package binary redis-server
 	$(SUITE) stored $(BIN)/pytest --quiet tests/stored

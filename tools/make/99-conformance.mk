@@ -1,4 +1,4 @@
-LANGUAGE_SUITES := test-rust test-python test-js test-kotlin test-swift
+LANGUAGE_SUITES := test-rust test-native test-python test-js test-kotlin test-swift
 
 .PHONY: conformance conformance-table
 

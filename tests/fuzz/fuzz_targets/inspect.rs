@@ -5,7 +5,7 @@
 #[path = "common/parts.rs"]
 mod parts;
 
-use ca2a_response::bridge::hardware::{Inspector, azure, sev_snp, tdx};
+use ca2a_response::bridge::hardware::{Inspector, azure, sev_snp, tdx, tpm};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((at, input)) = input.split_first_chunk() else {
@@ -29,7 +29,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         sev_snp::paths(evidence, None),
         sev_snp::carry(evidence, &endorsements, at),
     );
-    let _ = (tdx::describe(evidence), azure::hardware_report(evidence));
+    let _ = tdx::measurement(evidence);
+    let _ = tdx::paths(evidence, tdx::Update::Early);
+    let _ = (azure::hardware_report(evidence), tpm::scheme(evidence));
     let replies = [
         (tcb_info, signers),
         (qe_identity, signers),

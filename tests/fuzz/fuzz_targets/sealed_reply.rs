@@ -10,16 +10,12 @@ use std::sync::LazyLock;
 
 use ca2a_response::sealed::{self, InnerRequest};
 use ca2a_response::{
-    Answer, Call, Caller, CallerOptions, Chain, ChannelKey, Delegation, HttpRequest, Identity,
-    SigningKey, Step, SystemClock, Task, Trust,
+    Answer, Call, Caller, CallerOptions, Chain, Delegation, HttpRequest, Identity, SigningKey,
+    Step, SystemClock, Task, Trust,
 };
-use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
-const CALLEE_SECRET: [u8; 32] = [1; 32];
-
-static CALLEE: LazyLock<ChannelKey> =
-    LazyLock::new(|| ChannelKey::from_bytes(&CALLEE_SECRET).unwrap());
+static CALLEE: LazyLock<wire::Puppet> = LazyLock::new(|| wire::Puppet::new(1));
 static CALLER: LazyLock<Caller> = LazyLock::new(|| {
     let key = SigningKey::from_bytes(&[2; 32]).unwrap();
     let chain = Chain::issue(&key, Delegation::new(key.public_key(), ["read"])).unwrap();
@@ -38,8 +34,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let run = |read_size| {
         let (call, request) = post(is_http);
         let body = if is_plaintext {
-            let opened = wire::OpenedRequest::new(&CALLEE_SECRET, &request);
-            opened.seal_reply(&with_digest(input, &request, &opened.plaintext))
+            let (plaintext, key) = CALLEE.open(&request);
+            key.seal(&with_digest(input, wire::first_record(&plaintext)))
         } else {
             input.to_vec()
         };
@@ -54,12 +50,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 });
 
 /// Each run of 64 `D`s becomes the request's digest, so that the search gets past that check.
-fn with_digest(input: &[u8], request: &[u8], plaintext: &[u8]) -> Vec<u8> {
-    let head_bytes = u32::from_be_bytes(plaintext[1..5].try_into().unwrap()) as usize;
-    let digest = Sha256::new_with_prefix(CALLEE.public_key().as_bytes())
-        .chain_update(&request[..wire::PREAMBLE_BYTES])
-        .chain_update(&plaintext[5..][..head_bytes]);
-    let (digest, mut records) = (hex::encode(digest.finalize()), input.to_vec());
+fn with_digest(input: &[u8], head: &[u8]) -> Vec<u8> {
+    let (digest, mut records) = (hex::encode(Sha256::digest(head)), input.to_vec());
     while let Some(at) = records.windows(64).position(|run| run == [b'D'; 64]) {
         records[at..][..64].copy_from_slice(digest.as_bytes());
     }
@@ -69,23 +61,13 @@ fn with_digest(input: &[u8], request: &[u8], plaintext: &[u8]) -> Vec<u8> {
 fn post(is_http: bool) -> (Call, Vec<u8>) {
     let mut task = Task::new("read");
     // The request's digest is written into the input, so both runs must have the same one.
-    ca2a_response::danger::fix_sealed_secrets(&mut task, [3; 32], [4; 32]);
+    ca2a_response::danger::fix_sealed_secrets(&mut task, [3; 32], [4; 64]);
     task.record_id = Some("record".into());
     task.http = is_http.then(|| InnerRequest::new("GET", "/"));
     let (mut call, Step::Http(get)) = CALLER.stream_sealed_task(task).unwrap() else {
         panic!("no handshake")
     };
-    let (key, (_, nonce)) = (
-        CALLEE.public_key().to_string(),
-        get.url.split_once('=').unwrap(),
-    );
-    let offer = json!({
-        "channel_public_key": key,
-        "attestation": {"platform": "software-only", "measurement": "m", "public_key": key, "nonce": nonce},
-        "challenge": "c",
-        "ca2a_response_sealed_v1": {"max_payload_bytes": 0},
-    });
-    let body = offer.to_string().into_bytes();
+    let body = CALLEE.answer(&get.url, &CALLEE.terms()).to_string().into();
     let Ok(Step::Http(
         post @ HttpRequest {
             is_streamed: true, ..

@@ -2,7 +2,7 @@
 //! of each read. It is a whole body, or a head and then, after a newline, the records that follow
 //! the proof.
 //!
-//! `CHALLENGE` and `ENC` in a head become a live challenge and the request's key, and the holder
+//! `CALLEE`, `SIGNER`, `SESSION` and `CHALLENGE` in a head become the right values, and the holder
 //! signs it, so that the search gets past authentication as a hostile delegate would.
 #![no_main]
 
@@ -16,7 +16,6 @@ use ca2a_response::callee::{
 };
 use ca2a_response::{ChannelKey, SigningKey, SystemClock};
 use serde_json::Value;
-use sha2::{Digest as _, Sha256};
 
 const ROOT_SEED: [u8; 32] = [0x11; 32];
 const HOLDER_SEED: [u8; 32] = [0x13; 32];
@@ -34,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let post = || {
         let pieces = body.chunks(usize::from(*read_size) + 1);
-        serve(&callee, "POST", "/ca2a-response/sealed/v1", pieces).1
+        serve(&callee, "POST", wire::PATH, pieces).1
     };
     if let Some(task) = post() {
         assert!(is_signed, "a task ran without the holder's proof");
@@ -68,23 +67,19 @@ fn new_callee(is_http: bool) -> Callee {
 fn signed_request(callee: &Callee, input: &[u8]) -> Vec<u8> {
     let offer = serve(callee, "GET", "/.well-known/ca2a/channel", [].chunks(1)).0;
     let offer: Value = serde_json::from_slice(&offer).unwrap();
+    let terms = &offer[wire::MEMBER]["terms"];
     let mut parts = input.splitn(2, |byte| *byte == b'\n');
-    let head = String::from_utf8_lossy(parts.next().unwrap_or_default())
-        .replace("CHALLENGE", offer["challenge"].as_str().unwrap());
-    let key = callee.public_key();
-    wire::seal_request(key.as_bytes(), 2, |preamble| {
-        let head = head.replace("ENC", &hex::encode(&preamble[preamble.len() - 32..]));
-        let digest = Sha256::digest([key.as_bytes(), preamble, head.as_bytes()].concat());
-        let signed = [&b"ca2a-response/sealed/v1 holder\0"[..], &digest].concat();
-        let proof = SigningKey::from_bytes(&HOLDER_SEED).unwrap().sign(&signed);
-        let rest = parts.next().unwrap_or_default().to_vec();
-        [
-            wire::record(1, head.as_bytes()),
-            wire::record(2, &proof),
-            rest,
-        ]
-        .concat()
-    })
+    let (request, _) = wire::seal_request(terms, 2, |session| {
+        let head = String::from_utf8_lossy(parts.next().unwrap_or_default())
+            .replace("CALLEE", &callee.public_key().to_string())
+            .replace("SIGNER", terms["signer"].as_str().unwrap())
+            .replace("SESSION", session)
+            .replace("CHALLENGE", terms["challenge"].as_str().unwrap());
+        let holder = SigningKey::from_bytes(&HOLDER_SEED).unwrap();
+        let signed = wire::signed(head.as_bytes(), &holder);
+        [&signed, parts.next().unwrap_or_default()].concat()
+    });
+    request
 }
 
 /// The body of a whole response, and the task if one started.
@@ -97,7 +92,7 @@ fn serve<'a>(
     let (mut delivery, mut step) = callee.receive(&RequestHead {
         method,
         path,
-        query: "nonce=n",
+        query: &wire::query_for_terms(),
         ..RequestHead::default()
     });
     let mut started = None;

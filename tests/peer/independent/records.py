@@ -8,8 +8,25 @@ from ca2a_runtime.response import encode as canonical
 from .errors import Refused, require
 
 HEAD, PROOF, DATA, HTTP, VERDICT = range(1, 6)
+NULL = type(None)
 KIB, MIB = 1 << 10, 1 << 20
 LIMITS = {HEAD: 256 * KIB, PROOF: 64, DATA: 64 * MIB, HTTP: 256 * KIB, VERDICT: MIB}
+HEAD_MEMBERS = {
+    "callee": [str],
+    "signer": [str],
+    "session": [str],
+    "challenge": [str],
+    "delegation_chain": [list],
+    "requested_capability": [str],
+    "record_id": [str],
+    "parent_record_hash": [str, NULL],
+    "caller_offer": [dict, NULL],
+    "grant": [dict, NULL],
+    "parent_request_sha256": [str, NULL],
+    "receipt": [dict, NULL],
+}
+HTTP_MEMBERS = {"method": [str], "target": [str], "headers": [list]}
+RESPONSE_MEMBERS = {"status": [int], "headers": [list]}
 
 
 def prefix(kind, length):

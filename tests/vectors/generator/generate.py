@@ -7,6 +7,7 @@ from pathlib import Path
 import caller
 import canonical
 import key_files
+import receipt_cases
 import responder
 import revocation
 import sealed_cases
@@ -18,6 +19,7 @@ GROUPS = {
     "keys": lambda: {"cases": list(key_files.cases())},
     "sealed": sealed_cases.sections,
     "revocation": revocation.sections,
+    "receipts": receipt_cases.sections,
 }
 
 

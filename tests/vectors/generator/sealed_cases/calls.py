@@ -3,13 +3,8 @@
 from independent.chunks import MAX_PLAINTEXT, padded
 
 from . import setup
-from .case import ACCEPTED, LONGEST_TIMEOUT_MS, PEER, case, data, pieces, unsent
-from .setup import OTHER, advertising, filling
-
-
-def answered(name, row, task, **options):
-    peer = setup.received(task)
-    return case(name, row, pieces(peer.verdict(), peer=peer), "accepted", task=task, **options)
+from .case import ACCEPTED, LONGEST_TIMEOUT_MS, PEER, answered, case, data, pieces, unsent
+from .setup import OTHER, OTHER_KEY_SEED, filling
 
 
 def requests():
@@ -18,7 +13,7 @@ def requests():
     for name, task in {
         "empty-payload": {"payload": b""},
         "binary-payload": {"payload": b"\0\xff\0"},
-        "needing-no-padding": {"payload": filling(1536)},
+        "needing-no-padding": {"payload": filling(2048)},
         "in-two-chunks": {"payload": filling(MAX_PLAINTEXT + 1)},
         "with-parent": {"record_id": '\U0001f600"\n', "parent_record_hash": "ab" * 32},
         "attested": {"attest_caller": True, "capability": "write"},
@@ -29,40 +24,23 @@ def requests():
     yield unsent("timeout-zero", 9, "invalid_input", timeout_ms=0)
 
 
-def advertisements():
-    yield unsent("not-offered", 6, "profile_not_offered", handshake=setup.offer())
-    for name, advertisement in {
-        "null": None,
-        "true": True,
-        "empty": {},
-        "string": {"max_payload_bytes": "3"},
-        "negative": {"max_payload_bytes": -1},
-    }.items():
-        handshake = advertising(advertisement)
-        yield unsent(f"offered-{name}", 6, "profile_not_offered", handshake=handshake)
-    extended = advertising({"max_payload_bytes": 2**53 - 1, "more": [1]})
-    yield answered("offered-with-more", 1, {}, handshake=extended)
-    task = {"payload": b"\0\xff\0"}
-    fits, too_small = (advertising({"max_payload_bytes": size}) for size in (3, 2))
-    yield answered("payload-at-offered-limit", 12, task, handshake=fits)
-    yield unsent("payload-past-offered-limit", 12, "too_large", task=task, handshake=too_small)
-
-
 def substitutions():
-    """A reply's key follows `enc` and the callee's key. Only the digest tells the rest apart."""
+    """A reply's key follows `enc` and the prekey. Only the digest tells the rest apart."""
+    stranger = setup.received(by=setup.callee(OTHER, OTHER))
     for name, row, other in [
-        ("enc", 5, setup.received(ikm=OTHER)),
-        ("lifetime", 8, setup.received(ikm=OTHER, session=OTHER)),
-        ("peer", 13, setup.received(secret=OTHER)),
+        ("enc", 5, setup.received(key_seed=OTHER_KEY_SEED)),
+        ("lifetime", 8, setup.received(by=setup.callee(prekey_seed=OTHER))),
+        ("key-id", 5, setup.received(by=setup.callee(key_id=8))),
+        ("peer", 13, stranger),
     ]:
         moved = pieces(data(b"moved"), other.verdict(), peer=other)
         yield case(f"another-{name}", row, moved, "bad_mac")
-    stranger = setup.received(secret=OTHER)
     yield case("another-responder", 3, pieces(data(b"x"), ACCEPTED, peer=stranger), "bad_mac")
     for name, row, other in [
         ("request", 4, setup.received({"capability": "write"})),
-        ("payload", 4, setup.received({"payload": b""})),
-        ("session", 5, setup.received(session=OTHER)),
+        ("payload", 4, setup.received({"payload": b""}, key_seed=OTHER_KEY_SEED)),
+        ("session", 5, setup.received(key_seed=OTHER_KEY_SEED)),
+        ("challenge", 5, setup.received(by=setup.callee(challenge="another"))),
     ]:
         yield case(f"another-{name}", row, pieces(other.verdict()), "wrong_request")
     for name, digest in [("uppercase", PEER.digest.hex().upper()), ("empty", "")]:
@@ -71,5 +49,5 @@ def substitutions():
 
 
 def cases():
-    for group in (requests, advertisements, substitutions):
+    for group in (requests, substitutions):
         yield from group()

@@ -3,10 +3,11 @@
 import io
 
 from encoding import pack
-from independent.caller import STAGE, Reply, check_advertisement
+from independent.caller import STAGE, Reply
 from independent.chunks import CONTENT_TYPE
-from independent.errors import Cut, Refused
+from independent.errors import Cut, Refused, require
 from independent.records import DATA, canonical, record
+from independent.terms import check_signer, check_usable
 
 from . import setup
 
@@ -69,16 +70,29 @@ def ending(outcome):
     return outcome.get("reason", outcome["outcome"])
 
 
-def call(name, row, task=None, handshake=setup.USUAL_OFFER, timeout_ms=300_000, cap=None):
+def call(
+    name, row, task=None, handshake=setup.USUAL_OFFER, timeout_ms=300_000, cap=None, policy=None
+):
     """`row` is the number of the requirement that the case tests: 12 is RESP-012."""
     return {
         "id": name,
         "row": f"RESP-{row:03}",
         "handshake": handshake,
         "request": task or {},
+        "policy": policy,
         "timeout_ms": timeout_ms,
         "max_output_bytes": cap,
     }
+
+
+def prepared(made):
+    """The request that the call sends. Raises `Refused` if it may send none."""
+    require(0 < made["timeout_ms"] <= LONGEST_TIMEOUT_MS, "invalid_input")
+    require(made["handshake"]["attestation"]["platform"] == "software-only", "untrusted_peer")
+    request = setup.request(made["request"], made["handshake"])
+    check_signer(request.terms, made["policy"] or {}, request.asks_for_receipt)
+    check_usable(request.terms, request.payload)
+    return request
 
 
 def case(
@@ -86,8 +100,7 @@ def case(
 ):
     """`ends` is `accepted`, `denied` or a reason. `plain` is the plain call's, if that differs."""
     made, raw = call(name, row, **options), b"".join(reply)
-    request = setup.request(made["request"])
-    check_advertisement(made["handshake"], request.payload)
+    request = prepared(made)
     stream, whole = (
         Reply(request, status, content_type, io.BytesIO(raw), made["max_output_bytes"], is_plain)
         for is_plain in (False, True)
@@ -98,20 +111,25 @@ def case(
     return made | {
         "reply": {"status": status, "content_type": content_type, "raw": pack(raw)},
         "http": stream.http,
+        "receipt": stream.receipt,
         "items": list(map(pack, items)),
         "stream": stream_outcome,
         "plain": plain_outcome,
     }
 
 
+def answered(name, row, task, by=setup.CALLEE, **options):
+    peer = setup.received(task, by)
+    return case(name, row, pieces(peer.verdict(), peer=peer), "accepted", task=task, **options)
+
+
 def unsent(name, row, reason, **options):
     made, found = call(name, row, **options), None
     try:
-        if not 0 < made["timeout_ms"] <= LONGEST_TIMEOUT_MS:
-            raise Refused("invalid_input")
-        check_advertisement(made["handshake"], setup.request(made["request"]).payload)
+        prepared(made)
     except Refused as refusal:
         found = refusal.reason
     confirm(name, reason, found)
     outcome = {"outcome": "not_sent", "reason": reason, "execution": "not_started"}
-    return made | {"reply": None, "http": None, "items": [], "stream": outcome, "plain": outcome}
+    nothing = {"reply": None, "http": None, "receipt": None, "items": []}
+    return made | nothing | {"stream": outcome, "plain": outcome}

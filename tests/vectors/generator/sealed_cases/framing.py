@@ -57,7 +57,7 @@ def lengths():
 
 
 def tampering():
-    other_call = pieces(*PLAINTEXTS, peer=setup.received(ikm=setup.OTHER))
+    other_call = pieces(*PLAINTEXTS, peer=setup.received(key_seed=setup.OTHER_KEY_SEED))
     other_reply = PEER.reply(PLAINTEXTS, setup.OTHER)
     for name, row, reply, survivors in [
         ("nonce-flipped", 2, [flipped(NONCE, 31), ONE, TWO, VERDICT, END], 0),

@@ -19,7 +19,6 @@ DROPPED = [
     ["transfer-encoding", "chunked"],
     ["transfer_encoding", "chunked"],
     ["upgrade", "h2c"],
-    ["content-length", "9"],
     ["content_length", "9"],
 ]
 BAD_HEADERS = {
@@ -33,16 +32,24 @@ BAD_HEADERS = {
 
 
 def requests():
-    post = {"method": "POST", "target": "/a/..b/.c//d?q=/../", "headers": DROPPED + KEPT}
-    task = {"http": post, "payload": b"body"}
-    peer = setup.received(task)
-    yield case("http-post", 1, pieces(HEAD, peer.verdict(), peer=peer), "accepted", task=task)
+    headers = [*DROPPED, ["content-length", "9"], *KEPT]
+    post = {"method": "POST", "target": "/a/..b/.c//d?q=/../", "headers": headers}
+    for name, task in {
+        "post": {"http": post, "payload": b"body"},
+        "request-target-two-slashes": {"http": GET | {"target": "//a.example/"}},
+        "request-target-backslash-in-query": {"http": GET | {"target": "/a?b\\c"}},
+    }.items():
+        peer = setup.received(task)
+        reply = pieces(HEAD, peer.verdict(), peer=peer)
+        yield case(f"http-{name}", 1, reply, "accepted", task=task)
     targets = {
         "empty": "",
         "relative": "a",
         "absolute": "http://a.example/",
-        "two-slashes": "//a.example/",
+        "two-slashes-and-dots": "//../a",
         "backslash": "/a\\b",
+        "backslash-before-query": "/\\a.example?b",
+        "fragment-in-query": "/a?b#c",
         "fragment": "/a#b",
         "space": "/a b",
         "not-ascii": "/\xe9",
@@ -62,15 +69,22 @@ def requests():
         yield unsent(f"http-request-{name}", 12, "invalid_input", task={"http": GET | changes})
 
 
-def answer(name, row, plaintexts, ends, items=()):
+def answer(name, row, plaintexts, ends, items=(), method="GET"):
+    """Neither the reply's key nor the digest follows the request's `http` record."""
     reply = pieces(*plaintexts, peer=PEER)
-    return case(f"http-{name}", row, reply, ends, items, task={"http": GET})
+    return case(f"http-{name}", row, reply, ends, items, task={"http": GET | {"method": method}})
+
+
+def denied(stage):
+    return PEER.verdict(status=500, body=denial(stage))
+
+
+def stating(*lengths, status=200):
+    headers = [["content-length", length] for length in lengths]
+    return record(HTTP, {"status": status, "headers": headers})
 
 
 def responses():
-    def denied(stage):
-        return PEER.verdict(status=500, body=denial(stage))
-
     yield answer("response", 1, [HEAD, ONE, ACCEPTED], "accepted", [b"one"])
     full = record(HTTP, {"status": 599, "headers": DROPPED + KEPT})
     yield answer("response-headers", 1, [full, ACCEPTED], "accepted")
@@ -101,6 +115,45 @@ def responses():
         yield case(f"http-announced-{name}-limit", 12, reply, ends, task={"http": GET})
 
 
+def lengths():
+    """What would complete the stated length is held back until the verdict has accepted."""
+    two = data(b"two")
+    for name, plaintexts, ends, items in [
+        ("met", [stating("6"), ONE, two, ACCEPTED], "accepted", [b"one", b"two"]),
+        ("with-leading-zeros", [stating("003"), ONE, ACCEPTED], "accepted", [b"one"]),
+        ("zero", [stating("0"), ACCEPTED], "accepted", []),
+        ("of-204", [stating("3", status=204), ACCEPTED], "accepted", []),
+        ("of-304", [stating("3", status=304), ACCEPTED], "accepted", []),
+        ("not-reached", [stating("4"), ONE, ACCEPTED], "malformed_body", [b"one"]),
+        ("without-body", [stating("1"), ACCEPTED], "malformed_body", []),
+        ("past-32-bits", [stating(str(2**32 + 3)), ONE, ACCEPTED], "malformed_body", [b"one"]),
+        ("passed", [stating("5"), ONE, two, ACCEPTED], "malformed_body", [b"one"]),
+        ("met-then-passed", [stating("3"), ONE, two, ACCEPTED], "malformed_body", []),
+        ("zero-passed", [stating("0"), ONE, ACCEPTED], "malformed_body", []),
+        ("not-reached-then-denied", [stating("4"), ONE, denied("handler")], "denied", [b"one"]),
+        ("met-then-denied", [stating("6"), ONE, two, denied("handler")], "denied", [b"one"]),
+        ("zero-then-denied", [stating("0"), denied("handler")], "denied", []),
+        ("zero-then-admission", [stating("0"), denied("admission")], "malformed_body", []),
+    ]:
+        yield answer(f"length-{name}", 12, plaintexts, ends, items)
+    yield answer("length-of-head", 1, [stating("3"), ACCEPTED], "accepted", method="HEAD")
+    for name, plaintexts, items in [
+        ("met", [stating("6"), ONE, two], [b"one"]),
+        ("zero", [stating("0")], []),
+    ]:
+        reply = pieces(*plaintexts, ACCEPTED, peer=PEER)[:-1]
+        yield case(f"http-length-{name}-then-cut", 11, reply, LOST, items, task={"http": GET})
+    for name, values in {
+        "empty": [""],
+        "signed": ["+3"],
+        "in-hex": ["0x3"],
+        "listed": ["3,3"],
+        "repeated": ["3", "3"],
+        "contradicted": ["3", "4"],
+    }.items():
+        yield answer(f"length-{name}", 12, [stating(*values), ONE, ACCEPTED], "malformed_reply")
+
+
 def cases():
-    for group in (requests, responses):
+    for group in (requests, responses, lengths):
         yield from group()

@@ -86,6 +86,12 @@ def malformed():
         "null-digest": GOOD | {"request_sha256": None},
     }.items():
         yield one(f"verdict-{name}", 12, content, "malformed_reply")
+    for name, receipt in [
+        ("unasked-receipt", "e30.e30.AA"),
+        ("receipt-as-object", {}),
+        ("false-receipt", False),
+    ]:
+        yield one(f"verdict-{name}", 12, GOOD | {"receipt": receipt}, "bad_receipt")
     yield one("verdict-with-kind", 14, GOOD | {"kind": "confidential-output"}, "malformed_reply")
 
 
