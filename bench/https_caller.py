@@ -26,6 +26,9 @@ def contenders(agent: dict[str, str], message: bytes) -> dict[str, Callable[[], 
     def call(client: Client) -> object:
         return client.send_task("read", bytes(256)).body
 
+    def sealed_call(client: Client) -> object:
+        return client.send_sealed_task("read", bytes(256)).body
+
     def plain() -> httpx.Client:
         return httpx.Client(base_url=agent["url"], verify=context, trust_env=False)
 
@@ -40,8 +43,10 @@ def contenders(agent: dict[str, str], message: bytes) -> dict[str, Callable[[], 
     our_client.connect()
     return {
         "python-https:warm-call": lambda: call(our_client),
+        "python-sealed-https:warm-call": lambda: sealed_call(our_client),
         "python-plain-https:warm-call": lambda: post(plain_client),
         "python-https:first-call": lambda: call(ours()),
+        "python-sealed-https:first-call": lambda: sealed_call(ours()),
         "python-plain-https:first-call": first_post,
     }
 

@@ -1,8 +1,9 @@
 """Hold twice a callee's capacity against it, and check what it promises under load.
 
 One subject floods `ca2a-response serve` through keys of its own, and a third of its callers give up
-early. A bystander calls throughout. It exits with 1 if a promise is broken. It reads the server's
-memory from /proc, so it needs Linux.
+early. A bystander calls throughout. The wheel's command runs a handler, and the binary passes HTTP
+requests to an upstream that does the same. It exits with 1 if a promise is broken. It reads the
+server's memory from /proc, so it needs Linux.
 """
 
 import argparse
@@ -13,15 +14,22 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
+from relays import BINARY
+
 from ca2a_response import AsyncClient, CallError, Chain, Identity, SigningKey, Trust
 from ca2a_response.callee import Task
+from ca2a_response.httpx import AsyncSealedClient
 
+SERVERS = ["binary", "python"]
 TURNS, TASK_SECONDS, QUEUE_SECONDS = 10, 0.2, 5
 CAPACITY = TURNS / TASK_SECONDS
 BYSTANDER_RATE = 2
@@ -38,17 +46,49 @@ class Call(NamedTuple):
     seconds: float
 
 
-def handle(task: Task) -> None:
+def run(name: str) -> None:
     with open(os.environ["RUNS_FILE"], "a") as runs:
-        runs.write(f"{task.record_id}\n")
+        runs.write(f"{name}\n")
     time.sleep(TASK_SECONDS)
 
 
-async def call(client: AsyncClient, name: str, is_sealed: bool, timeout: float) -> Call:
-    send = client.send_sealed_task if is_sealed else client.send_task
+def handle(task: Task) -> None:
+    run(task.record_id)
+
+
+class Upstream(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        # The gateway hangs up when its caller does.
+        with suppress(ConnectionError):
+            self.rfile.read(len(PAYLOAD))
+            run(self.path.removeprefix("/"))
+            self.wfile.write(b"HTTP/1.0 204 No Content\r\n\r\n")
+
+
+@contextmanager
+def serve_command(server: str) -> Iterator[list[str]]:
+    if server == "python":
+        yield [sys.executable, "-m", "ca2a_response", "serve", "load:handle"]
+        return
+    with ThreadingHTTPServer(("127.0.0.1", 0), Upstream) as upstream:
+        upstream.socket.listen(10 * TURNS)
+        threading.Thread(target=upstream.serve_forever).start()
+        try:
+            url = f"http://127.0.0.1:{upstream.server_port}"
+            yield [str(BINARY), "serve", f"--upstream={url}", "--many-users"]
+        finally:
+            upstream.shutdown()
+
+
+async def call(server: str, client: AsyncClient, name: str, number: int, timeout: float) -> Call:
     started = time.monotonic()
     try:
-        await send("work", PAYLOAD, record_id=name, timeout=timeout)
+        if server == "binary":
+            async with AsyncSealedClient(client, "work", call_timeout=timeout) as http:
+                (await http.post(f"/{name}", content=PAYLOAD)).raise_for_status()
+        else:
+            send = client.send_task if number % 2 else client.send_sealed_task
+            await send("work", PAYLOAD, record_id=name, timeout=timeout)
     except CallError as error:
         outcome = getattr(error, "code", error.outcome)
         return Call(name, outcome, error.execution, time.monotonic() - started)
@@ -76,7 +116,7 @@ async def megabytes_each_second(pid: int, seconds: int) -> list[float]:
 
 
 async def load(
-    url: str, root: SigningKey, pid: int, seconds: int
+    server: str, url: str, root: SigningKey, pid: int, seconds: int
 ) -> tuple[list[Call], list[Call], list[float]]:
     def client(issuer: SigningKey, parent: Chain | None = None) -> AsyncClient:
         key, extend = SigningKey.generate(), Chain.issue if parent is None else parent.extend
@@ -89,10 +129,10 @@ async def load(
 
     async def flood(n: int) -> Call:
         timeout = PATIENT_SECONDS if n % 3 else IMPATIENT_SECONDS
-        return await call(delegates[n % len(delegates)], f"flood-{n}", n % 2 == 0, timeout)
+        return await call(server, delegates[n % len(delegates)], f"flood-{n}", n, timeout)
 
     async def stand_by(n: int) -> Call:
-        return await call(bystander, f"bystander-{n}", n % 2 == 0, PATIENT_SECONDS)
+        return await call(server, bystander, f"bystander-{n}", n, PATIENT_SECONDS)
 
     return await asyncio.gather(
         at_rate(2 * CAPACITY, seconds, flood),
@@ -132,36 +172,43 @@ def judge(
     return was_overloaded and late <= FLAT * early and not any(faults.values())
 
 
+def withstands(server: str, seconds: int) -> bool:
+    root = SigningKey.generate()
+    options = ["--json", "--port=0", "--capability=work", f"--trusted-issuer={root.public_key}"]
+    options += [f"--max-concurrent-tasks={TURNS}", f"--queue-timeout={QUEUE_SECONDS}"]
+    with tempfile.NamedTemporaryFile("r") as runs:
+        os.environ["RUNS_FILE"] = runs.name
+        # Whatever still starts does so before the servers end.
+        with (
+            serve_command(server) as command,
+            subprocess.Popen(
+                command + options,
+                cwd=Path(__file__).parent,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            ) as process,
+        ):
+            try:
+                assert process.stdout is not None
+                url = json.loads(process.stdout.readline())["url"]
+                results = asyncio.run(load(server, url, root, process.pid, seconds))
+            finally:
+                process.terminate()
+        print(f"\nserver:    {server}")
+        return judge(*results, Counter(runs.read().split()))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--server", action="append", choices=SERVERS, help="default: both")
     parser.add_argument("--seconds", type=int, default=60, help="default: 60")
-    seconds, root = parser.parse_args().seconds, SigningKey.generate()
-    if seconds < 4 * QUEUE_SECONDS:
+    chosen = parser.parse_args()
+    if chosen.seconds < 4 * QUEUE_SECONDS:
         parser.error(
             f"the queue must fill within the first quarter: give {4 * QUEUE_SECONDS} or more"
         )
-    command = [sys.executable, "-m", "ca2a_response", "serve", "load:handle", "--json"]
-    command += ["--port=0", "--capability=work", f"--trusted-issuer={root.public_key}"]
-    command += [f"--max-concurrent-tasks={TURNS}", f"--queue-timeout={QUEUE_SECONDS}"]
-    with (
-        tempfile.NamedTemporaryFile("r") as runs,
-        subprocess.Popen(
-            command,
-            cwd=Path(__file__).parent,
-            env=os.environ | {"RUNS_FILE": runs.name},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        ) as server,
-    ):
-        try:
-            assert server.stdout is not None
-            url = json.loads(server.stdout.readline())["url"]
-            results = asyncio.run(load(url, root, server.pid, seconds))
-        finally:
-            server.terminate()
-        # Whatever still starts does so before the server ends.
-        server.wait()
-        return 0 if judge(*results, Counter(runs.read().split())) else 1
+    results = [withstands(server, chosen.seconds) for server in chosen.server or SERVERS]
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

@@ -17,36 +17,40 @@ ROUNDS, TURN_SECONDS, WARM_UP_SECONDS = 40, 0.04, 1.0
 
 
 class Target(NamedTuple):
-    """The first's median, divided by the slowest of the others', is to be within the bound."""
+    """The first's median, divided by the second's, is to be within the bound."""
 
     first: str
-    others: list[str]
+    second: str
     work: str
     sign: str
     bound: float
 
 
 TARGETS = [
-    Target("rust", ["rust-x25519"], "typical", "≤", 1.2),
-    Target("rust", ["rust-sha256"], "large", "≤", 4),
-    Target("kotlin", ["rust"], "typical", "≤", 1.5),
-    Target("swift", ["rust"], "typical", "≤", 1.5),
-    Target("python-reference", ["python"], "cold", "≥", 9),
-    Target("python-reference", ["python"], "typical", "≥", 9),
-    Target("python-reference", ["python"], "medium", "≥", 40),
-    Target("python-reference", ["python"], "large", "≥", 50),
-    Target("node-noble", ["node"], "typical", "≥", 6),
-    Target("node-crypto", ["node"], "large", "≥", 1),
-    Target("callee-reference", ["callee"], "typical", "≥", 7),
-    Target("python-https", ["python-plain-https"], "warm-call", "≤", 1.1),
-    Target("node-https", ["node-plain-https"], "warm-call", "≤", 1.1),
-    Target("rust-sealed", ["rust-sealed-floor"], "typical", "≤", 1.25),
-    Target("rust-sealed", ["rust-sealed-floor"], "16MiB", "≤", 1.4),
-    Target("python-ehbp", ["python-sealed"], "1MiB", "≥", 1),
-    Target("node-ehbp", ["node-sealed"], "1MiB", "≥", 1),
-    Target("stream", ["stream-plain", "stream-cipher"], "64KiB", "≤", 2),
-    Target("stream", ["stream-plain", "stream-cipher"], "tokens", "≤", 2),
-    Target("a2a-plain", ["a2a-gateway"], "message", "≥", 0.75),
+    Target("rust", "rust-x25519", "typical", "≤", 1.2),
+    Target("rust", "rust-sha256", "large", "≤", 4),
+    Target("kotlin", "rust", "typical", "≤", 1.5),
+    Target("swift", "rust", "typical", "≤", 1.5),
+    Target("python-reference", "python", "cold", "≥", 9),
+    Target("python-reference", "python", "typical", "≥", 9),
+    Target("python-reference", "python", "medium", "≥", 40),
+    Target("python-reference", "python", "large", "≥", 50),
+    Target("node-noble", "node", "typical", "≥", 6),
+    Target("node-crypto", "node", "large", "≥", 1),
+    Target("callee-reference", "callee", "typical", "≥", 7),
+    Target("callee-reference", "callee-command", "typical", "≥", 7),
+    Target("python-https", "python-plain-https", "warm-call", "≤", 1.1),
+    Target("node-https", "node-plain-https", "warm-call", "≤", 1.1),
+    Target("python-sealed-https", "python-plain-https", "warm-call", "≤", 1.1),
+    Target("node-sealed-https", "node-plain-https", "warm-call", "≤", 1.1),
+    Target("rust-sealed", "rust-sealed-floor", "typical", "≤", 1.25),
+    Target("rust-sealed", "rust-sealed-floor", "16MiB", "≤", 1.4),
+    Target("rust-receipt", "rust-sealed", "typical", "≤", 1.4),
+    Target("python-ehbp", "python-sealed", "1MiB", "≥", 1),
+    Target("node-ehbp", "node-sealed", "1MiB", "≥", 1),
+    Target("stream", "stream-plain", "64KiB", "≤", 2),
+    Target("stream", "stream-plain", "tokens", "≤", 2),
+    Target("a2a-plain", "a2a-gateway", "message", "≥", 0.8),
 ]
 
 Program = subprocess.Popen[str]
@@ -106,14 +110,13 @@ def print_growth(medians: Medians, fixtures: Path) -> None:
 
 
 def print_targets(medians: Medians) -> None:
-    print(f"\n{'ratio of times':<36}{'work':<10}{'measured':>9}  target")
-    for first, others, work, sign, bound in TARGETS:
-        if all((name, work) in medians for name in (first, *others)):
-            seconds, slowest = max((medians[name, work], name) for name in others)
-            ratio = medians[first, work] / seconds
+    print(f"\n{'ratio of times':<42}{'work':<10}{'measured':>9}  target")
+    for first, second, work, sign, bound in TARGETS:
+        if (first, work) in medians and (second, work) in medians:
+            ratio = medians[first, work] / medians[second, work]
             verdict = "met" if (ratio <= bound if sign == "≤" else ratio >= bound) else "MISSED"
-            pair = f"{first} / {slowest}"
-            print(f"{pair:<36}{work:<10}{ratio:>9.2f}  {sign} {bound:<4} {verdict}")
+            pair = f"{first} / {second}"
+            print(f"{pair:<42}{work:<10}{ratio:>9.2f}  {sign} {bound:<4} {verdict}")
 
 
 def main(fixtures: Path, commands: list[str]) -> None:

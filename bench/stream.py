@@ -4,13 +4,10 @@ Each figure is the seconds for one item. Both servers send the items of one asyn
 never waits, so that it hides none of their work. This file is also the program of both servers.
 """
 
-import math
 import sys
-import time
 from collections.abc import AsyncIterator
 from functools import partial
 
-from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from delegation import three_hops
 from generator import Generator, serve, server, take_async_turns
 from starlette.applications import Starlette
@@ -22,8 +19,6 @@ from ca2a_response import AsyncClient, HttpRequest, Identity, Trust
 from ca2a_response.callee import Callee, Sealed, Task
 
 STREAMS = {"64KiB": [bytes(range(256)) * 256] * 512, "tokens": [b" word"] * 4096}
-# The plaintext of a sealed reply's chunk is padded to the first, and is at most the second.
-LEAST_CHUNK_BYTES, MOST_CHUNK_BYTES = 256, 16_384
 
 
 async def items(work: bytes | None) -> AsyncIterator[bytes]:
@@ -56,26 +51,12 @@ async def plain(url: str, work: str) -> float:
     return seconds / len(STREAMS[work])
 
 
-async def cipher(work: str) -> float:
-    """OpenSSL's ChaCha20-Poly1305 on the stream's chunks. The core does not expose its own."""
-    aead, nonce, item = ChaCha20Poly1305(bytes(32)), bytes(12), STREAMS[work][0]
-    chunk = item.ljust(LEAST_CHUNK_BYTES, b"\0")[:MOST_CHUNK_BYTES]
-    chunks = [chunk] * math.ceil(len(item) / len(chunk)) * len(STREAMS[work])
-    started = time.perf_counter()
-    for chunk in chunks:
-        ciphertext = aead.encrypt(nonce, chunk, None)
-    seconds = time.perf_counter() - started
-    assert aead.decrypt(nonce, ciphertext, None) == chunk
-    return seconds / len(STREAMS[work])
-
-
 def main() -> None:
     root, identity = three_hops("read")
     with server(__file__, "sealed", root) as ours, server(__file__, "plain") as theirs:
         take_async_turns(
             {f"stream:{work}": partial(sealed, ours, identity, work) for work in STREAMS}
             | {f"stream-plain:{work}": partial(plain, theirs, work) for work in STREAMS}
-            | {f"stream-cipher:{work}": partial(cipher, work) for work in STREAMS}
         )
 
 

@@ -21,12 +21,13 @@ from ca2a_response.callee import Callee, DeliveryRecord, Task
 tracer = trace.get_tracer("example")
 
 
-async def send_traced(client: AsyncClient, capability: str, parent: Task | None = None) -> None:
+async def send_traced(
+    client: AsyncClient, capability: str, identity: Identity | None, grant: list[str] | None = None
+) -> None:
     with tracer.start_as_current_span(f"send {capability}"):
         headers: dict[str, str] = {}
         propagate.inject(headers)
-        parent_record_hash = None if parent is None else parent.record_hash
-        await client.send_task(capability, parent_record_hash=parent_record_hash, headers=headers)
+        await client.send_sealed_task(capability, identity=identity, grant=grant, headers=headers)
 
 
 def annotate_span(record: DeliveryRecord) -> None:
@@ -34,7 +35,7 @@ def annotate_span(record: DeliveryRecord) -> None:
 
 
 @asynccontextmanager
-async def client_of(callee: Callee, identity: Identity) -> AsyncIterator[AsyncClient]:
+async def client_of(callee: Callee) -> AsyncIterator[AsyncClient]:
     # The middleware reads the header, and the handler runs inside its span.
     app = OpenTelemetryMiddleware(callee, exclude_spans=["receive", "send"])
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
@@ -42,31 +43,30 @@ async def client_of(callee: Callee, identity: Identity) -> AsyncIterator[AsyncCl
         serving = asyncio.create_task(server.serve([listener]))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         try:
-            yield AsyncClient(url, identity, trust=Trust.pinned_key(callee.public_key))
+            yield AsyncClient(url, None, trust=Trust.pinned_key(callee.public_key))
         finally:
             server.should_exit = True
             await serving
 
 
 async def main() -> None:
-    root, user, assistant = (SigningKey.generate() for _ in range(3))
-    user_chain = Chain.issue(root, user.public_key, ["read", "summarize"])
-    assistant_chain = user_chain.extend(user, assistant.public_key, ["read"])
+    root, key = SigningKey.generate(), SigningKey.generate()
+    user = Identity(Chain.issue(root, key.public_key, ["read", "summarize"]), key)
     roots = [root.public_key]
 
     archive = Callee(
         lambda task: None, trusted_issuers=roots, capabilities=["read"], on_outcome=annotate_span
     )
-    async with client_of(archive, Identity(assistant_chain, assistant)) as to_archive:
+    async with client_of(archive) as to_archive:
 
         async def summarize(task: Task) -> None:
-            await send_traced(to_archive, "read", parent=task)
+            await send_traced(to_archive, "read", task.identity)
 
         agent = Callee(
             summarize, trusted_issuers=roots, capabilities=["summarize"], on_outcome=annotate_span
         )
-        async with client_of(agent, Identity(user_chain, user)) as to_assistant:
-            await send_traced(to_assistant, "summarize")
+        async with client_of(agent) as to_assistant:
+            await send_traced(to_assistant, "summarize", user, grant=["read"])
 
 
 if __name__ == "__main__":

@@ -23,7 +23,9 @@ const trust = Trust.pinnedKey(agent.agent_key);
 let clients = 0;
 const ownRoots = () => `${agent.certificate}\n# ${clients++}\n`;
 const ours = () => new Client(agent.url, identity, { trust, caRoots: ownRoots() });
-const call = async (client) => (await client.sendTask("read", { payload: Buffer.alloc(256) })).body;
+const payload = Buffer.alloc(256);
+const call = async (client) => (await client.sendTask("read", { payload })).body;
+const sealedCall = async (client) => (await client.sendSealedTask("read", { payload })).body;
 
 async function post(pool) {
   const outgoing = request(`${agent.url}/plain`, { method: "POST", agent: pool }).end(message);
@@ -35,8 +37,10 @@ await client.connect();
 const pool = new Agent({ keepAlive: true, ca: agent.certificate });
 const calls = {
   "node-https:warm-call": () => call(client),
+  "node-sealed-https:warm-call": () => sealedCall(client),
   "node-plain-https:warm-call": () => post(pool),
   "node-https:first-call": () => call(ours()),
+  "node-sealed-https:first-call": () => sealedCall(ours()),
   "node-plain-https:first-call": () => post(new Agent({ ca: agent.certificate })),
 };
 

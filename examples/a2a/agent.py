@@ -16,7 +16,7 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill, Part
 from starlette.applications import Starlette
 
-from ca2a_response.a2a import public_card
+from ca2a_response.a2a import public_card, user_of
 from ca2a_response.callee import Gateway
 
 
@@ -26,8 +26,8 @@ class Shouter(AgentExecutor):
         task = new_task_from_user_message(context.message)
         await event_queue.enqueue_event(task)
         updater = TaskUpdater(event_queue, task.id, task.context_id)
-        # The user's name is the key that the caller has proved to hold.
-        await updater.add_artifact([Part(text=f"Hello, {context.call_context.user.user_name}")])
+        # The user is a key: the caller's own, or that of the user for whom it acts.
+        await updater.add_artifact([Part(text=f"Hello, {user_of(context)}")])
         for word in context.get_user_input().split():
             await updater.add_artifact([Part(text=word.upper())])
         await updater.complete()

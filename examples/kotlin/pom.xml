@@ -20,7 +20,7 @@
     <dependency>
       <groupId>ca2a</groupId>
       <artifactId>ca2a-response</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
   </dependencies>
 

@@ -15,6 +15,7 @@ const callee = new Callee((task) => console.log("running", task.recordHash), {
   store: new RedisStore(redis),
 });
 
-const server = createServer(callee.listener).listen(process.env.PORT, "127.0.0.1", () => {
+const server = createServer(callee.serverOptions, callee.listener);
+server.listen(process.env.PORT, "127.0.0.1", () => {
   console.log(`http://127.0.0.1:${server.address().port} ${callee.publicKey}`);
 });

@@ -8,6 +8,7 @@ const callee = new Callee((task) => new Readable({ bytes_received: task.payload?
   capabilities: ["read"],
 });
 
-const server = createServer(callee.listener).listen(process.env.PORT, "127.0.0.1", () => {
+const server = createServer(callee.serverOptions, callee.listener);
+server.listen(process.env.PORT, "127.0.0.1", () => {
   console.log(`http://127.0.0.1:${server.address().port} ${callee.publicKey}`);
 });

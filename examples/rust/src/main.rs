@@ -1,46 +1,22 @@
-//! Sends one task to a pinned agent. Arguments: URL AGENT_KEY CHAIN_FILE KEY_FILE.
+//! The program in docs/rust.md. It sends one task to the agent whose URL is its argument.
 
-use std::error::Error;
 use std::{env, fs};
 
-use ca2a_response::{
-    Caller, CallerOptions, Chain, Completion, Identity, SigningKey, SystemClock, Task, Trust,
-};
-use ca2a_response_example::drive;
+use ca2a_response::{Chain, ChannelPublicKey, Identity, SigningKey, Task, Trust};
+use ca2a_response_tokio::{BoxError, Client};
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<_> = env::args().skip(1).collect();
-    let [url, agent_key, chain_file, key_file] = &arguments[..] else {
-        return Err("expected URL AGENT_KEY CHAIN_FILE KEY_FILE".into());
-    };
-    let chain = Chain::from_json(&fs::read(chain_file)?)?;
-    let identity = Identity::new(chain, SigningKey::parse(&fs::read(key_file)?)?)?;
-    let trust = Trust::pinned_keys([agent_key.parse()?])?;
-    let caller = Caller::new(
-        url,
-        identity,
-        trust,
-        CallerOptions::new(SystemClock::shared()),
-    )?;
+#[tokio::main]
+async fn main() -> Result<(), BoxError> {
+    let url = env::args().nth(1).ok_or("give the agent's URL")?;
+    let chain = Chain::from_json(&fs::read("chain.json")?)?;
+    let identity = Identity::new(chain, SigningKey::parse(&fs::read("caller.pem")?)?)?;
+    let trust = Trust::pinned_keys([ChannelPublicKey::parse(&fs::read("agent.pub")?)?])?;
+    let client = Client::new(&url, identity, trust)?;
 
     let mut task = Task::new("read");
-    task.payload = Some(b"only the agent can read this".to_vec());
-    let outcome = caller
-        .send_task(task)
-        .and_then(|call| drive(call, |_| true));
-    let completion = outcome.map_err(|error| {
-        format!(
-            "{} (execution: {}): {error}",
-            error.outcome(),
-            error.execution().as_str()
-        )
-    })?;
-    let Completion::Accepted(reply) = completion else {
-        return Err("a base call ends in an acceptance".into());
-    };
-    println!(
-        "accepted (assurance: {})",
-        reply.authentication().assurance.as_str()
-    );
+    task.payload = Some("hello".into());
+    let reply = client.send_task(task).await?;
+    let assurance = reply.authentication().assurance;
+    println!("{}: {}", assurance.as_str(), reply.body());
     Ok(())
 }

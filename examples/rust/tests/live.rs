@@ -21,23 +21,33 @@ fn it_is_accepted_under_the_right_key_alone() {
     let peer: serde_json::Value = serde_json::from_str(&line.unwrap()).unwrap();
     let text = |name: &str| peer[name].as_str().unwrap();
 
-    let files = ["chain.json", "key.pem"].map(|f| Path::new(env!("CARGO_TARGET_TMPDIR")).join(f));
-    fs::write(&files[0], peer["chain"].to_string()).unwrap();
-    fs::write(&files[1], text("holder_pem")).unwrap();
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    fs::write(folder.join("chain.json"), peer["chain"].to_string()).unwrap();
+    fs::write(folder.join("caller.pem"), text("holder_pem")).unwrap();
     let [right, wrong] = ["channel_key", "root_key"].map(|key| {
-        let mut example = Command::new(env!("CARGO_BIN_EXE_ca2a-response-example"));
-        example
-            .args([text("reference_url"), text(key)])
-            .args(&files)
+        fs::write(folder.join("agent.pub"), text(key)).unwrap();
+        Command::new(env!("CARGO_BIN_EXE_ca2a-response-example"))
+            .arg(text("reference_url"))
+            .current_dir(folder)
             .output()
             .unwrap()
     });
     // Waiting closes its input, which stops it.
     launcher.wait().unwrap();
 
-    assert_eq!(right.stdout, b"accepted (assurance: pinned)\n", "{right:?}");
     assert!(
-        String::from_utf8_lossy(&wrong.stderr).contains("not_sent"),
+        right.stdout.starts_with(b"pinned: {\"accepted\":true"),
+        "{right:?}"
+    );
+    assert!(
+        String::from_utf8_lossy(&wrong.stderr).contains("NotSent"),
         "{wrong:?}"
     );
+}
+
+#[test]
+fn it_is_the_manuals_program() {
+    let (_, program) = include_str!("../src/main.rs").split_once("\n\n").unwrap();
+    let page = include_str!("../../../docs/rust.md");
+    assert!(page.contains(&format!("```rust,no_run\n{program}```")));
 }
