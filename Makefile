@@ -26,21 +26,38 @@ include $(sort $(wildcard tools/make/*.mk))
 
 .PHONY: test check fresh-results redis-server lint dist clean $(LINTS) $(TESTS) $(DISTS) $(BENCHES)
 
-# Most suites use one core, so `make test` runs its goals in two lanes. These take the second, and
-# all that needs apt, Maven or Swift must be among them, since none can be installed twice at once.
-SECOND_LANE := %-js %-kotlin %-swift check-mobile test-hardware test-testbed test-sealed
+# Suites spend much of their time waiting, so `make test` runs its goals in lanes, side by side. Its
+# first round installs and builds what several lanes of the second need.
+PYTHON_SETUP := redis-server python-package binary lint-python
+JS_SETUP := chromium $(JS_PACKED) lint-js
 
-# The pipe only joins the two, so that Ctrl-C stops both. The second one's output follows.
-in-two-lanes = \
-	$(MAKE) --keep-going $(filter $(SECOND_LANE),$(1)) >build/second-lane.log 2>&1 </dev/null | \
-	$(MAKE) --keep-going $(filter-out $(SECOND_LANE),$(1)) || status=$$?; \
-	cat build/second-lane.log
+JS_LANE := test-js test-agents
+# All else that uses apt, Maven or Swift belongs here, since none can be installed twice at once.
+BINDINGS_LANE := lint-kotlin lint-swift test-kotlin test-swift test-hardware lint-bindgen
+# This lane is mostly compiling, and gives way to the others, whose tests have deadlines.
+RUST_LANE := check-mobile test-native test-rust test-causal lint-rust lint-hardware lint-testbed
+OTHER_GOALS := $(filter-out $(PYTHON_SETUP) $(JS_SETUP) $(JS_LANE) $(BINDINGS_LANE) $(RUST_LANE), \
+	$(TESTS) $(LINTS))
 
-# The linters' round also builds the packages that both lanes then test.
+# Asking Cargo again would wait for its lock.
+BUILT := --assume-old=binary
+
+# $(call lane,NAME,ARGUMENTS) keeps the output for the round's end.
+lane = $(MAKE) --keep-going $(2) >build/lanes/$(1).log 2>&1 </dev/null
+
+# The pipes only join the lanes, so that Ctrl-C stops them all. No build is reused often enough here
+# to repay incremental compilation.
+test: export CARGO_INCREMENTAL := 0
 test: fresh-results
 	@status=0; \
-		$(call in-two-lanes,redis-server $(LINTS)); \
-		$(call in-two-lanes,$(TESTS)); \
+		$(call lane,setup,$(JS_SETUP)) | \
+		$(MAKE) --keep-going $(PYTHON_SETUP) || status=$$?; \
+		cat build/lanes/setup.log; \
+		$(call lane,js,$(BUILT) $(JS_LANE)) | \
+		$(call lane,bindings,$(BUILT) $(BINDINGS_LANE)) | \
+		$(call lane,rust,$(BUILT) RUSTC_WRAPPER=nice $(RUST_LANE)) | \
+		$(MAKE) --keep-going $(BUILT) $(OTHER_GOALS) || status=$$?; \
+		cat build/lanes/{js,bindings,rust}.log; \
 		$(MAKE) conformance-table || status=$$?; \
 		$(PYTHON) tools/total.py $(RESULTS) $$status
 
@@ -52,7 +69,7 @@ check: fresh-results
 		$(PYTHON) tools/total.py $(RESULTS) $$status
 
 fresh-results:
-	@rm -rf $(RESULTS) build/conformance && mkdir -p build
+	@rm -rf $(RESULTS) build/conformance && mkdir -p build/lanes
 
 redis-server:
 	tools/redis-server --version

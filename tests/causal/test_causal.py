@@ -11,6 +11,8 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 SCRATCH = REPOSITORY / "build" / "causal"
 PENDING = "response/pending.rs"
+# Each copy differs from the last by a line or two.
+INCREMENTAL = {"CARGO_INCREMENTAL": "1"}
 
 # The check, its test in core/tests/checks.rs or sealed/checks.rs, and the edits that remove it.
 CHECKS = {
@@ -116,7 +118,7 @@ def run_checks(tests, edits):
     result = subprocess.run(
         ["cargo", "test", "--all-features", *targets, "--", "--exact", *tests],
         cwd=SCRATCH,
-        env={"CARGO_TARGET_DIR": str(REPOSITORY / "target"), **os.environ},
+        env={"CARGO_TARGET_DIR": str(REPOSITORY / "target"), **os.environ, **INCREMENTAL},
         capture_output=True,
         text=True,
     )

@@ -4,7 +4,7 @@ DISTS += dist-crate
 
 lint-rust:
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+	cargo clippy --locked --workspace --exclude uniffi-bindgen --all-targets --all-features -- -D warnings
 	cargo clippy --locked --package ca2a-response --no-default-features -- -D warnings
 	cargo clippy --locked --package ca2a-response --no-default-features --features callee -- -D warnings
 

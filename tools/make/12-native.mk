@@ -7,9 +7,9 @@ NATIVE := --locked $(OPTIMIZED_CORE) --package ca2a-response-tokio --package ca2
 
 .PHONY: binary binary-release
 
-# target/debug/ca2a-response
+# target/debug/ca2a-response. Naming the Python bridge selects its features, so both share one build.
 binary:
-	cargo build --quiet $(NATIVE)
+	cargo build --quiet $(NATIVE) --package ca2a-response-python --bins
 
 # target/release/ca2a-response
 binary-release:

@@ -1,4 +1,4 @@
-LINTS += check-mobile
+LINTS += lint-bindgen check-mobile
 
 # One release build for the host serves both SDKs' tests, benchmarks and artifacts.
 BRIDGE_DIR := $(CURDIR)/target/release
@@ -19,10 +19,15 @@ $(BRIDGE_SOURCES)/.ready: $(BRIDGE_SHARED) bindings/uniffi.toml
 		--language kotlin --language swift --out-dir $(@D) $<
 	touch $@
 
+# This is Clippy over the dependencies as built. `cargo clippy` would spend a minute checking them anew.
+lint-bindgen:
+	RUSTC_WORKSPACE_WRAPPER=clippy-driver cargo rustc --locked --package uniffi-bindgen -- -D warnings
+
 # Compiled only: linking needs the NDK or Xcode. A static library takes no linker, but Cargo also
 # builds dcap-qvl as a shared library that nothing uses, so `true` stands in for one.
 check-mobile:
 	for target in aarch64-linux-android aarch64-apple-ios; do \
 		tools/cross-rust $$target cargo rustc --locked --package ca2a-response-ffi \
+			--profile unoptimized --target-dir target/mobile \
 			--crate-type staticlib --target $$target --config "target.$$target.linker='true'"; \
 	done
