@@ -35,7 +35,7 @@ JS_LANE := test-js test-agents
 # All else that uses apt, Maven or Swift belongs here, since none can be installed twice at once.
 BINDINGS_LANE := lint-kotlin lint-swift test-kotlin test-swift test-hardware lint-bindgen
 # This lane is mostly compiling, and gives way to the others, whose tests have deadlines.
-RUST_LANE := check-mobile test-native test-rust test-causal lint-rust lint-hardware lint-testbed
+RUST_LANE := test-causal test-rust test-native lint-hardware lint-testbed lint-rust check-mobile
 OTHER_GOALS := $(filter-out $(PYTHON_SETUP) $(JS_SETUP) $(JS_LANE) $(BINDINGS_LANE) $(RUST_LANE), \
 	$(TESTS) $(LINTS))
 

@@ -3,13 +3,15 @@ DISTS += dist-command
 
 # The cipher's generic code is compiled with the core, and would otherwise seal 4 MB a second.
 OPTIMIZED_CORE := --config profile.dev.package.ca2a-response.opt-level=2
-NATIVE := --locked $(OPTIMIZED_CORE) --package ca2a-response-tokio --package ca2a-response-command
+# Naming the Python bridge selects its dependencies' features, so that its build of them is reused.
+NATIVE := --locked $(OPTIMIZED_CORE) --package ca2a-response-tokio --package ca2a-response-command \
+	--package ca2a-response-python
 
 .PHONY: binary binary-release
 
-# target/debug/ca2a-response. Naming the Python bridge selects its features, so both share one build.
+# target/debug/ca2a-response
 binary:
-	cargo build --quiet $(NATIVE) --package ca2a-response-python --bins
+	cargo build --quiet $(NATIVE) --bins
 
 # target/release/ca2a-response
 binary-release:
