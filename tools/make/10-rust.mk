@@ -2,6 +2,7 @@ LINTS += lint-rust
 TESTS += test-rust
 DISTS += dist-crate
 
+# `lint-bindgen` has the one package that is left out.
 lint-rust:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --exclude uniffi-bindgen --all-targets --all-features -- -D warnings
