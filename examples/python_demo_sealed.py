@@ -45,7 +45,8 @@ class Relay(BaseHTTPRequestHandler):
 
 def start(app: Callee) -> int:
     listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+    # uvloop can crash the process if its thread is still running when Python exits.
+    server = uvicorn.Server(uvicorn.Config(app, loop="asyncio", log_level="warning"))
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
     port: int = listener.getsockname()[1]
     return port
