@@ -53,6 +53,9 @@ def post(target="/any", status=200, **request):
 CARD = {"supportedInterfaces": [{"url": "http://inner.example/rpc", "protocolBinding": "JSONRPC"}]}
 CHALLENGE = 'Bearer resource_metadata="http://inner.example/.well-known/oauth-protected-resource"'
 CLAIMS = {"forwarded": "host=a.example", "x-forwarded-port": "1", "ca2a-user": "forged"}
+CLAIMS |= dict.fromkeys(
+    ["script-name", "x-script-name", "path-info", "x-original-url", "x-rewrite-url"], "/elsewhere"
+)
 COOKIES = ["a=1; Expires=Wed, 21 Oct 2099 07:28:00 GMT", "b=2; HttpOnly", "a=3; Path=/x"]
 FORM = {
     "headers": {"content-type": "multipart/form-data; boundary=fixed"},

@@ -6,6 +6,7 @@ import json
 import zlib
 from urllib.parse import parse_qsl, urlsplit
 
+import httpx
 import pytest
 from deployment import Echo, get
 
@@ -74,6 +75,36 @@ def test_another_compressed_body_passes_unchanged(proxy):
     for plain in b'{"a": 1}', b"text", b"{" + b" " * (4 << 20):
         response = compressed(proxy, "gzip", plain)
         assert (response.content, response.headers["content-encoding"]) == (plain, "gzip")
+
+
+def test_a_brotli_window_that_http_does_not_have_is_not_decoded(proxy):
+    window_of_30_bits = 0x11 | 30 << 8
+    start = (window_of_30_bits | (len(CARD) - 1) << 17 | 1 << 33).to_bytes(5, "little")
+    query = {"content-encoding": "br", "body": (start + CARD + b"\x03").hex().upper()}
+    with httpx.stream("GET", f"{proxy.url}/any", params=query, trust_env=False) as response:
+        assert response.headers["content-encoding"] == "br"
+
+
+def test_a_cards_own_issuer_is_at_the_proxy(site):
+    agent = site.serve(site.upstream(handler=Told).url)
+    proxy = site.proxy(agent)
+
+    def schemes(own):
+        flow = {"tokenUrl": f"{own}/token", "refreshUrl": "https://issuer.example/refresh"}
+        return {"login": {"flows": {"clientCredentials": flow}}}
+
+    card = json.loads(CARD) | {"securitySchemes": schemes(agent.url)}
+    response = compressed(proxy, "utf-8", json.dumps(card).encode())
+    assert response.json()["securitySchemes"] == schemes(proxy.url)
+
+
+def test_only_a_card_is_rewritten_at_a_path_that_other_apps_have(proxy):
+    def fetched(body):
+        return get(f"{proxy.url}/v1/card", params={"body": body.hex().upper()})
+
+    for other in b'[{"last4": "4242"}]', b'{"url": "https://a.example/", "signatures": []}':
+        assert fetched(other).content == other
+    assert fetched(CARD).json()["supportedInterfaces"][0]["url"] == f"{proxy.url}/rpc"
 
 
 def test_a_login_may_end_only_where_its_client_asked(proxy):

@@ -243,8 +243,18 @@ pub fn is_identity_header(name: &str) -> bool {
 /// Whether this header says where a request came from or was sent to.
 #[cfg(feature = "callee")]
 pub(crate) fn is_route_header(name: &str) -> bool {
-    let name = as_servers_read(name);
-    name.starts_with("x-forwarded-") || name == "host" || name == "forwarded"
+    // Servers such as gunicorn route on these in place of the target.
+    const PATHS: [&str; 5] = [
+        "path-info",
+        "script-name",
+        "x-original-url",
+        "x-rewrite-url",
+        "x-script-name",
+    ];
+    let name = &*as_servers_read(name);
+    name.starts_with("x-forwarded-")
+        || matches!(name, "host" | "forwarded")
+        || PATHS.contains(&name)
 }
 
 /// Checks headers, and drops those that belong to one connection.

@@ -173,6 +173,40 @@ fn an_agent_takes_no_body_that_can_be_read_in_two_ways() {
 }
 
 #[test]
+fn nor_does_a_gateway_with_no_card_if_that_body_may_name_a_context() {
+    let agent = gateway(|_| ());
+    let lenient = in_context("chat-1").replacen('{', r#"{"id": NaN, "#, 1);
+    let utf16 = in_context("chat-1")
+        .encode_utf16()
+        .flat_map(u16::to_be_bytes)
+        .collect();
+    let push = r#"{"id": NaN, "method": "tasks/pushNotificationConfig/set"}"#;
+    for body in [
+        lenient.clone().into_bytes(),
+        lenient.replace("contextId", "Context_id").into(),
+        lenient.replace("contextId", r"\u0063ontextId").into(),
+        utf16,
+        push.into(),
+    ] {
+        let outcome = agent.call(request("POST", "/", &[], body), Vec::new());
+        assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
+    }
+    for body in [r#"{"method": NaN, "context": 1}"#, r#"{"contextId": NaN}"#] {
+        assert_eq!(passed_on(&agent, 1, "/", body), body);
+    }
+}
+
+#[test]
+fn a_task_that_is_fetched_has_the_name_that_its_user_knows() {
+    let agent = gateway(|_| ());
+    let scoped = json!({"contextId": context_seen(&agent, 1, &in_context("chat-1"))});
+    let json = response(200, &[("content-type", "application/json")]);
+    let task = request("POST", "/", &[], r#"{"method": "tasks/get"}"#);
+    let reply = agent.call_as(1, task, vec![json, item(scoped.to_string())]);
+    assert_eq!(reply.unwrap().output(), br#"{"contextId":"chat-1"}"#);
+}
+
+#[test]
 fn an_only_user_keeps_its_names() {
     let agent = gateway(|gateway| gateway.users = Users::One(base::key(1).public_key()));
     assert_eq!(context_seen(&agent, 1, &in_context("chat-1")), "chat-1");

@@ -128,6 +128,7 @@ fn push_notifications_are_refused_unless_allowed() {
     );
     for (target, body) in [
         ("/", r#"{"method": "CreateTaskPushNotificationConfig"}"#),
+        ("/tasks/7/pushNotificationConfigs%0A", "{}"),
         ("/", r#"{"method": "tasks\/pushNotificationConfig/set"}"#),
         (
             "/",

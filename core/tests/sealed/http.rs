@@ -13,13 +13,15 @@ fn get(headers: Headers<'_>) -> Task {
 }
 
 #[test]
-fn no_header_from_outside_says_who_is_calling() {
+fn no_header_from_outside_says_who_is_calling_or_moves_the_path() {
     let agent = gateway(|_| ());
     let task = get(&[
         ("Accept", "caf\u{e9}"),
         ("Host", "elsewhere"),
         ("forwarded", "for=a"),
         ("x_forwarded_for", "a"),
+        ("SCRIPT_NAME", "/tasks"),
+        ("x-original-url", "/admin"),
         ("ca2a-subject", "root"),
         ("ca2a_subject", "root"),
         ("ca2a.subject", "root"),

@@ -71,6 +71,42 @@ fn a_request_must_meet_every_condition() {
 }
 
 #[test]
+fn no_field_overrides_a_method() {
+    let agent = guarded(|rule| rule.method = Some("DELETE".into()));
+    let typed = |kind, body: &str| request("POST", "/", &[("content-type", kind)], body);
+    let part = |header, content| {
+        let body = format!("--b\r\n{header}\r\n\r\n{content}\r\n--b--\r\n");
+        typed("multipart/form-data; boundary=b", &body)
+    };
+    for task in [
+        request("POST", "/?.method=DELETE", &[], ""),
+        request("POST", "/", &[], "a=1&_method=DELETE"),
+        typed("application/x-www-form-urlencoded", "%5FMETHOD=DELETE"),
+        post(r#"{"a": 1, "\u005fmethod": "DELETE"}"#),
+        part("Content-Disposition: form-data; name=\"_method\"", "DELETE"),
+        part(
+            "content-disposition: form-data;\r\n NAME = \"_m\\ethod\"",
+            "DELETE",
+        ),
+        part(
+            "Content-Disposition: form-data; name*=utf-8''%5Fmethod",
+            "DELETE",
+        ),
+        part("Content-ID: _method", "DELETE"),
+    ] {
+        assert_denied(call(&agent, task), "AMBIGUOUS_REQUEST", Stage::Admission);
+    }
+    let upload = "Content-Disposition: form-data; name=\"page\"; filename*=utf-8''_method";
+    for task in [
+        typed("text/plain", "_method=DELETE"),
+        post(r#"{"method": "DELETE", "payment_method": {"_method": 1}}"#),
+        part(upload, "<input type=hidden; name=\"_method\";>"),
+    ] {
+        call(&agent, task).unwrap();
+    }
+}
+
+#[test]
 fn a_caller_with_the_capability_is_served_and_cannot_use_it_alone() {
     let agent = guarded(|rule| (rule.capability, rule.path) = ("write".into(), Some("/".into())));
     let mut alone = post("{}");
@@ -135,7 +171,13 @@ fn a_call_that_only_a_lenient_parser_would_find_is_refused() {
     let form = [("content-type", "application/x-www-form-urlencoded")];
     let form = request("POST", "/", &form, "%6dethod=tools/call&params[name]=erase");
     let for_tool = guarded(|rule| rule.mcp_tool = Some("erase".into()));
-    let for_path = guarded(|rule| rule.path = Some("/admin".into()));
+    // It has nothing else to look for in a body.
+    let for_path = gateway(|gateway| {
+        gateway.rules = vec![Rule::new("admin")];
+        gateway.rules[0].path = Some("/admin".into());
+        gateway.users = Users::One(base::key(1).public_key());
+        gateway.allow_push_notifications = true;
+    });
     for task in bodies.map(post).into_iter().chain([form]) {
         assert_denied(
             call(&for_tool, task.clone()),
@@ -160,6 +202,20 @@ fn a_screen_is_shown_each_call() {
         seen,
         [(Some("GetTask".into()), None), (None, Some("a".into()))].into()
     );
+}
+
+#[test]
+fn a_screen_is_shown_the_query_and_the_headers_in_each_spelling() {
+    let agent = gateway(|gateway| gateway.screen = true);
+    let task = request("GET", "/A?B=1", &[("accept", "c")], "");
+    let (mut delivery, _) = agent.upload(&[&agent.prepare(task).1]);
+    let (mut step, mut targets) = (delivery.advance(callee::Answer::End), Vec::new());
+    while let callee::Step::Screen(request) = step {
+        assert_eq!(request.http.headers, [("accept".into(), "c".into())]);
+        targets.push(request.http.target);
+        step = delivery.advance(callee::Answer::Capabilities(Vec::new()));
+    }
+    assert_eq!(targets, ["/A?B=1", "/A/?B=1", "/a/?B=1", "/a?B=1"]);
 }
 
 #[test]

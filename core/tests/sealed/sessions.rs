@@ -66,8 +66,14 @@ fn no_body_that_a_server_could_read_reaches_a_session_without_its_mac() {
         assert_eq!(status(&agent, 2, post(&[], body)), 404);
     }
     let json = [("content-type", "application/json")];
-    let outcome = agent.call(post(&json, r#"{"a": NaN, "jsonrpc": "2.0"}"#), Vec::new());
-    assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
+    let not_utf8 = b"{\"jsonrpc\": \"2.0\", \"method\": \"x\", \"a\": \"\xff\"}";
+    for task in [
+        post(&json, r#"{"a": NaN, "jsonrpc": "2.0"}"#),
+        request("POST", "/messages/?session_id=s1", &[], not_utf8),
+    ] {
+        let outcome = agent.call(task, Vec::new());
+        assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
+    }
     assert_eq!(agent.runs(), 0);
 }
 

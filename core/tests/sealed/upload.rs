@@ -265,6 +265,20 @@ fn a_long_head_takes_room_too() {
 }
 
 #[test]
+fn and_so_does_a_request_that_stalls_before_its_payload() {
+    let agent = Agent::with(|options| options.payload_budget = 32 << 20);
+    let caller = agent.caller_as(base::identity(&[1, 2, 3]));
+    let prepare = || agent.prepare_as(&caller, base::named(&"r".repeat(200_000)));
+    let _held = [(); 20].map(|()| {
+        let (_, request) = prepare();
+        agent.upload(&[&request[..request.len() - 17]])
+    });
+    let (call, request) = prepare();
+    let outcome = judge(call, &agent.serve(&request, Vec::new()));
+    assert_denied(outcome, "CALLEE_BUSY", Stage::Admission);
+}
+
+#[test]
 fn a_handler_that_outlives_its_caller_keeps_its_room() {
     let agent = Agent::with(|options| {
         (options.sealed.max_payload_bytes, options.payload_budget) = (1, 1);

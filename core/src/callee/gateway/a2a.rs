@@ -15,6 +15,8 @@ const MAX_CONTEXTS: usize = 1024;
 pub(super) struct Reading<'a> {
     /// Whether it is plainly meant for an A2A agent.
     pub(super) is_a2a: bool,
+    /// Whether it calls a method that A2A has, though MCP may have it too.
+    pub(super) may_be_a2a: bool,
     pub(super) asks_for_push: bool,
     pub(super) contexts: Vec<Context<'a>>,
 }
@@ -32,15 +34,15 @@ pub(super) enum Context<'a> {
 impl<'a> Reading<'a> {
     pub(super) fn of_head(request: &InnerRequest) -> Self {
         let path = request.path().to_ascii_lowercase();
-        let posts_to = |end: &str| {
-            request.method.eq_ignore_ascii_case("POST") && path.trim_end_matches('/').ends_with(end)
-        };
+        // In a router's regular expression, `$` also matches before a line feed.
+        let path = path.trim_end_matches(['/', '\n']);
+        let posts_to = |end| request.method.eq_ignore_ascii_case("POST") && path.ends_with(end);
         Self {
             is_a2a: request.values("a2a-version").next().is_some()
                 || posts_to("/message:send")
                 || posts_to("/message:stream"),
             asks_for_push: posts_to("/pushnotificationconfigs") && path.contains("/tasks/"),
-            contexts: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -96,13 +98,37 @@ impl<'a> Reading<'a> {
 
     fn add_method(&mut self, json: &str) {
         let method: String = serde_json::from_str(json).unwrap_or_default();
+        let named = a2a_methods::named(&method);
+        self.may_be_a2a |= named.is_some();
         // MCP has a `tasks/list` too.
-        match a2a_methods::named(&method).filter(|_| method != "tasks/list") {
+        match named.filter(|_| method != "tasks/list") {
             Some("SendMessage" | "SendStreamingMessage" | "ListTasks") => self.is_a2a = true,
             Some("CreateTaskPushNotificationConfig") => self.asks_for_push = true,
             _ => {}
         }
     }
+}
+
+/// Whether a lenient parser might find a call with this word in a body that we could not read.
+pub(super) fn may_hide_a_call(body: &[u8], word: &str) -> bool {
+    let has = |word: &str| spells(body, word.as_bytes());
+    let escapes_a_letter = [r"\u004", r"\u005", r"\u006", r"\u007"]
+        .into_iter()
+        .any(has);
+    escapes_a_letter || (has("method") && has(word))
+}
+
+/// In any case, and with any punctuation or zeros in between. `word` has its first byte only once.
+fn spells(body: &[u8], word: &[u8]) -> bool {
+    let mut rest = word;
+    let letters = (body.iter()).filter(|byte| byte.is_ascii_alphanumeric() || **byte == b'\\');
+    letters.map(u8::to_ascii_lowercase).any(|letter| {
+        rest = (rest
+            .strip_prefix(&[letter])
+            .or(word.strip_prefix(&[letter])))
+        .unwrap_or(word);
+        rest.is_empty()
+    })
 }
 
 fn find_push(configuration: &str, is_found: &mut bool) -> Result<(), Ambiguity> {

@@ -52,7 +52,7 @@ pub(super) fn is_form(request: &InnerRequest) -> bool {
     declares(request, "urlencoded")
 }
 
-fn declares(request: &InnerRequest, word: &str) -> bool {
+pub(super) fn declares(request: &InnerRequest, word: &str) -> bool {
     (request.values("content-type")).any(|kind| kind.contains(word))
 }
 
@@ -78,10 +78,23 @@ pub(super) fn check_encoding(request: &InnerRequest, body: &[u8]) -> Result<(), 
     }
 }
 
-fn starts_like_json(body: &[u8]) -> bool {
+pub(super) fn starts_like_json(body: &[u8]) -> bool {
     const SPACES_AND_BYTE_ORDER_MARKS: &[u8] = b"\0\t\n\r \xef\xbb\xbf\xfe\xff";
     let mut rest = (body.iter()).skip_while(|byte| SPACES_AND_BYTE_ORDER_MARKS.contains(byte));
     matches!(rest.next(), Some(b'{' | b'['))
+}
+
+/// Whether a lenient parser might find a call in this body. Other uploads may be as malformed as
+/// they like.
+pub(super) fn may_name_a_method(request: &InnerRequest, body: &[u8]) -> bool {
+    let is_name = |text: &[u8]| match text {
+        [b'\\', b'u', b'0', b'0', b'4'..=b'7', ..] => true,
+        [name @ .., b'"' | b'\'' | b'\\'] => name.eq_ignore_ascii_case(b"method"),
+        _ => false,
+    };
+    body.windows("method".len() + 1).any(is_name)
+        || (is_form(request)
+            && form_urlencoded::parse(body).any(|(name, _)| folded(&name) == "method"))
 }
 
 fn is_nested(field: &str) -> bool {
@@ -122,6 +135,13 @@ pub(crate) fn each_child<'a>(
     json: &'a str,
     mut visit: impl FnMut(&str, &'a str) -> Result<(), Ambiguity>,
 ) -> Result<(), Ambiguity> {
+    each_child_as_named(json, |name, value| visit(&folded(name), value))
+}
+
+pub(super) fn each_child_as_named<'a>(
+    json: &'a str,
+    mut visit: impl FnMut(&str, &'a str) -> Result<(), Ambiguity>,
+) -> Result<(), Ambiguity> {
     let mut result = Ok(());
     let children = Children(|name: &str, value| result = result.and_then(|()| visit(name, value)));
     let parsed = serde_json::Deserializer::from_str(json).deserialize_any(children);
@@ -139,7 +159,7 @@ impl<'de, F: FnMut(&str, &'de str)> Visitor<'de> for Children<F> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
         while let Some((name, value)) = members.next_entry::<String, &RawValue>()? {
-            (self.0)(&folded(&name), value.get());
+            (self.0)(&name, value.get());
         }
         Ok(())
     }

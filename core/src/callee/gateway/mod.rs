@@ -6,6 +6,7 @@ mod body;
 pub(crate) mod cards;
 mod contexts;
 mod opening;
+mod overrides;
 pub(crate) mod proxy;
 mod query;
 mod rules;
@@ -182,10 +183,10 @@ impl GatewayOptions {
         if let Err(unknown) = untagged.map_err(ambiguous("request for a session"))? {
             return Ok(Err(unknown));
         }
-        let contexts = reading.is_a2a.then(|| Contexts::of(user));
+        let contexts = (reading.is_a2a || reading.may_be_a2a).then(|| Contexts::of(user));
         if let Some(contexts) = &contexts {
             contexts.scope_head(http);
-            if !reading.contexts.is_empty() {
+            if reading.is_a2a && !reading.contexts.is_empty() {
                 let random = *crypto::random().map_err(|error| denial::internal_error(&error))?;
                 let scoped = contexts.scope_body(bytes, &reading.contexts, random);
                 *body = Some(scoped.map_err(ambiguous("A2A request"))?);
@@ -204,6 +205,13 @@ impl GatewayOptions {
         if reading.asks_for_push && !self.allow_push_notifications {
             let why = "this agent sends no push notifications, since they would not be sealed";
             return Err(denial::PUSH_NOTIFICATIONS_REFUSED.because(why));
+        }
+        // Without a card, any other app may be sent what only it can read.
+        let may_hide = |word| read.is_err() && a2a::may_hide_a_call(body, word);
+        if (self.users == Users::Many && may_hide("contextid"))
+            || (!self.allow_push_notifications && may_hide("pushnotification"))
+        {
+            read.map_err(ambiguous("A2A request"))?;
         }
         Ok(reading)
     }

@@ -128,11 +128,11 @@ impl Rule {
         };
         let tool = view.mcp_tool.as_deref().unwrap_or_default();
         holds(&self.method, &|method| {
-            method.eq_ignore_ascii_case(&view.http.method)
+            method.eq_ignore_ascii_case(&view.route.method)
         }) && holds(&self.a2a_method, &|method| {
             a2a_methods::named(method) == view.a2a_method
         }) && holds(&self.mcp_tool, &|name| name.eq_ignore_ascii_case(tool))
-            && holds(&self.path, &|path| is_at_or_below(&view.http.path(), path))
+            && holds(&self.path, &|path| is_at_or_below(&view.route.path(), path))
     }
 }
 

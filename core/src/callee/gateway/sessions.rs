@@ -105,10 +105,12 @@ fn is_json_rpc(request: &InnerRequest, body: &[u8]) -> Result<bool, Ambiguity> {
             Ok(())
         })
     });
-    // MCP's servers take no other type, so what else a body might mean does not matter.
     let is_json = |kind: String| kind.trim_start().starts_with("application/json");
+    // Some servers ignore the type, and read on past a flaw.
+    let may_be_call = || body::starts_like_json(body) && body::may_name_a_method(request, body);
     match read {
         Err(flaw) if request.values("content-type").any(is_json) => Err(flaw),
+        Err(flaw) if !is_json_rpc && may_be_call() => Err(flaw),
         _ => Ok(is_json_rpc),
     }
 }

@@ -3,8 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::body::{self, Ambiguity};
+use super::overrides;
 use crate::sealed::InnerRequest;
-use crate::sealed::http::as_servers_read;
 
 /// What a path cannot hold as it is.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -16,18 +16,12 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b':')
     .remove(b'@');
 
-const METHOD_OVERRIDES: [&str; 3] = [
-    "x-http-method",
-    "x-http-method-override",
-    "x-method-override",
-];
-
-/// The request as it was sent, and then in each other spelling that a common router takes for the
-/// same route: in lower case, without repeated slashes or `;parameters`, with and without a slash at
-/// its end, without a start that looks like a host, and as a GET if it is a HEAD.
+/// The method and the path as they were sent, and then in each other spelling that a common router
+/// takes for the same route: in lower case, without repeated slashes or `;parameters`, with and
+/// without a slash at its end, without a start that looks like a host, and as a GET if it is a HEAD.
 pub(super) fn of(request: &InnerRequest, body: &[u8]) -> Result<Vec<InnerRequest>, Ambiguity> {
     check(request, body)?;
-    let (raw_path, query) = request.split_target();
+    let raw_path = request.split_target().0;
     // An app that resolves `//a/b` as a URL takes `a` for the host, and routes on `/b`.
     let after_host = raw_path.strip_prefix("//").map(|rest| {
         let rest = rest.trim_start_matches('/');
@@ -53,8 +47,7 @@ pub(super) fn of(request: &InnerRequest, body: &[u8]) -> Result<Vec<InnerRequest
     let mut spellings = Vec::new();
     for method in [&request.method, &upper, routed] {
         for path in &paths {
-            let mut spelling = request.clone();
-            (spelling.method, spelling.target) = (method.into(), format!("{path}{query}"));
+            let spelling = InnerRequest::new(method, path);
             if !spellings.contains(&spelling) {
                 spellings.push(spelling);
             }
@@ -65,20 +58,15 @@ pub(super) fn of(request: &InnerRequest, body: &[u8]) -> Result<Vec<InnerRequest
 
 /// Refuses a request whose readings are too many to list.
 fn check(request: &InnerRequest, body: &[u8]) -> Result<(), Ambiguity> {
-    let mut names = (request.headers.iter()).map(|(name, _)| as_servers_read(name));
-    let query = request.split_target().1.trim_start_matches('?');
-    let has_method_field = |form| form_urlencoded::parse(form).any(|(name, _)| name == "_method");
     // Some routers split a path before they decode it, and others after.
     if (request.split_target().0.to_ascii_lowercase()).contains("%2f") {
         Err("an escaped slash in its path")
     } else if request.path().contains(char::is_control) {
         // In a regular expression, `$` also matches before a line feed.
         Err("a control character in its path")
-    } else if names.any(|name| METHOD_OVERRIDES.contains(&&*name)) {
+    } else if overrides::is_in_headers(request) {
         Err("a header that overrides its method")
-    } else if has_method_field(query.as_bytes())
-        || (body::is_form(request) && has_method_field(body))
-    {
+    } else if overrides::is_in_fields(request, body) {
         Err("a `_method` that overrides its method")
     } else {
         body::check_encoding(request, body)

@@ -1,6 +1,7 @@
 //! The ways in which an app may read a request. Rules and a host's screen judge each of them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::body::{self, Ambiguity, each_child, each_object};
 use super::{a2a_methods, spellings};
@@ -12,9 +13,21 @@ const MAX_INHERITANCE: usize = 4;
 
 /// One spelling of a request, and one of the calls that it makes.
 pub(in crate::callee) struct View {
-    pub(in crate::callee) http: InnerRequest,
+    /// A method and a path alone, since one request may have hundreds of views.
+    pub(super) route: Arc<InnerRequest>,
     pub(in crate::callee) a2a_method: Option<&'static str>,
     pub(in crate::callee) mcp_tool: Option<String>,
+}
+
+impl View {
+    /// The whole request in this spelling.
+    pub(in crate::callee) fn respell(&self, request: &InnerRequest) -> InnerRequest {
+        InnerRequest {
+            method: self.route.method.clone(),
+            target: [&self.route.target, request.split_target().1].concat(),
+            headers: request.headers.clone(),
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,11 +45,11 @@ pub(super) fn of(
     let spellings = spellings::of(request, body)?;
     let in_body = calls_in_body(request, if reads_calls { body } else { &[] })?;
     let mut views = Vec::new();
-    for http in spellings {
+    for route in spellings.into_iter().map(Arc::new) {
         let mut calls = in_body.clone();
-        calls.extend(a2a_methods::of_route(&http).map(Call::A2aMethod));
+        calls.extend(a2a_methods::of_route(&route).map(Call::A2aMethod));
         let view = |a2a_method, mcp_tool| View {
-            http: http.clone(),
+            route: Arc::clone(&route),
             a2a_method,
             mcp_tool,
         };
@@ -73,7 +86,7 @@ fn calls_in_body(request: &InnerRequest, body: &[u8]) -> Result<BTreeSet<Call>, 
         }
     });
     match read {
-        Err(flaw) if may_name_a_method(request, body) => Err(flaw),
+        Err(flaw) if body::may_name_a_method(request, body) => Err(flaw),
         _ => Ok(calls),
     }
 }
@@ -112,17 +125,4 @@ fn each_member<'a>(
         }),
         _ => Ok(()),
     })
-}
-
-/// Whether a lenient parser might find a call in this body. Other uploads may be as malformed as
-/// they like.
-fn may_name_a_method(request: &InnerRequest, body: &[u8]) -> bool {
-    let is_name = |text: &[u8]| match text {
-        [b'\\', b'u', b'0', b'0', b'4'..=b'7', ..] => true,
-        [name @ .., b'"' | b'\'' | b'\\'] => name.eq_ignore_ascii_case(b"method"),
-        _ => false,
-    };
-    body.windows("method".len() + 1).any(is_name)
-        || (body::is_form(request)
-            && form_urlencoded::parse(body).any(|(name, _)| body::folded(&name) == "method"))
 }

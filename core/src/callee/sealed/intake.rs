@@ -105,8 +105,11 @@ impl Context {
             Decision::Admitted(admitted) => {
                 // The time that the store and the policy took is not the caller's fault.
                 self.body.restart_read_timeout(&self.settings);
-                let upload = Upload::new(records, job.head_bytes());
-                self.upload(job, admitted, Box::new(upload))
+                let intent = &job.request.intent;
+                match Upload::new(records, job.head_bytes(), intent, &self.settings) {
+                    Ok(upload) => self.upload(job, admitted, Box::new(upload)),
+                    Err(denial) => self.deny(job.reply, &denial, Some(Stage::Admission)),
+                }
             }
         }
     }
@@ -176,12 +179,12 @@ impl Context {
         admitted: Admitted,
         mut views: vec::IntoIter<View>,
     ) -> Next {
-        let Some(view) = views.next() else {
+        let Some((view, http)) = views.next().zip(job.http.as_ref()) else {
             return self.begin_task(job, admitted);
         };
         let step = Step::Screen(ScreenedRequest {
             request: admitted.request.clone(),
-            http: view.http,
+            http: view.respell(http),
             body: job.payload.clone().unwrap_or_default(),
             a2a_method: view.a2a_method.map(Into::into),
             mcp_tool: view.mcp_tool,

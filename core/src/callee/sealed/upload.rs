@@ -17,6 +17,9 @@ use crate::sealed::InnerRequest;
 use crate::sealed::head::Commitments;
 use crate::sealed::records::{Event, Kind};
 
+/// What a header takes in memory, besides its text.
+const BYTES_FOR_A_HEADER: u64 = 80;
+
 pub(super) struct Upload {
     records: RequestReader,
     /// Of the head, and of the HTTP line and headers.
@@ -32,8 +35,14 @@ pub(super) struct Upload {
 }
 
 impl Upload {
-    pub(super) fn new(records: RequestReader, head_bytes: u64) -> Self {
-        Self {
+    /// It takes room from the start, since padding can keep it arriving for minutes.
+    pub(super) fn new(
+        records: RequestReader,
+        head_bytes: u64,
+        intent: &Intent,
+        settings: &Settings,
+    ) -> Result<Self, Denial> {
+        let mut upload = Self {
             records,
             bytes_besides_payload: head_bytes,
             last_record: Kind::Proof,
@@ -42,7 +51,9 @@ impl Upload {
             http_record: None,
             payload: None,
             has_final_chunk: false,
-        }
+        };
+        upload.reserve(0, intent, settings)?;
+        Ok(upload)
     }
 
     /// Reads what has arrived, and gives the time for the next read. `None` once the request is
@@ -61,11 +72,14 @@ impl Upload {
                 Event::ChunkOpened => body.restart_read_timeout(settings),
                 Event::Begin(kind, length) => self.admit_record(kind, length, intent, settings)?,
                 Event::Record(Kind::Http, json) => {
-                    (self.http, self.http_record) = (Some(read_http(&json)?), Some(json));
+                    let http = read_http(&json)?;
+                    self.bytes_besides_payload += BYTES_FOR_A_HEADER * http.headers.len() as u64;
+                    self.reserve(0, intent, settings)?;
+                    (self.http, self.http_record) = (Some(http), Some(json));
                 }
                 Event::Record(_, payload) => self.payload = Some(payload.into()),
                 Event::End => {
-                    // A request without a payload takes room too.
+                    // This refuses a request to a gateway that has no HTTP record.
                     if self.last_record != Kind::Data {
                         self.admit_record(Kind::Data, 0, intent, settings)?;
                     }
@@ -110,13 +124,16 @@ impl Upload {
         ) {
             (Kind::Proof, Kind::Http, Some(gateway)) => {
                 gateway.check_caller(intent.user, &intent.capability)?;
+                if length > kind.max_bytes() {
+                    return Err(bad_http());
+                }
                 self.bytes_besides_payload += length as u64;
-                (length <= kind.max_bytes())
-                    .then_some(())
-                    .ok_or_else(bad_http)
+                self.reserve(0, intent, settings)
             }
             (Kind::Proof, Kind::Data, None) | (Kind::Http, Kind::Data, _) => {
-                self.reserve(length as u64, intent, settings)
+                self.reserve(length as u64, intent, settings)?;
+                self.records.make_room();
+                Ok(())
             }
             (Kind::Proof, Kind::Http | Kind::Data, _) => Err(denial::WRONG_KIND_OF_TASK
                 .because("the agent takes either HTTP requests or plain tasks, and not this kind")),
@@ -125,6 +142,7 @@ impl Upload {
         }
     }
 
+    /// Exchanges its room for enough to hold a payload of so many `bytes`, and all that came before.
     fn reserve(&mut self, bytes: u64, intent: &Intent, settings: &Settings) -> Result<(), Denial> {
         let largest = settings.options.sealed.max_payload_bytes;
         if bytes > largest {
@@ -134,8 +152,8 @@ impl Upload {
             payload: bytes,
             rest: self.bytes_besides_payload,
         };
+        self.room = None;
         self.room = Some((settings.shared.budget).reserve(&intent.chain, &size, Some(largest))?);
-        self.records.make_room();
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::mem;
 
+use brotli_decompressor::BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW;
 use ca2a_response::MAX_MESSAGE_BYTES;
 use ca2a_response::bridge::relay::{DocumentWatch, Sighting};
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
@@ -85,7 +86,12 @@ fn decode(coding: &str, bytes: &[u8]) -> Vec<u8> {
             Box::new(ZlibDecoder::new(bytes))
         }
         "deflate" => Box::new(DeflateDecoder::new(bytes)),
-        "br" => Box::new(brotli_decompressor::Decompressor::new(bytes, 4096)),
+        "br" => {
+            let mut decoder = brotli_decompressor::Decompressor::new(bytes, 4096);
+            // HTTP has no such windows, with which a hundred bytes could take a gigabyte.
+            decoder.set_parameter(BROTLI_DECODER_PARAM_LARGE_WINDOW, 0);
+            Box::new(decoder)
+        }
         "zstd" => match StreamingDecoder::new(bytes) {
             Ok(decoder) => Box::new(decoder),
             Err(_) => return Vec::new(),

@@ -6,12 +6,12 @@ use super::WELL_KNOWN_PATH;
 use super::interfaces::{self, BINDING, Interface, LISTS, TRANSPORT, URL, is_among};
 use crate::callee::gateway::body::each_child;
 
-/// The usual card and the extended one, in each version and binding of A2A.
-const PATHS: [&str; 4] = [
+/// The usual card and the extended one. Other apps have a `/v1/card` too, so the card there is known
+/// only by its members.
+const PATHS: [&str; 3] = [
     WELL_KNOWN_PATH,
     "/.well-known/agent.json",
     "/extendedagentcard",
-    "/v1/card",
 ];
 const JSON_RPC_METHODS: [&str; 2] = ["GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard"];
 const LARGEST_JSON_RPC_REQUEST: usize = 64 << 10;

@@ -89,7 +89,10 @@ impl DocumentWatch {
             .then(|| serde_json::from_slice(json).ok())
             .flatten()
             .ok_or(UNREADABLE)?;
-        let relocate = |card| cards::relocate(card, |url| self.places.at_proxy(url));
+        let relocate = |card: &mut Map<String, Value>| {
+            oauth::relocate_schemes(card, &self.places);
+            cards::relocate(card, |url| self.places.at_proxy(url))
+        };
         match kind {
             Kind::OauthMetadata => oauth::relocate_metadata(&mut document, &self.places),
             // JSON-RPC wraps the extended card.

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use serde_json::{Map, Value};
 
 use super::{Places, after_origin};
-use crate::callee::gateway::body::each_child;
+use crate::callee::gateway::body::{each_child, folded};
 use crate::process::lock;
 
 /// A resource's or an issuer's own path may come before or after these.
@@ -105,6 +105,14 @@ pub(super) fn relocate_metadata(metadata: &mut Map<String, Value>, places: &Plac
     };
     for (name, value) in metadata {
         relocate_urls(value, &|url| name == "resource" || is_own(url), places);
+    }
+}
+
+/// A card may say that the agent is its own issuer, and a client sends its secrets where it says.
+pub(super) fn relocate_schemes(card: &mut Map<String, Value>, places: &Places) {
+    let schemes = (card.iter_mut()).filter(|(name, _)| folded(name) == "securityschemes");
+    for (_, value) in schemes {
+        relocate_urls(value, &|url| places.below_agent(url).is_some(), places);
     }
 }
 
