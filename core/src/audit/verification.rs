@@ -217,9 +217,10 @@ impl Verification {
         };
         let cause = "the grant is not one to this agent, with an end";
         Check::Chain.require(grant.is_grant_to(self.head.audience.signer), cause)?;
-        // It may have ended while the task waited for its turn, so it is judged at its start.
+        // It may have ended while the task waited for its turn.
+        let time = (self.jws.claims.issued_at).min(grant.not_after.unwrap_or_default());
         (self.head.chain.followed_by(grant.clone()))
-            .verify_leaf(self.check.max_depth, grant.not_before.unwrap_or_default())
+            .verify_leaf(self.check.max_depth, time)
             .map_err(|refusal| Check::Chain.failed(refusal.to_string()))
     }
 

@@ -5,7 +5,7 @@ use super::denial::{self, Denial};
 use super::known_chains::SignedChain;
 use crate::credential::Chain;
 use crate::process::lock;
-use crate::revocation::{self, ChainRefused, Time};
+use crate::revocation::{self, ChainFault, ChainRefused, Time};
 
 /// `now` is in Unix seconds.
 pub(super) fn verify(chain: &Chain, settings: &Settings, now: u64) -> Result<SignedChain, Denial> {
@@ -21,9 +21,20 @@ pub(super) fn verify(chain: &Chain, settings: &Settings, now: u64) -> Result<Sig
     Ok(signed)
 }
 
-/// Checks that no credential of a verified chain has expired or been revoked since. Returns the
-/// Unix second of that check.
+/// Whether the chain's only fault is the expiry or revocation that `denial` names.
+pub(super) fn has_lapsed(chain: &Chain, denial: &Denial, settings: &Settings) -> bool {
+    let (options, known) = (&settings.options, &settings.shared.known_chains);
+    // Verifying stops at an expired credential, so those after it may be forged.
+    let held_at =
+        |last| (known.verify(chain, &options.trusted_issuers, options.max_depth, last)).is_ok();
+    denial.code() == ChainFault::Revoked.code()
+        || (denial.code() == ChainFault::Expired.code() && chain.not_after().is_some_and(held_at))
+}
+
+/// Checks that no credential of a verified chain has expired or been revoked since, and that none
+/// of its keys is refused now. Returns the Unix second of that check.
 pub(super) fn verify_again(chain: &Chain, settings: &Settings) -> Result<u64, Denial> {
+    settings.shared.check_not_refused(chain)?;
     let now = now(settings)?;
     chain.verify_validity(now)?;
     require_snapshot(settings)?;

@@ -239,6 +239,11 @@ impl CalleeOptions {
                 "the health path is one exact path, such as /healthz, and none of the protocol's own",
             ),
             (
+                (self.gateway.as_ref().zip(self.health_path.as_ref()))
+                    .is_some_and(|(gateway, path)| gateway.public_paths.contains(path)),
+                "a public path would hide the gateway's own health check, so choose another health path",
+            ),
+            (
                 needs_hardware && self.caller_trust.is_none(),
                 "requiring hardware of callers needs a trust policy to appraise it",
             ),

@@ -63,6 +63,13 @@ enum End {
     Redirected { digest: [u8; 32], status: u16 },
 }
 
+impl End {
+    /// Without any receipt, whose salts and headers are secrets that no repeat needs.
+    fn failed(error: &CallError) -> Self {
+        Self::Failed(error.clone().of_repeat())
+    }
+}
+
 impl Repeats {
     pub(super) fn new(clock: Arc<dyn Clock>) -> Self {
         let entries = Forkable::new();
@@ -131,7 +138,7 @@ impl Repeats {
         if let Some(first) = first {
             let end = match error.reason() {
                 Some(Reason::Cancelled) => End::Left,
-                _ => End::Failed(error.clone()),
+                _ => End::failed(&error),
             };
             self.remember(first, end);
         }
@@ -278,7 +285,7 @@ impl Attempt {
             Progress::Answered(..300) if is_cancelled => self.remember_for_retries(End::Left),
             Progress::Answered(_) if is_cancelled => {}
             Progress::Sent | Progress::Answered(_) if error.execution() == Execution::Unknown => {
-                (self.repeats).remember(self.request, End::Failed(error.clone()));
+                (self.repeats).remember(self.request, End::failed(error));
             }
             _ => self.remember_for_retries(End::Retryable),
         }

@@ -123,4 +123,12 @@ fn the_log_names_whose_credential_has_lapsed_only_if_the_proof_verifies() {
     assert_eq!(logged(&sent), (expired(), Some(base::key(1).public_key())));
     assert_eq!(logged(&by_hand(&expiring, 3)), (expired(), None));
     assert_eq!(logged(&by_hand(&untrusted, 1)).1, None);
+
+    // Anyone can put a hop of their own behind an expired credential.
+    let mut forged = chain_of(&expiring);
+    let last = chain_of(&base::identity(&[2, 3]))[1].take();
+    forged.as_array_mut().unwrap().push(last);
+    let forged = Chain::from_json(forged.to_string().as_bytes()).unwrap();
+    let forged = Identity::new(forged, base::key(3)).unwrap();
+    assert_eq!(logged(&by_hand(&forged, 3)), (expired(), None));
 }

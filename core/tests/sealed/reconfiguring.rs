@@ -75,6 +75,19 @@ fn a_user_who_is_refused_now_loses_an_open_stream() {
 }
 
 #[test]
+fn a_user_who_is_refused_during_an_upload_starts_nothing() {
+    let agent = Agent::new();
+    let (call, request) = agent.prepare(Task::new("read"));
+    let uploading = agent.upload(&[&request]);
+    reconfigured(&agent, |options| {
+        options.refused_users = vec![base::key(1).public_key()]
+    })
+    .unwrap();
+    let outcome = judge(call, &agent.finish(uploading, Vec::new()));
+    assert_denied(outcome, "USER_NOT_SERVED", Stage::Admission);
+}
+
+#[test]
 fn no_revocation_is_forgotten() {
     let old = Agent::new();
     let now = old.clock.now().unwrap().unix.as_secs();

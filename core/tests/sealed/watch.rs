@@ -69,3 +69,28 @@ fn nor_once_it_has_been_revoked() {
     assert_eq!(seen.streamed, [b"first"]);
     assert_denied(seen.end, "CREDENTIAL_REVOKED", Stage::Handler);
 }
+
+#[test]
+fn a_long_item_is_cut_off_too() {
+    let agent = Agent::new();
+    let caller = agent.caller_as(Identity::new(valid_until(START + 1), key(1)).unwrap());
+    let (_, request) = agent.prepare_as(&caller, Task::new("read"));
+    let (mut delivery, _) = agent.upload(&[&request]);
+    for answer in [
+        callee::Answer::End,
+        callee::Answer::Done,
+        item(vec![1; 1 << 20]),
+    ] {
+        delivery.advance(answer);
+    }
+    agent.clock.set(1, 1);
+    let step = delivery.advance(callee::Answer::Done);
+    assert!(matches!(step, callee::Step::Write(..)));
+    agent.clock.set(2, 2);
+    let step = delivery.advance(callee::Answer::Done);
+    assert!(matches!(step, callee::Step::Abort));
+    assert_eq!(
+        delivery.record().unwrap().code.unwrap(),
+        "CREDENTIAL_EXPIRED"
+    );
+}

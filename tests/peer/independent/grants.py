@@ -66,6 +66,7 @@ def check_head(head, trusted_issuers, at, **options):
     check_chain(chain, trusted_issuers, at, **options)
     require(head["requested_capability"] in chain[-1]["scope"], "chain")
     if grant is not None:
-        check_chain([*chain, grant], trusted_issuers, at)
         require(is_grant(grant) and "not_after" in grant, "chain")
+        # It may end while its task waits.
+        check_chain([*chain, grant], trusted_issuers, min(at, grant["not_after"]))
         require(grant["subject"] == head["signer"], "chain")

@@ -47,8 +47,7 @@ pub(super) fn authenticate(
     let signed_chain =
         chain::verify(&intent.chain, settings, now.as_secs()).inspect_err(|denial| {
             // An operator wants to know whose credential has lapsed.
-            let lapses = [ChainFault::Expired, ChainFault::Revoked].map(ChainFault::code);
-            if lapses.contains(&denial.code()) && check_proof().is_ok() {
+            if chain::has_lapsed(&intent.chain, denial, settings) && check_proof().is_ok() {
                 journal.record.subject = Some(subject);
             }
         })?;

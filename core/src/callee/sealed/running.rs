@@ -4,7 +4,7 @@
 use super::handler::{Handler, ToSend};
 use super::reply::{Outgoing, ReplyWriter};
 use super::watch::Watch;
-use super::{Awaiting, Next};
+use super::{ABORT, Awaiting, Next};
 use crate::callee::context::Context;
 use crate::callee::denial::{self, Denial};
 use crate::callee::{Answer, DeliveryOutcome, Step};
@@ -38,8 +38,7 @@ impl Running {
 impl Context {
     /// Judges the chain if that is due, and goes on.
     pub(super) fn resume(&mut self, run: Box<Running>) -> Next {
-        let can_stop = run.record.as_ref().is_none_or(Outgoing::can_be_left);
-        if !can_stop || run.watch.time_left(&self.settings).is_some() {
+        if run.watch.time_left(&self.settings).is_some() {
             self.write_or_poll(run)
         } else if self.settings.options.ask_for_revocations {
             (Awaiting::Revocations(run), Step::REFRESH_REVOCATIONS)
@@ -51,9 +50,14 @@ impl Context {
     pub(super) fn judge(&mut self, mut run: Box<Running>, has_news: bool) -> Next {
         match run.watch.judge(has_news, &self.settings) {
             Ok(()) => self.write_or_poll(run),
-            Err(denial) => {
+            Err(denial) if run.record.as_ref().is_none_or(Outgoing::can_be_left) => {
                 let ending = self.ending_in(run.reply, &denial, Some(Stage::Handler));
                 self.write_ending(ending, false)
+            }
+            // A slow reader could make the rest of a long item last for hours.
+            Err(denial) => {
+                self.journal.deny(&denial, Some(Stage::Handler));
+                ABORT
             }
         }
     }

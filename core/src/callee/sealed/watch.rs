@@ -40,7 +40,6 @@ impl Watch {
     /// `has_news` is false if the host could not get its snapshot of revocations.
     pub(super) fn judge(&mut self, has_news: bool, settings: &Settings) -> Result<(), Denial> {
         self.judged = now(settings);
-        settings.shared.check_not_refused(&self.chain)?;
         chain::verify_after_refresh(&self.chain, has_news, settings)
     }
 

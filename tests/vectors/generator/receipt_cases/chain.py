@@ -96,10 +96,13 @@ def grants_in_the_chain():
 def grants_in_the_head():
     both = CALL.with_head(grant=grant(scope=["pay", "read"]))
     yield valid("user", "who-grants", both.file(), {"user": USER, "granted_scope": ["pay", "read"]})
+    ended = CALL.with_head(grant=grant(not_after=IAT - 1))
+    yield valid("user", "whose-grant-ended-while-the-task-waited", ended.file(), {"user": USER})
     for name, bad in {
         "edited": GRANT | {"scope": ["pay", "read"]},
         "wider": grant(scope=["admin"]),
         "to-another-agent": grant(to=SECOND),
+        "not-begun": grant(not_before=IAT + 1),
     }.items():
         yield refused("chain", f"heads-grant-{name}", CALL.with_head(grant=bad).file())
 
