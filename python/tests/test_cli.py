@@ -103,6 +103,23 @@ def test_a_chain_that_cannot_be_printed_is_a_failure(run, peer):
     assert "standard output: No space left" in result.err
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_an_outcome_that_cannot_be_printed_goes_to_standard_error(run, peer):
+    line = f"call {peer.reference_url} read --key me.key --chain chain.json --unattested"
+    result = run(line, under=("bash", "-c", 'exec "$@" >/dev/full', "bash"))
+    assert result.status == Exit.OK
+    assert "No space left" in result.err
+    assert "accepted" in result.err
+
+
+def test_a_secret_in_place_of_its_path_is_not_quoted(run):
+    pem, digits = SigningKey.generate().to_pem(), "5e" * 32
+    for line, secret in ("public-key", pem), ("keygen new.pem --import-hex", digits):
+        error = run(line, secret).err
+        assert "not the key itself" in error
+        assert max(secret.split(), key=len) not in error
+
+
 def test_public_key_writes_both_files_or_neither(run):
     run("keygen agent.pem --channel")
     assert run("public-key agent.pem --write-policy new --public-out me.key").status == Exit.ERROR

@@ -163,7 +163,7 @@ def test_control_c_leaves_no_lock():
 def test_a_link_to_a_new_snapshot_stays_a_link(run):
     os.mkdir("links")
     os.symlink(f"../{FILE}", "links/revoked.json")
-    assert run(f"{REVOKE} --revocations links/revoked.json")["new_file"]
+    assert run(REVOKE.replace(str(FILE), "links/revoked.json"))["new_file"]
     assert (os.path.islink("links/revoked.json"), len(held().statements)) == (True, 1)
 
 
@@ -173,6 +173,36 @@ def test_a_snapshot_keeps_its_owner(run):
     os.chown(FILE, 1234, 5678)
     run(REFRESH)
     assert (FILE.stat().st_uid, FILE.stat().st_gid) == (1234, 5678)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_snapshot_is_not_taken_from_those_who_read_it(run):
+    def refresh():
+        return run_command(*REFRESH.split(), under=("setpriv", "--bounding-set=-chown"))
+
+    run(REVOKE)
+    FILE.chmod(0o640)
+    os.chown(FILE, 0, 5678)
+    assert "not in that group" in refresh().err
+    assert (FILE.stat().st_gid, Path(f"{FILE}.lock").exists()) == (5678, False)
+    os.chown(FILE, 1234, os.getegid())
+    assert "now yours" in refresh().err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{REVOKE} --chain chain.json",
+        f"{REVOKE} --hop 0 --hop 1",
+        f"{VERIFY} --chain chain.json",
+        f"{VERIFY} --revocations a --revocations b",
+        "serve --revocations a --revocations b",
+    ],
+)
+def test_a_second_value_never_hides_a_revocation(line):
+    result = run_command(*line.split())
+    assert (result.status, FILE.exists()) == (2, False)
+    assert "cannot be used multiple times" in result.err
 
 
 def test_commands_at_once_keep_each_others_statements():

@@ -1,7 +1,10 @@
 """The TPM attester, on swtpm."""
 
 import hashlib
+import json
 import os
+import signal
+import subprocess
 import threading
 import tty
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +15,7 @@ from types import SimpleNamespace
 import pytest
 from ca2a_runtime.tee.base import AttestationReport
 from ca2a_verify.tpm import verify_tpm_report
+from command import COMMAND
 
 from ca2a_response import NotSent
 from ca2a_response.attesters import AttesterError, TpmAttester
@@ -56,6 +60,28 @@ def test_a_real_quote_satisfies_us_and_the_reference(parties, tpm, handle, algor
     fields["measurement"] = fields.pop("claimed_measurement")
     report = AttestationReport(public_key=BINDING.public_key, nonce=BINDING.nonce, **fields)
     assert verify_tpm_report(report, BINDING.nonce, trusted_roots_pem=root.encode()) == UNEXTENDED
+
+
+def test_serve_sends_renewed_certificates_after_a_reload(parties, tpm, tmp_path):
+    certificates = tmp_path / "chain.pem"
+    chain, root = certified(tpm.key)
+    leaf, end, _ = chain.partition("-----END CERTIFICATE-----")
+    certificates.write_text(leaf + end)
+    serve = [COMMAND, "serve", "--json", "--port=0", "--echo", "--capability=read"]
+    serve += [f"--trusted-issuer={parties.key.public_key}", "--attest=tpm", f"--tcti={tpm.tcti}"]
+    serve += [f"--tpm-certificates={certificates}"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            url = json.loads(process.stdout.readline())["url"]
+            policy = {"version": 1, "trust": "tpm", "measurements": [UNEXTENDED], "roots": root}
+            with pytest.raises(NotSent, match="the chain check"):
+                parties.client(url, policy).connect()
+            certificates.write_text(chain)
+            process.send_signal(signal.SIGHUP)
+            assert b"reloaded" in next(line for line in process.stderr if b"settings" in line)
+            assert parties.client(url, policy).connect().assurance == "hardware"
+        finally:
+            process.terminate()
 
 
 def test_another_boot_is_refused(parties, tpm):

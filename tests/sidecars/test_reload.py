@@ -77,6 +77,7 @@ def test_no_call_is_dropped_while_both_sidecars_reload_and_the_key_changes(site)
         ("colour = 1", "line 8: serve has no key `colour`"),
         ('refuse-user = "missing.pub"', "missing.pub: no such file"),
         ('health-path = "healthz"', "one exact path"),
+        ('public-path = "/healthz"', "would hide the gateway's own health check"),
         ('host = "localhost"', "--host can change only with a restart"),
         ("payload-budget = 1_000_000", "the payload budget can change only with a restart"),
         ('[onward.a]\nurl = "http://a"\ncapability = "a"\nunattested = true', "onward agents"),
@@ -143,3 +144,18 @@ def test_a_proxy_follows_its_chain_without_a_signal_and_keeps_the_last_good_one(
     site.write("alice.json", '{"chain": [')
     assert all(get(proxy.url).is_success for _ in range(2))
     assert proxy.log().count("the old key and chain stay") == 1
+
+
+@pytest.mark.parametrize("terms", [{"not_after": 1}, {"not_before": 4_000_000_000}])
+def test_a_chain_that_does_not_hold_now_replaces_none_that_does(site, terms):
+    proxy = site.proxy(site.serve(site.upstream().url))
+    site.issue("alice", **terms)
+    assert "has ended, or has not begun" in reload(proxy)
+    assert get(proxy.url).is_success
+
+
+def test_a_chain_is_followed_after_its_key_was_deleted(site):
+    proxy = site.proxy(site.serve(site.upstream().url))
+    (site.folder / "alice.pem").unlink()
+    site.issue("alice", credential_id="renewed")
+    assert "renewed" in get(proxy.url).json()["ca2a-chain"]

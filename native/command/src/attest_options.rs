@@ -68,7 +68,7 @@ enum Platform {
 }
 
 /// The same for a caller, which an agent may ask to attest without hardware.
-#[derive(clap::Args, Clone, PartialEq)]
+#[derive(clap::Args, Clone)]
 pub(crate) struct CallerAttestOptions {
     /// Attach an offer that no hardware vouches for
     #[arg(long, help_heading = HEADING)]
@@ -78,6 +78,10 @@ pub(crate) struct CallerAttestOptions {
 }
 
 impl CallerAttestOptions {
+    pub fn can_keep(&self, earlier: &Self) -> bool {
+        self.attest_software == earlier.attest_software && self.hardware.can_keep(&earlier.hardware)
+    }
+
     pub fn attester(&self) -> Result<Option<Arc<dyn Attester>>> {
         if self.attest_software && self.hardware.attest.is_some() {
             return Err(Failure::invalid(
@@ -90,6 +94,12 @@ impl CallerAttestOptions {
 }
 
 impl AttestOptions {
+    /// Whether the attester of `earlier` still serves. It keeps what it has fetched, and hardware
+    /// is slow to ask, but a file may have been renewed.
+    pub fn can_keep(&self, earlier: &Self) -> bool {
+        self == earlier && self.tpm_certificates.is_none()
+    }
+
     /// It has attested once, so that a fault shows now and by its cause. That blocks.
     pub fn attester(&self) -> Result<Option<Arc<dyn Attester>>> {
         self.refuse_unused()?;

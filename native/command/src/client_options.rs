@@ -1,11 +1,11 @@
 //! The options of the subcommands that call an agent: who calls whom, over what connection.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ca2a_response::bridge::shapes::SettingNames;
-use ca2a_response::{Chain, ChannelPublicKey, Identity, SigningKey, Trust};
+use ca2a_response::{ChannelPublicKey, Trust};
 use ca2a_response_tokio::{Client, ClientBuilder, Roots};
 
 use crate::failure::{Failure, Result};
@@ -87,10 +87,4 @@ impl ConnectionOptions {
 /// A span. A number that is none, such as -1, is left for the call to refuse as out of range.
 pub(crate) fn timeout(text: &str) -> Result<Duration, &'static str> {
     times::span(text).or_else(|advice| text.parse::<f64>().map(|_| Duration::MAX).or(Err(advice)))
-}
-
-pub(crate) fn read_identity(key: &Path, chain: &Path) -> Result<Identity> {
-    let chain = files::load(chain, Chain::from_json)?;
-    let key = key_files::secret("--key", key, SigningKey::parse)?;
-    Ok(Identity::new(chain, key)?)
 }

@@ -8,6 +8,8 @@ use ca2a_response::{ChannelKey, InvalidInput, Reason, SigningKey, VerifyingKey};
 use crate::failure::{Failure, Naming, Result};
 use crate::files;
 
+pub(crate) const NOT_A_PATH: &str = "give the path of a key file, not the key itself";
+
 const HEX_DIGITS: usize = 64;
 const SECRET_SUFFIXES: [&str; 3] = [".key", ".secret", ".seed"];
 
@@ -18,9 +20,7 @@ type Parse<Key> = fn(&[u8]) -> Result<Key, InvalidInput>;
 pub(crate) fn secret<Key>(option: &str, path: &Path, parse: Parse<Key>) -> Result<Key> {
     let read = || {
         if !path.exists() && is_secret_key(&path.to_string_lossy()) {
-            return Err(Failure::invalid(
-                "give the path of a key file, not the key itself",
-            ));
+            return Err(Failure::invalid(NOT_A_PATH));
         }
         require_secret_name(path)?;
         files::load(path, parse)
@@ -92,8 +92,12 @@ fn public_from_text<Key>(text: &str, parse: Parse<Key>) -> Result<Key> {
 fn is_secret_key(text: &str) -> bool {
     SigningKey::parse(text.as_bytes()).is_ok()
         || ChannelKey::parse(text.as_bytes()).is_ok()
-        || text.contains("PRIVATE KEY")
+        || has_secret_pem(text)
         || (text.split(|c: char| !c.is_ascii_hexdigit())).any(|digits| digits.len() >= HEX_DIGITS)
+}
+
+pub(crate) fn has_secret_pem(text: &str) -> bool {
+    text.contains("PRIVATE KEY")
 }
 
 fn is_hex_key(text: &str) -> bool {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use ca2a_response::{ChannelKey, InvalidInput, SigningKey};
 
-use crate::failure::{Naming, Result};
+use crate::failure::Result;
 use crate::files::{self, Readers};
-use crate::key_files::require_secret_name;
+use crate::key_files::{self, require_secret_name};
 use crate::output::{Output, exit};
 use crate::public_key::{Announcement, PublicOut};
 
@@ -50,6 +50,6 @@ impl Arguments {
         let Some(old) = &self.import_hex else {
             return Ok(generate()?);
         };
-        (require_secret_name(old).and_then(|()| files::load(old, import))).naming("--import-hex")
+        key_files::secret("--import-hex", old, import)
     }
 }

@@ -36,7 +36,7 @@ use std::ffi::OsString;
 use crate::command_line::{Cli, Command};
 pub use crate::failure::Failure;
 use crate::failure::Result;
-use crate::output::{Output, exit};
+use crate::output::{Output, exit, show_aside};
 pub use crate::serve::{Handler, Interpreter};
 use crate::settings::{CommandLine, Refusal};
 
@@ -48,6 +48,13 @@ pub fn run(arguments: Vec<OsString>, interpreter: Option<&dyn Interpreter>) -> u
             (dispatch(command, command_line, output, interpreter), output)
         }
         Err(Refusal::File(failure, output)) => (Err(failure), output),
+        // PEM starts like an option, and the parser quotes an option that it does not know.
+        Err(Refusal::Usage(usage))
+            if usage.use_stderr() && key_files::has_secret_pem(&usage.to_string()) =>
+        {
+            show_aside(&format!("error: {}", key_files::NOT_A_PATH));
+            return exit::USAGE;
+        }
         Err(Refusal::Usage(usage)) => {
             // Nobody is left to tell if this fails.
             _ = usage.print();

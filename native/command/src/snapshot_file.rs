@@ -123,10 +123,24 @@ fn copy_access(old: &Metadata, new: &File) -> io::Result<()> {
     {
         use std::os::unix::fs::{MetadataExt, fchown};
 
+        const OTHERS_MAY_READ: u32 = 0o004;
+        const GROUP_MAY_READ: u32 = 0o040;
+
         // Anyone may set a group of their own, and only root may set the user.
-        match fchown(new, None, Some(old.gid())).and_then(|()| fchown(new, Some(old.uid()), None)) {
-            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => return Err(error),
-            _ => {}
+        let is_kept = |change: io::Result<()>| match change {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                Ok(old.mode() & OTHERS_MAY_READ != 0)
+            }
+            change => change.map(|()| true),
+        };
+        if !is_kept(fchown(new, None, Some(old.gid())))? && old.mode() & GROUP_MAY_READ != 0 {
+            let sentence = "its group could no longer read it, since you are not in that group";
+            return Err(io::Error::other(sentence));
+        }
+        if !is_kept(fchown(new, Some(old.uid()), None))? {
+            crate::output::warn(
+                "the snapshot is now yours, so check that its old owner can still read it",
+            );
         }
     }
     new.set_permissions(old.permissions())

@@ -1,10 +1,11 @@
 //! What a handler gives, and running one.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ca2a_response::callee::{Answer, Task};
 use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 
 use super::Turn;
 use crate::BoxError;
@@ -120,7 +121,7 @@ impl From<Denial> for Answer {
     }
 }
 
-pub(super) struct Function<H>(pub(super) H);
+pub(super) struct Function<H>(pub(super) Arc<H>);
 
 impl<H, F> Runner for Function<H>
 where
@@ -129,7 +130,11 @@ where
 {
     fn start(&self, task: Task, turn: Turn) -> Answers {
         // The network chooses when a caller seems to leave, and must not stop a handler midway.
-        let handler = tokio::spawn(self.0(task).inspect(move |_| drop(turn)));
+        let function = Arc::clone(&self.0);
+        let handler = tokio::spawn(async move {
+            let _turn = turn;
+            function(task).await
+        });
         let answers = async { Ok::<_, BoxError>(handler.await??.into_answers()) };
         stream::once(answers).try_flatten().boxed()
     }

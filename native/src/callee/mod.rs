@@ -92,7 +92,7 @@ impl Callee {
     where
         F: Future<Output = Result<Reply, BoxError>> + Send + 'static,
     {
-        Self::with_runner(settings, Arc::new(handler::Function(handler)))
+        Self::with_runner(settings, Arc::new(handler::Function(Arc::new(handler))))
     }
 
     #[doc(hidden)]

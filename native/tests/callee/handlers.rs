@@ -81,6 +81,17 @@ async fn only_a_denial_tells_the_caller_anything() {
 }
 
 #[tokio::test]
+async fn a_handler_may_panic_before_it_has_a_future() {
+    let handler = |task: callee::Task| {
+        let parent = task.request.parent_record_hash.unwrap();
+        async move { Ok(Reply::sealed(parent)) }
+    };
+    let client = client_of(&Callee::new(settings(), handler).unwrap()).await;
+    let outcome = client.send_sealed_task(task("a")).await;
+    assert_denied(outcome, "HANDLER_FAILED", Stage::Handler);
+}
+
+#[tokio::test]
 async fn a_policy_decides_before_the_handler() {
     let settings = settings().policy(async |request| match request.record_id.as_str() {
         "allowed" => Ok(vec!["read".into()]),

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ca2a_response::{MAX_MESSAGE_BYTES, Task};
+use ca2a_response::{Chain, Identity, MAX_MESSAGE_BYTES, SigningKey, Task};
 use ca2a_response_tokio::Client;
 
 use crate::attest_options::CallerAttestOptions;
-use crate::client_options::{self, ConnectionOptions, TrustOptions, read_identity};
+use crate::client_options::{self, ConnectionOptions, TrustOptions};
 use crate::failure::{Failure, Result};
-use crate::files;
 use crate::receipt_options::ReceiptOptions;
+use crate::{files, key_files};
 
 const TASK: &str = "The task";
 const SEALED: &str = "A sealed call";
@@ -104,7 +104,9 @@ impl Arguments {
     }
 
     pub(super) fn client(&self) -> Result<Client> {
-        let identity = read_identity(&self.key, &self.chain)?;
+        let chain = files::load(&self.chain, Chain::from_json)?;
+        let key = key_files::secret("--key", &self.key, SigningKey::parse)?;
+        let identity = Identity::new(chain, key)?;
         let mut builder = self.connection.builder(&self.url, self.trust.trust()?)?;
         if let Some(attester) = self.attest.attester()? {
             builder = builder.attester(attester);

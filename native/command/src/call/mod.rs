@@ -19,7 +19,7 @@ pub(crate) use self::arguments::Arguments;
 use self::sealed_output::SealedOutput;
 use crate::failure::{Failure, Kind, Result};
 use crate::output::outcome::{describe_accepted, describe_error};
-use crate::output::{Fields, Output, show, show_aside};
+use crate::output::{Fields, Output, deliver, show_aside, warn};
 use crate::receipt_folder::ReceiptFolder;
 use crate::sidecar::logs::LogFormat;
 
@@ -42,7 +42,11 @@ pub(crate) fn run(arguments: Arguments, output: Output) -> Result<u8> {
     let runtime = runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let print = if arguments.sealed { show_aside } else { show };
+    let print = if arguments.sealed {
+        show_aside
+    } else {
+        show_somewhere
+    };
     let mut interrupt = pin!(control_c().fuse());
     let report = runtime.block_on(call(arguments, interrupt.as_mut()));
     // A read, a name lookup or a write may still be blocked.
@@ -55,6 +59,14 @@ pub(crate) fn run(arguments: Arguments, output: Output) -> Result<u8> {
         true => exit::INTERRUPTED,
         false => code,
     })
+}
+
+/// The task may have run, so its outcome must not be lost to a full disk.
+fn show_somewhere(outcome: &str) {
+    if let Err(failure) = deliver(outcome) {
+        warn(&failure.sentence);
+        show_aside(outcome);
+    }
 }
 
 /// `None` if it is interrupted before there is a call.

@@ -26,7 +26,7 @@ pub(crate) type Fields = Vec<(&'static str, Value)>;
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct Output {
     /// Print one line of JSON
-    #[arg(long, global = true, help_heading = "Output")]
+    #[arg(long, global = true, overrides_with = "json", help_heading = "Output")]
     pub json: bool,
 }
 

@@ -123,13 +123,16 @@ impl Proxy {
         shared: &Arc<Shared>,
         earlier: Option<&Self>,
     ) -> Result<Self> {
-        let own_identity = route.own_identity()?;
+        let earlier_identity = earlier.and_then(|earlier| earlier.own_identity.as_ref());
+        let own_identity = route.own_identity(earlier_identity)?;
         let (trust, task) = (route.trust.trust()?, route.task());
         let max_request_bytes = (route.max_request_bytes)
             .map_or(Ok(constants().max_request_bytes), u64::try_from)
             .map_err(|_| Failure::invalid("--max-request-bytes must be 0 or more bytes"))?;
         let attester = match earlier {
-            Some(earlier) if earlier.route.attest == route.attest => earlier.attester.clone(),
+            Some(earlier) if route.attest.can_keep(&earlier.route.attest) => {
+                earlier.attester.clone()
+            }
             _ => route.attest.attester()?,
         };
         let mut builder = route.connection.builder(&route.url, trust)?;
@@ -170,7 +173,7 @@ impl Route {
     }
 
     /// It also checks that only those who could read the key can use it.
-    fn own_identity(&self) -> Result<Option<IdentityFiles>> {
+    fn own_identity(&self, earlier: Option<&IdentityFiles>) -> Result<Option<IdentityFiles>> {
         let Some(host) = self.host.parse().ok().filter(IpAddr::is_loopback) else {
             let sentence =
                 "the proxy holds your key, so --host is a loopback address: 127.0.0.1 or ::1";
@@ -184,7 +187,7 @@ impl Route {
                  machine may call as you, add --allow-any-user",
                 ))
             }
-            (Some(key), Some(chain)) => IdentityFiles::read(key, chain).map(Some),
+            (Some(key), Some(chain)) => IdentityFiles::read(key, chain, earlier).map(Some),
             _ => Err(Failure::invalid("give both a key and a chain, or neither")),
         }
     }

@@ -57,9 +57,8 @@ impl Agent {
             .transpose()?;
         let onward = onward_proxies(&arguments, &lasting, earlier)?;
         let mut settings = callee_settings::read(&arguments, &lasting)?;
-        // An attester keeps what it has fetched, and hardware is slow to ask.
         let attester = match earlier {
-            Some(earlier) if earlier.arguments.attest == arguments.attest => {
+            Some(earlier) if arguments.attest.can_keep(&earlier.arguments.attest) => {
                 earlier.attester.clone()
             }
             _ => arguments.attest.attester()?,

@@ -37,7 +37,7 @@ const SECRETS: &str = "Secrets and the record of requests";
 ///
 /// With --upstream, exactly one --capability covers the whole app. Every request goes to that one
 /// server, below its base path, never through a proxy and never twice. Its Host header is the
-/// server's own, and a request to a public path has no ca2a-* header. A redirect to the server
+/// server's own, and a request to a public path names no caller. A redirect to the server
 /// itself becomes a relative one, and an MCP endpoint event loses the base path.
 ///
 /// If the server takes no connection, the call is denied with `UPSTREAM_FAILED` 502, and has not
