@@ -4,6 +4,7 @@ import dataclasses
 import json
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from . import _native
@@ -13,14 +14,20 @@ from ._errors import InvalidInput, missing_extra
 from .callee import GatewayTask
 
 try:
-    from a2a.client import Client, ClientCallInterceptor, ClientConfig, create_client
+    from a2a.client import (
+        A2ACardResolver,
+        Client,
+        ClientCallInterceptor,
+        ClientConfig,
+        ClientFactory,
+    )
     from a2a.server.agent_execution import RequestContext
     from a2a.server.request_handlers.response_helpers import agent_card_to_dict
     from a2a.types import AgentCard
 except ModuleNotFoundError as error:
     raise missing_extra("a2a") from error
 
-from ._client.a2a_options import CallOptions
+from ._client.a2a_options import CallOptions, keep_cards_apart
 from .httpx import AsyncSealedClient
 
 __all__ = ["BINDING", "identity_of", "open_client", "public_card", "user_of"]
@@ -113,7 +120,8 @@ async def open_client(
             config, httpx_client=http, supported_protocol_bindings=bindings
         )
         for_card = {"extensions": {"ca2a_identity": card_identity}} if card_identity else None
-        async with await create_client(
-            client._base_url, config, [*interceptors, call_options], card_path, for_card
-        ) as agent:
+        card = await A2ACardResolver(http, client._base_url).get_agent_card(card_path, for_card)
+        new_agent = partial(ClientFactory(config).create, card, [*interceptors, call_options])
+        async with new_agent() as agent:
+            keep_cards_apart(agent, new_agent)
             yield agent

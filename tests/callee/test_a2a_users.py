@@ -4,14 +4,21 @@ import asyncio
 from contextlib import contextmanager
 
 import pytest
-from a2a.client import ClientCallContext, ClientConfig
+from a2a.client import ClientCallContext, ClientCallInterceptor, ClientConfig
 from a2a.helpers import new_task_from_user_message, new_text_message
 from a2a.server.agent_execution import AgentExecutor, RequestContext
 from a2a.server.context import ServerCallContext
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
-from a2a.types import AgentCapabilities, AgentCard, AgentInterface, Role, SendMessageRequest
+from a2a.types import (
+    AgentCapabilities,
+    AgentCard,
+    AgentInterface,
+    GetExtendedAgentCardRequest,
+    Role,
+    SendMessageRequest,
+)
 from a2a.utils.errors import TaskNotFoundError
 from parties import FIRST, SECOND, gateway, identity_granted
 from servers import eventually
@@ -41,9 +48,13 @@ class Executor(AgentExecutor):
 
 @contextmanager
 def a2a_agent():
-    card = AgentCard(name="agent", capabilities=AgentCapabilities(streaming=True))
-    executor = Executor()
-    handler = DefaultRequestHandler(executor, InMemoryTaskStore(), card)
+    async def card_of_user(_, context):
+        return AgentCard(name=context.user.user_name)
+
+    capabilities = AgentCapabilities(streaming=True, extended_agent_card=True)
+    card, executor = AgentCard(name="agent", capabilities=capabilities), Executor()
+    extended = {"extended_agent_card": card, "extended_card_modifier": card_of_user}
+    handler = DefaultRequestHandler(executor, InMemoryTaskStore(), card, **extended)
     routes = [*create_agent_card_routes(card), *create_jsonrpc_routes(handler, "/")]
     with gateway(Starlette(routes=routes)) as service:
         card.supported_interfaces.append(
@@ -80,6 +91,31 @@ def test_one_shared_client_acts_for_two_users_at_once():
     assert answers == [user.name for user in users]
     for context in service.contexts:
         assert not [name for name in context.call_context.state["headers"] if "ca2a" in name]
+
+
+def test_one_users_extended_card_is_not_kept_for_the_next():
+    cards_in_use = []
+
+    class Watching(ClientCallInterceptor):
+        async def before(self, args):
+            cards_in_use.append(args.agent_card.name)
+
+        async def after(self, args):
+            pass
+
+    async def main():
+        async with open_client(service.client(kind=AsyncClient), "read") as agent:
+            await agent.add_interceptor(Watching())
+            for user in FIRST, SECOND:
+                context = ClientCallContext(state={"ca2a_identity": user.identity})
+                request = GetExtendedAgentCardRequest()
+                card = await agent.get_extended_agent_card(request, context=context)
+                assert card.name == user.name
+            await send(agent, "who")
+
+    with a2a_agent() as service:
+        asyncio.run(main())
+    assert cards_in_use == ["agent"] * 3
 
 
 @pytest.mark.parametrize("polling", [False, True], ids=["waiting", "returning-at-once"])

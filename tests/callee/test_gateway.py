@@ -288,3 +288,14 @@ def test_an_app_that_does_not_stream_runs_to_its_end_when_the_caller_leaves():
 def test_settings_that_cannot_work(settings, cause):
     with pytest.raises(InvalidConfiguration, match=cause):
         gateway(only(describe), **settings)
+
+
+def test_an_app_may_use_its_buffer_again_once_it_has_sent_it():
+    async def respond(receive, send):
+        buffer = bytearray(b"sent")
+        await send(START)
+        await send(piece(memoryview(buffer)))
+        buffer[:] = b"next"
+
+    with http_to(gateway(raw(respond))) as http:
+        assert http.get("/").text == "sent"

@@ -174,6 +174,20 @@ def test_a_reader_that_closes_at_the_last_piece_still_gets_the_receipt(service, 
     assert service.verify(*seen, output="first").checked == ["output"]
 
 
+@pytest.mark.usefixtures("_patient_readers")
+def test_so_does_one_that_leaves_an_empty_body_unread(service):
+    seen = []
+
+    async def main():
+        options = {"receipt": True, "on_receipt": seen.append}
+        http = httpx.AsyncSealedClient(service.client(kind=AsyncClient), "read", **options)
+        async with http, http.stream("POST", "/moved"):
+            pass
+
+    asyncio.run(main())
+    assert service.verify(*seen).http_status == 307
+
+
 def test_a_reader_that_closes_before_the_end_gets_none_and_may_ask_again(service, monkeypatch):
     monkeypatch.setattr("ca2a_response._client.driver.RECEIPT_WAIT", 0.01)
     seen = []

@@ -269,6 +269,23 @@ it("takes an Express app as it is", async () => {
   assert.deepEqual(await response.json(), ["7", [0.5], "https", "agent.example", holder.publicKey]);
 });
 
+it("lets a listener use its buffer again once a write is done", async () => {
+  const [buffer, blocks] = [Buffer.alloc(4096), [...Array(200).keys()]];
+  const listener = async (_, response) => {
+    for (const block of blocks) {
+      await new Promise((resolve) => response.write(buffer.fill(block), resolve));
+    }
+    response.end();
+  };
+  const pieces = [];
+  for await (const piece of (await (await clientOf({ listener })).sealedFetch("read")("/")).body) {
+    pieces.push(piece);
+    await sleep(1);
+  }
+  const written = Buffer.concat(blocks.map((block) => Buffer.alloc(buffer.length, block)));
+  assert.ok(Buffer.concat(pieces).equals(written));
+});
+
 it("denies a listener that breaks its response off, whatever its framing", async () => {
   const framings = [
     () => {},

@@ -110,6 +110,23 @@ it("lets a gateway's app call onward for two users at once, with one `fetch`", a
   assert.equal(await (await onward("/")).text(), holder.publicKey);
 });
 
+it("reads a call's arguments at once, so that they can be used again for another user", async () => {
+  const whoSaid = async (request) => Response.json([taskOf(request).user, await request.text()]);
+  const send = gatewayFor({ fetch: whoSaid }).shared.sealedFetch("read");
+  const { shared } = agentFor(({ user, payload }) => new Sealed(`${user} ${payload}`));
+  const [init, options] = [{ method: "POST" }, { payload: new Uint8Array(1) }];
+  const calls = [first, second].map(({ identity }, at) => {
+    Object.assign(init, { identity, body: `${at}` });
+    Object.assign(options, { identity }).payload.fill(at);
+    return [send("/", init), shared.streamSealedTask("read", options)];
+  });
+  for (const [at, { key }] of [first, second].entries()) {
+    const [response, stream] = calls[at];
+    assert.deepEqual(await (await response).json(), [key, `${at}`]);
+    assert.deepEqual(await collect(stream), { items: [`${key} ${at}`] });
+  }
+});
+
 it("serves a gateway's only user through another agent, and no other user", async () => {
   const { shared } = gatewayFor(
     { fetch: () => new Response() },

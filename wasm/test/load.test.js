@@ -60,6 +60,26 @@ it("holds 1,000 tasks of 780 KB in bounded memory, and refuses the excess", asyn
   assert.ok(held >= 32 && peakBytes < 768 << 20, `${held} tasks, ${peakBytes} bytes`);
 });
 
+it("lets a large task start while small ones keep coming", async (t) => {
+  const server = await listen(sealedCallee(() => {}).listener);
+  t.after(server.close);
+  const client = new Client(server.url, identity, { trust: Trust.unattested() });
+  let [calls, isOver] = [0, false];
+  const [warm, MOST_CALLS] = [gate(), 3000];
+  const loops = Array.from({ length: 64 }, async () => {
+    while (!isOver && calls < MOST_CALLS) {
+      await client.sendSealedTask("read");
+      if (++calls === 200) warm.open();
+    }
+  });
+  await warm.opened;
+  const newcomer = new Client(server.url, identity, { trust: Trust.unattested() });
+  await newcomer.sendSealedTask("read", { payload: new Uint8Array(200_000), timeoutMs: 300_000 });
+  isOver = true;
+  assert.ok(calls < MOST_CALLS, "it waited until the small ones had ended");
+  await Promise.all(loops);
+});
+
 it("starts no task whose caller left while a handler kept the process busy", async (t) => {
   const [ended, sockets, outcomes] = [gate(), [], []];
   let runs = 0;

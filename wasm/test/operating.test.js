@@ -339,6 +339,16 @@ it("does not take the end of an HTTP/2 request for its caller's leaving", async 
   assert.equal(await verdictOf(client.sendTask("read")), "accepted");
 });
 
+it("passes on a body that HTTP/2 streams to a public path", async (t) => {
+  const echo = { fetch: async (request) => new Response(await request.text()) };
+  const server = createHttp2Server(gateway(echo, { publicPaths: ["/echo"] }).listener);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const session = http2(`http://127.0.0.1:${server.address().port}`);
+  t.after(() => session.close(() => server.close()));
+  const stream = session.request({ ":method": "POST", ":path": "/echo" }).end("streamed");
+  assert.equal(`${Buffer.concat(await stream.toArray())}`, "streamed");
+});
+
 it("hangs up on a caller that does not read a base reply", async () => {
   const server = createServer(sealedCallee(ignore, { writeTimeoutMs: 50 }).listener);
   const neverRead = new Duplex({ read: ignore, write: ignore });

@@ -218,6 +218,8 @@ export class Client {
       const task = { ...callFields(capability, options, isSealed), identity: sender?.fields, http };
       return { task, sender };
     });
+    // Only such a stream starts later than it is asked for.
+    if (kind === "stream" && !http) task.payload &&= new Uint8Array(task.payload);
     if (isSealed) this.#keptCaller ??= this.#newCaller();
     const planned = this.#plan((caller) => caller.send(kind, task), options);
     if (sender) planned.host.signer = sender.signer;

@@ -1,12 +1,14 @@
 """Carrying one call's options, such as its identity, through the A2A SDK's client."""
 
 import secrets
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakValueDictionary
 
 import httpx
-from a2a.client import ClientCallInterceptor
+from a2a.client import Client, ClientCallContext, ClientCallInterceptor
 from a2a.client.interceptors import AfterArgs, BeforeArgs
+from a2a.types import AgentCard, GetExtendedAgentCardRequest
 
 from .._errors import NotSent
 
@@ -52,3 +54,23 @@ class CallOptions(ClientCallInterceptor):
         if (ours := self._on_their_way.get(name)) is None:
             raise NotSent(f"the header {_HEADER} is reserved", "invalid_input")
         request.extensions = {**request.extensions, **ours}
+
+
+def keep_cards_apart(agent: Client, new_agent: Callable[[], Client]) -> None:
+    """The SDK keeps the extended card that it gets, and one user's is not for the next.
+
+    So each user asks through a new client, which has no connection of its own to close.
+    """
+    get_shared = agent.get_extended_agent_card
+
+    async def get_extended_agent_card(
+        request: GetExtendedAgentCardRequest,
+        *,
+        context: ClientCallContext | None = None,
+        signature_verifier: Callable[[AgentCard], None] | None = None,
+    ) -> AgentCard:
+        is_for_user = context is not None and "ca2a_identity" in context.state
+        get = new_agent().get_extended_agent_card if is_for_user else get_shared
+        return await get(request, context=context, signature_verifier=signature_verifier)
+
+    agent.get_extended_agent_card = get_extended_agent_card  # type: ignore[method-assign]

@@ -42,7 +42,7 @@ _NETWORK_OPTIONS = (
 
 class Body:
     def __init__(self, stream: SealedStream, extensions: dict[str, object]) -> None:
-        self._stream = stream.__enter__()
+        self._stream = stream._enter()
         self._extensions = extensions
 
     def __iter__(self) -> Iterator[bytes]:
@@ -55,14 +55,14 @@ class Body:
 
 class AsyncBody:
     def __init__(self, stream: AsyncSealedStream, extensions: dict[str, object]) -> None:
-        self._stream = stream
+        self._stream = stream._enter()
         self._extensions = extensions
         # The response, its client and a dropped iterator may all close it at once.
         self._closing = asyncio.Lock()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
-            async for piece in await self._stream.__aenter__():
+            async for piece in self._stream:
                 yield piece
             self._extensions["ca2a_receipt"] = self._stream.receipt
         finally:

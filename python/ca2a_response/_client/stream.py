@@ -38,6 +38,10 @@ class _Stream:
         self._require_whole()
         return self._receipt
 
+    def _enter(self) -> Self:
+        self._is_entered = True
+        return self
+
     def _require_whole(self) -> Accepted:
         outcome = self._outcome or self._driver.cancelled
         if outcome is None:
@@ -126,8 +130,7 @@ class SealedStream(_Stream):
     """
 
     def __enter__(self) -> Self:
-        self._is_entered = True
-        return self
+        return self._enter()
 
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
@@ -148,8 +151,7 @@ class AsyncSealedStream(_Stream):
     """`SealedStream` for `async with` and `async for`."""
 
     async def __aenter__(self) -> Self:
-        self._is_entered = True
-        return self
+        return self._enter()
 
     async def __aexit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None

@@ -89,13 +89,15 @@ class AppRun(Run):
         if self._status != 500:
             self._release()
 
-    async def _write(self, piece: bytes, has_more: bool) -> None:
+    async def _write(self, piece: bytes | bytearray | memoryview, has_more: bool) -> None:
         if has_more and self._is_stopped:
             self._has_refused_output = True
             raise BrokenPipeError("the caller has left")
         is_head_held = bool(self._held)
         if piece and self._scope["method"] != "HEAD":
-            self._held.append(DeliveryAnswer.Item(bytes=piece))
+            # The app may use its buffer again once the last `send` has returned.
+            own = bytes(piece) if isinstance(piece, bytearray | memoryview) else piece
+            self._held.append(DeliveryAnswer.Item(bytes=own))
         if has_more:
             if self._held:
                 self._release()

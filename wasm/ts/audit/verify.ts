@@ -52,9 +52,10 @@ export async function verifyReceipt(
 ): Promise<Facts> {
   checkOptions(options, OPTIONS);
   const given = CONTENTS.filter((name) => options[name] !== undefined && options[name] !== null);
-  const sources = new Map(given.map((name) => [name, piecesOf(options[name] as Content)]));
+  const sources = new Map<ContentName, Source>();
   let verification: Verification | undefined;
   try {
+    for (const name of given) sources.set(name, piecesOf(options[name] as Content));
     const started = start(receipt, options);
     verification = started;
     const refusal = await askVerifier(started, trustParts(options.trust).verifier);

@@ -14,6 +14,8 @@ export interface NodeRequest extends AsyncIterable<Uint8Array> {
   readonly rawHeaders?: readonly string[];
   readonly readableDidRead?: boolean;
   readonly socket?: { readonly writableEnded?: boolean } | null;
+  /** With HTTP/2, where a body needs no header. */
+  readonly stream?: { readonly endAfterHeaders?: boolean };
   /** Where Express has mounted the listener, which it has taken off `url`. */
   readonly baseUrl?: string;
   readonly headers: { origin?: string | undefined; "content-length"?: string | undefined };
@@ -76,7 +78,8 @@ export class NodeConnection extends Connection {
 
   get hasBody(): boolean {
     const framing = ["content-length", "transfer-encoding"];
-    return this.headers().some(({ name }) => framing.includes(name));
+    const isFramed = this.headers().some(({ name }) => framing.includes(name));
+    return isFramed || this.#request.stream?.endAfterHeaders === false;
   }
 
   header(name: "origin" | "content-length"): string | undefined {

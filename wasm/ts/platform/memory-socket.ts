@@ -32,8 +32,10 @@ export class MemorySocket extends Duplex {
     onRoom?.();
   }
 
-  override _write(bytes: Buffer, _encoding: string, done: () => void): void {
-    if (bytes.length === 0) return void done();
+  override _write(written: Buffer, _encoding: string, done: () => void): void {
+    if (written.length === 0) return void done();
+    // The writer may use its buffer again after `done`, which can come before the peer has read.
+    const bytes = Buffer.from(written);
     this.bytesWritten += bytes.length;
     this.#idleTimer?.refresh();
     // As on a real socket, the reader never runs inside the writer's call.

@@ -12,6 +12,10 @@ import { setImmediate } from "node:timers";
 const waiting = { begun: [] as (() => void)[], new: [] as (() => void)[] };
 let isScheduled = false;
 
+/** But calls that loop would never leave room for new work, so that gets every so many turns. */
+const TURNS_IN_A_ROUND = 8;
+let turns = 0;
+
 /** Resolves in a turn of the event loop in which no other waiter goes on. @internal */
 export function ownTurn(work: keyof typeof waiting): Promise<void> {
   return new Promise((resolve) => {
@@ -22,7 +26,8 @@ export function ownTurn(work: keyof typeof waiting): Promise<void> {
 }
 
 function giveTurn(): void {
-  (waiting.begun.shift() ?? waiting.new.shift())?.();
+  const isNewFirst = ++turns % TURNS_IN_A_ROUND === 0 && waiting.new.length > 0;
+  (isNewFirst ? waiting.new.shift() : (waiting.begun.shift() ?? waiting.new.shift()))?.();
   isScheduled = waiting.begun.length + waiting.new.length > 0;
   if (isScheduled) setImmediate(giveTurn);
 }

@@ -92,6 +92,8 @@ function fetchFrom(
     const request = parse(agentUrl, input, init);
     const { method, url } = request;
     const signal = init?.signal ?? request.signal;
+    // Before any wait, since `init` may be used again for another user.
+    const own = ownOptionsIn(init);
     const payload = await readBody(request, signal);
     // Compression would let a response's size tell of its content.
     const headers = headerFieldsOf(request.headers).filter(
@@ -101,7 +103,7 @@ function fetchFrom(
 
     const end = new AbortController();
     keepAlive(end, [input, request]);
-    const options = { ...common, ...ownOptionsIn(init), payload, signal };
+    const options = { ...common, ...own, payload, signal };
     const watch = new ReceiptWatch(options.receipt ? onReceipt : undefined);
     const output = watch.over(drive(prepare({ method, target: url, headers }, options), end));
     const head = (await output.next()).value as ResponseStep;

@@ -26,7 +26,15 @@ export class SealedStream implements AsyncIterable<Uint8Array<ArrayBuffer>> {
   constructor(token: symbol, prepare: object);
   constructor(token: symbol, prepare: () => Planned) {
     internalOnly(token);
-    this.#prepare = prepare;
+    // The arguments are read now, since they may be used again. Any outcome is the iteration's.
+    try {
+      const planned = prepare();
+      this.#prepare = () => planned;
+    } catch (error) {
+      this.#prepare = () => {
+        throw error;
+      };
+    }
   }
 
   /** The acceptance once a whole reply has been read, and `null` in every other case. */

@@ -43,9 +43,10 @@
                 isRunning = true
                 // The last replies end only once this thread has let go of the pool, so that it is
                 // not left closing connections while the process exits.
-                Thread.detachNewThread { [weak self] in
-                    let last = withoutSigpipe { self?.runUntilIdle() }
-                    for (pipe, result) in last ?? [] { pipe.finish(result) }
+                let pool = Unmanaged.passRetained(self)
+                Thread.detachNewThread {
+                    let last = withoutSigpipe { pool.takeRetainedValue().runUntilIdle() }
+                    for (pipe, result) in last { pipe.finish(result) }
                 }
             }
         }

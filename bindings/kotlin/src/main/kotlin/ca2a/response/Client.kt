@@ -224,7 +224,8 @@ public class Client private constructor(
         onCancel: ((CallError) -> Unit)? = null,
     ): SealedStream {
         val sealed = SealedOptions(idleTimeout, maxOutputBytes, grant, grantLifetime, receipt)
-        val task = Task(capability, payload, recordId, parentRecordHash, attester, timeout, headers, identity, sealed)
+        // The call starts only when the stream is collected, and by then the array may hold something else.
+        val task = Task(capability, payload?.copyOf(), recordId, parentRecordHash, attester, timeout, headers, identity, sealed)
         val start = starter(CallKind.STREAM, task)
         return SealedStream { output -> driver(task, onCancel).drive(output, start) }
     }

@@ -49,14 +49,15 @@ internal class OkHttpReply private constructor(
     private fun readPiece(): ByteArray? {
         if (isWhole) return null
         val piece = Buffer()
-        isWhole = checkNotNull(body).read(piece, PIECE_BYTES) < 0
+        isWhole = MeteredSockets.readingOnePiece { checkNotNull(body).read(piece, PIECE_BYTES) } < 0
         if (!isWhole) return piece.readByteArray()
         end()
         return null
     }
 
     private fun end() {
-        runCatching { body?.close() }
+        // Closing a body reads on for a moment.
+        runCatching { MeteredSockets.readingOnePiece { body?.close() } }
     }
 
     private suspend fun awaitHeaders() =

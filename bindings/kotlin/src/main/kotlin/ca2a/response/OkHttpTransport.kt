@@ -17,6 +17,7 @@ import java.security.KeyStore
 import java.security.cert.CertificateException
 import java.security.cert.CertificateFactory
 import java.util.concurrent.TimeUnit
+import javax.net.SocketFactory
 import javax.net.ssl.SSLContext
 import javax.net.ssl.TrustManagerFactory
 import javax.net.ssl.X509TrustManager
@@ -39,7 +40,8 @@ import javax.net.ssl.X509TrustManager
  *
  * A reply in `gzip`, `x-gzip` or `deflate` is decoded, and the size limits apply to the decoded bytes. OkHttp treats
  * the status 407 from an agent as a protocol error, so that reply is lost. For a proxy that needs an authenticator,
- * implement [Transport]. The JDK sends no TLS name for a host with `_`.
+ * implement [Transport]. The JDK sends no TLS name for a host with `_`. With a socket factory of your own, or a SOCKS
+ * proxy, only the deadline bounds the memory that a reply's framing can take.
  */
 public class OkHttpTransport(
     client: OkHttpClient,
@@ -76,6 +78,7 @@ public class OkHttpTransport(
             .connectTimeout(0, TimeUnit.SECONDS)
             .readTimeout(0, TimeUnit.SECONDS)
             .writeTimeout(0, TimeUnit.SECONDS)
+            .apply { if (client.socketFactory === SocketFactory.getDefault()) socketFactory(MeteredSockets) }
             .apply { client.x509TrustManager?.let { sslSocketFactory(TlsNaming(client.sslSocketFactory), it) } }
             .build()
 

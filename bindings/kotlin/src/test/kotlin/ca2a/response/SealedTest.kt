@@ -80,6 +80,15 @@ class SealedTest {
         }
 
     @Test
+    fun `a stream sends the payload that it was given, whatever becomes of the array`() =
+        test {
+            val payload = """{"bytes": 3, "item_bytes": 1}""".toByteArray()
+            val stream = SealedAgent.client().streamSealedTask("stream", payload)
+            payload.fill(0)
+            assertEquals(3, stream.toList().size)
+        }
+
+    @Test
     fun `a stream sends its task when it is first collected, and never again`() =
         test {
             val peer = SealedVector()
