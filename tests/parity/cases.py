@@ -116,6 +116,9 @@ CASES = URL_CASES | {
         f"{coding} request": post(content=body, headers={"content-encoding": coding})
         for coding, body in ENCODED.items()
     },
+    "gzip JSON": post(
+        content=gzip.compress(b'{"method": "GET"}'), headers=[JSON, ("content-encoding", "gzip")]
+    ),
     "compression asked for": Case("GET", "/any", request={"headers": {"accept-encoding": "br"}}),
     "stream": answered(body=TEXT, in_pieces=True),
     "JSON": answered(

@@ -1,13 +1,19 @@
 //! A gateway gives each user its own A2A conversations.
 
-use ca2a_response::Stage;
+use std::io::Read;
+
 use ca2a_response::callee::Users;
+use ca2a_response::{Stage, Task};
+use flate2::Compression;
+use flate2::bufread::{GzEncoder, ZlibEncoder};
 use serde_json::{Value, json};
 
 use crate::app::{Headers, gateway, request, response};
 use crate::base;
 use crate::host::{Agent, assert_denied, item};
 
+const JSON: &str = "application/json";
+const FORM: &str = "application/x-www-form-urlencoded";
 const UUID: &str = "0e7d2c1a-5b3f-4c8d-9a6e-1f2b3c4d5e6f";
 const CARD: &str =
     r#"{"supportedInterfaces": [{"url": "http://a", "protocolBinding": "JSONRPC"}]}"#;
@@ -145,7 +151,7 @@ fn an_agent_takes_no_body_that_can_be_read_in_two_ways() {
     let agent = gateway(|gateway| gateway.public_card = Some(CARD.into()));
     let plain = in_context("chat-1");
     let utf16 = Vec::from_iter(plain.encode_utf16().flat_map(u16::to_le_bytes));
-    let form = [("content-type", "application/x-www-form-urlencoded")];
+    let form = [("content-type", FORM)];
     let cases: [(Headers<'_>, Vec<u8>); 8] = [
         (&[], json!(plain).to_string().into()),
         (&[], utf16),
@@ -191,8 +197,103 @@ fn nor_does_a_gateway_with_no_card_if_that_body_may_name_a_context() {
         let outcome = agent.call(request("POST", "/", &[], body), Vec::new());
         assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
     }
-    for body in [r#"{"method": NaN, "context": 1}"#, r#"{"contextId": NaN}"#] {
+    for body in [
+        r#"{"method": NaN, "context": {"id": 7}}"#,
+        r#"{"contextId": NaN}"#,
+        "{\"to\": \"a\\u0040b\"}\n{\"method\": \"GET\"}",
+    ] {
         assert_eq!(passed_on(&agent, 1, "/", body), body);
+    }
+}
+
+#[test]
+fn no_form_or_charset_hides_a_context() {
+    let agent = gateway(|_| ());
+    let call = |kind, body: &str| {
+        let task = request("POST", "/", &[("content-type", kind)], body);
+        agent.call(task, vec![response(200, &[])])
+    };
+    let utf7 = in_context("chat-1").replace("method", "+AG0-ethod");
+    for outcome in [
+        call("application/json; charset=utf-7", &utf7),
+        call(FORM, "%6Dethod=message/send&params[message][%63ontextId]=a"),
+        call(FORM, "[method]a=message/send&params[message][contextId]=a"),
+        call(FORM, "[a]=1&%6Dethod=message/send&params[%63ontextId]=a"),
+        call(FORM, "method=tasks/pushNotificationConfig/set&params[id]=a"),
+    ] {
+        assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
+    }
+    call(FORM, "_method=patch&message[body]=push_notifications").unwrap();
+    call(FORM, "order[method]=post&order[context_id]=7").unwrap();
+    call("text/plain; charset=utf-7", "+AG0-").unwrap();
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let mut encoder = GzEncoder::new(text.as_bytes(), Compression::fast());
+    encoder.read_to_end(&mut packed).unwrap();
+    packed
+}
+
+fn deflate(text: &str) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let mut encoder = ZlibEncoder::new(text.as_bytes(), Compression::fast());
+    encoder.read_to_end(&mut packed).unwrap();
+    packed
+}
+
+fn compressed(kind: &str, coding: &str, body: Vec<u8>) -> Task {
+    let headers = [("content-type", kind), ("content-encoding", coding)];
+    request("POST", "/", &headers, body)
+}
+
+#[test]
+fn no_compression_hides_a_context() {
+    let (agent, call) = (gateway(|_| ()), in_context("chat-1"));
+    let (start, end) = call.split_at(5);
+    let not_compressed = call.replacen('{', r#"{"id": NaN, "#, 1);
+    let form = "method=message/send&params[message][contextId]=a";
+    for task in [
+        compressed(JSON, "gzip", gzip(&call)),
+        compressed(JSON, "X-Gzip", [gzip(start), gzip(end)].concat()),
+        compressed(JSON, "gzip", [gzip(&call), vec![1]].concat()),
+        compressed(JSON, "gzip", gzip(&call.replace("0.10", "NaN"))),
+        compressed(JSON, "gzip", gzip(&(" ".repeat(16 << 20) + "1"))),
+        compressed(JSON, "deflate", deflate(&call)),
+        compressed(JSON, "br", vec![1]),
+        compressed(FORM, "gzip", gzip(form)),
+        compressed("text/plain", "gzip", not_compressed.into()),
+    ] {
+        let outcome = agent.call(task, Vec::new());
+        assert_denied(outcome, "AMBIGUOUS_REQUEST", Stage::Admission);
+    }
+    assert_eq!(agent.runs(), 0);
+}
+
+#[test]
+fn nor_does_it_hide_an_only_users_push_notifications() {
+    let agent = gateway(|gateway| gateway.users = Users::One(base::key(1).public_key()));
+    let push = gzip(r#"{"method": "tasks/pushNotificationConfig/set"}"#);
+    let outcome = agent.call_as(1, compressed(JSON, "gzip", push), Vec::new());
+    assert_denied(outcome, "PUSH_NOTIFICATIONS_REFUSED", Stage::Admission);
+}
+
+#[test]
+fn other_compressed_bodies_reach_the_app() {
+    let many = gateway(|_| ());
+    let one = gateway(|gateway| {
+        gateway.users = Users::One(base::key(1).public_key());
+        gateway.allow_push_notifications = true;
+    });
+    let event = r#"{"method": "GET", "contextId": 7}"#;
+    for (agent, task) in [
+        (&many, compressed(JSON, "gzip", gzip(event))),
+        (&many, compressed(JSON, "deflate", deflate(event))),
+        (&many, compressed(JSON, "br", Vec::new())),
+        (&many, compressed("image/png", "br", br"\u0061".into())),
+        (&one, compressed(JSON, "br", vec![1])),
+    ] {
+        agent.call_as(1, task, vec![response(200, &[])]).unwrap();
     }
 }
 

@@ -93,6 +93,9 @@ fn no_field_overrides_a_method() {
             "DELETE",
         ),
         part("Content-ID: _method", "DELETE"),
+        part("Content-Disposition: form-data; name=\"_method\" a", ""),
+        part("A: b\n--c\n\nContent-Disposition: a; name=_method", ""),
+        request("POST", "/?_method%00a=DELETE", &[], ""),
     ] {
         assert_denied(call(&agent, task), "AMBIGUOUS_REQUEST", Stage::Admission);
     }

@@ -109,28 +109,6 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// Whether a lenient parser might find a call with this word in a body that we could not read.
-pub(super) fn may_hide_a_call(body: &[u8], word: &str) -> bool {
-    let has = |word: &str| spells(body, word.as_bytes());
-    let escapes_a_letter = [r"\u004", r"\u005", r"\u006", r"\u007"]
-        .into_iter()
-        .any(has);
-    escapes_a_letter || (has("method") && has(word))
-}
-
-/// In any case, and with any punctuation or zeros in between. `word` has its first byte only once.
-fn spells(body: &[u8], word: &[u8]) -> bool {
-    let mut rest = word;
-    let letters = (body.iter()).filter(|byte| byte.is_ascii_alphanumeric() || **byte == b'\\');
-    letters.map(u8::to_ascii_lowercase).any(|letter| {
-        rest = (rest
-            .strip_prefix(&[letter])
-            .or(word.strip_prefix(&[letter])))
-        .unwrap_or(word);
-        rest.is_empty()
-    })
-}
-
 fn find_push(configuration: &str, is_found: &mut bool) -> Result<(), Ambiguity> {
     each_child(configuration, |name, value| {
         // Each version and each binding spells the name in a way of its own. A mere flag has no URL.

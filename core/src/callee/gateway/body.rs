@@ -14,6 +14,8 @@ use crate::sealed::InnerRequest;
 /// What lets a request be read in two ways, as the end of "takes no request with".
 pub(crate) type Ambiguity = &'static str;
 
+pub(super) const COMPRESSED: Ambiguity = "a compressed body";
+pub(super) const NOT_UTF8: Ambiguity = "a body that is not in UTF-8";
 const MALFORMED: Ambiguity = "a body that only a lenient parser would read as JSON";
 
 /// Shows `visit` each object that the body sends as JSON: one, or a batch. If the body is ambiguous,
@@ -58,24 +60,31 @@ pub(super) fn declares(request: &InnerRequest, word: &str) -> bool {
 
 /// Refuses a body whose bytes are not the text that the app will read.
 pub(super) fn check_encoding(request: &InnerRequest, body: &[u8]) -> Result<(), Ambiguity> {
+    // Python's parser finds UTF-16 and UTF-32 by these zeros, whatever the headers say.
+    let is_wide_json = starts_like_json(body) && body.iter().take(4).any(|byte| *byte == 0);
+    if is_compressed(request) {
+        Err(COMPRESSED)
+    } else if is_wide_json || declares_other_charset(request) {
+        Err(NOT_UTF8)
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) fn is_compressed(request: &InnerRequest) -> bool {
+    (request.values("content-encoding")).any(|coding| coding.trim() != "identity")
+}
+
+pub(super) fn declares_other_charset(request: &InnerRequest) -> bool {
     const LIKE_ASCII: [&str; 4] = ["utf-8", "utf8", "us-ascii", "iso-8859-1"];
-    let has_other_charset = |content_type: String| {
+    request.values("content-type").any(|content_type| {
         let mut parameters = content_type
             .split(';')
             .filter_map(|part| part.split_once('='));
         parameters.any(|(name, value)| {
             name.trim() == "charset" && !LIKE_ASCII.contains(&value.trim().trim_matches('"'))
         })
-    };
-    // Python's parser finds UTF-16 and UTF-32 by these zeros, whatever the headers say.
-    let is_wide_json = starts_like_json(body) && body.iter().take(4).any(|byte| *byte == 0);
-    if (request.values("content-encoding")).any(|coding| coding.trim() != "identity") {
-        Err("a compressed body")
-    } else if is_wide_json || request.values("content-type").any(has_other_charset) {
-        Err("a body that is not in UTF-8")
-    } else {
-        Ok(())
-    }
+    })
 }
 
 pub(super) fn starts_like_json(body: &[u8]) -> bool {

@@ -4,7 +4,9 @@ mod a2a;
 mod a2a_methods;
 mod body;
 pub(crate) mod cards;
+mod compression;
 mod contexts;
+mod hidden;
 mod opening;
 mod overrides;
 pub(crate) mod proxy;
@@ -174,6 +176,7 @@ impl GatewayOptions {
         let AppRequest { http, body, user } = request;
         let bytes = body.as_deref().map_or(&[][..], Vec::as_slice);
         let reading = self.read(http, bytes)?;
+        self.check_encoded(http, bytes)?;
         if self.users != Users::Many {
             return Ok(Ok(Separation::default()));
         }
@@ -207,13 +210,31 @@ impl GatewayOptions {
             return Err(denial::PUSH_NOTIFICATIONS_REFUSED.because(why));
         }
         // Without a card, any other app may be sent what only it can read.
-        let may_hide = |word| read.is_err() && a2a::may_hide_a_call(body, word);
+        let may_hide = |word| read.is_err() && hidden::may_hold_a_call(request, body, word);
         if (self.users == Users::Many && may_hide("contextid"))
             || (!self.allow_push_notifications && may_hide("pushnotification"))
         {
             read.map_err(ambiguous("A2A request"))?;
         }
         Ok(reading)
+    }
+
+    /// Refuses what the app's parser may decode into an A2A call that we have not judged.
+    fn check_encoded(&self, request: &InnerRequest, body: &[u8]) -> Result<(), Denial> {
+        let judges_calls = self.users == Users::Many || !self.allow_push_notifications;
+        if body.is_empty() || !judges_calls {
+            return Ok(());
+        }
+        if body::declares(request, "json") && body::declares_other_charset(request) {
+            return Err(ambiguous("JSON request")(body::NOT_UTF8));
+        }
+        if compression::hides_fields(request) {
+            let (plain, text) = compression::undo(request, body).map_err(ambiguous("request"))?;
+            if self.read(&plain, &text)?.is_a2a {
+                return Err(ambiguous("A2A request")(body::COMPRESSED));
+            }
+        }
+        Ok(())
     }
 
     /// The views of a request that the rules and the host must judge, in order.

@@ -33,9 +33,17 @@ fn is_in_form(form: &[u8]) -> bool {
 /// Parsers differ in how they split a body and read a part's name. So this looks at each line that
 /// could be a part's header, and takes a name in any encoding for an override.
 fn is_in_parts(body: &[u8]) -> bool {
-    let mut in_headers = false;
+    let (mut in_headers, mut needs_crlf, mut after_crlf) = (false, false, false);
     body.split(|byte| *byte == b'\n').any(|line| {
-        in_headers = line.starts_with(b"--") || (in_headers && !matches!(line, b"" | b"\r"));
+        // Where Rack sees a boundary, it reads on past a blank line that has no carriage returns.
+        let ends_headers = match needs_crlf {
+            true => after_crlf && line == b"\r",
+            false => matches!(line, b"" | b"\r"),
+        };
+        after_crlf = line.ends_with(b"\r");
+        let is_boundary = line.starts_with(b"--");
+        in_headers = is_boundary || (in_headers && !ends_headers);
+        needs_crlf = in_headers && (needs_crlf || (is_boundary && after_crlf));
         in_headers && line.split(|byte| b";:".contains(byte)).any(names_override)
     })
 }
@@ -63,15 +71,16 @@ fn is_in_json(body: &[u8]) -> bool {
     is_found
 }
 
-/// Parsers strip quotes, escapes and brackets. PHP reads a dot as an underscore.
+/// Parsers strip quotes, escapes and brackets, and end a name at a quote, a space or a zero. PHP
+/// reads a dot as an underscore.
 fn is_override(name: &[u8]) -> bool {
-    (name.iter().filter(|byte| !b" \t\r\"'\\[]".contains(byte)))
-        .map(|&byte| {
-            if byte == b'.' {
-                b'_'
-            } else {
-                byte.to_ascii_lowercase()
-            }
+    let is_around = |byte: &u8| b"\0 \t\r\"',[]".contains(byte);
+    (name.iter().copied().filter(|byte| *byte != b'\\'))
+        .skip_while(is_around)
+        .take_while(|byte| !is_around(byte))
+        .map(|byte| match byte {
+            b'.' => b'_',
+            _ => byte.to_ascii_lowercase(),
         })
         .eq(*b"_method")
 }
