@@ -93,9 +93,12 @@ def test_a_cards_own_issuer_is_at_the_proxy(site):
         flow = {"tokenUrl": f"{own}/token", "refreshUrl": "https://issuer.example/refresh"}
         return {"login": {"flows": {"clientCredentials": flow}}}
 
-    card = json.loads(CARD) | {"securitySchemes": schemes(agent.url)}
-    response = compressed(proxy, "utf-8", json.dumps(card).encode())
-    assert response.json()["securitySchemes"] == schemes(proxy.url)
+    card = json.loads(CARD)
+    card["supportedInterfaces"].append({"url": "https://issuer.example", "protocolBinding": "GRPC"})
+    for own in agent.url, card["supportedInterfaces"][0]["url"].removesuffix("/rpc"):
+        card["securitySchemes"] = schemes(own)
+        response = compressed(proxy, "utf-8", json.dumps(card).encode())
+        assert response.json()["securitySchemes"] == schemes(proxy.url)
 
 
 def test_only_a_card_is_rewritten_at_a_path_that_other_apps_have(proxy):

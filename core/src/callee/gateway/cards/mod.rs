@@ -6,7 +6,7 @@ mod interfaces;
 mod passing;
 mod public;
 
-pub(super) use passing::{asks_for_card, is_card, is_card_path, relocate};
+pub(super) use passing::{asks_for_card, is_card, is_card_path, relocate, urls};
 pub use public::{A2A_BINDING, public_card};
 
 pub(crate) const WELL_KNOWN_PATH: &str = "/.well-known/agent-card.json";

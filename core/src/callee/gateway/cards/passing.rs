@@ -88,3 +88,8 @@ pub(in crate::callee::gateway) fn relocate(
     }
     Ok(())
 }
+
+/// The URLs that [`relocate`] moves.
+pub(in crate::callee::gateway) fn urls(card: &Map<String, Value>) -> impl Iterator<Item = &str> {
+    (interfaces::all(card).filter(Interface::is_carried)).map(|interface| interface.url)
+}

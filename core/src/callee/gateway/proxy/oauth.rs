@@ -1,13 +1,14 @@
 //! OAuth's discovery, as MCP uses it: a challenge names the resource's metadata (RFC 9728), and that
 //! names the issuers, which have metadata of their own (RFC 8414).
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Mutex;
 
 use serde_json::{Map, Value};
 
 use super::{Places, after_origin};
 use crate::callee::gateway::body::{each_child, folded};
+use crate::callee::gateway::cards;
 use crate::process::lock;
 
 /// A resource's or an issuer's own path may come before or after these.
@@ -97,23 +98,36 @@ pub(super) fn relocate_metadata(metadata: &mut Map<String, Value>, places: &Plac
     // An app may know itself by another URL. An issuer whose metadata it serves counts as itself,
     // since a client that asks the proxy for that would otherwise send its secrets in the clear.
     let own_url = (metadata.get("resource").or(metadata.get("issuer"))).and_then(Value::as_str);
-    let other_name = (own_url.filter(|url| places.below_agent(url).is_none()))
-        .map(|url| origin_of(url).to_owned())
-        .filter(|origin| !origin.is_empty());
-    let is_own = |url: &str| {
-        places.below_agent(url).is_some() || other_name.as_deref() == Some(origin_of(url))
-    };
+    let origins = other_origins(own_url, places);
     for (name, value) in metadata {
-        relocate_urls(value, &|url| name == "resource" || is_own(url), places);
+        let moves = |url: &str| name == "resource" || is_own(url, &origins, places);
+        relocate_urls(value, &moves, places);
     }
 }
 
 /// A card may say that the agent is its own issuer, and a client sends its secrets where it says.
 pub(super) fn relocate_schemes(card: &mut Map<String, Value>, places: &Places) {
+    let origins = other_origins(cards::urls(card), places);
     let schemes = (card.iter_mut()).filter(|(name, _)| folded(name) == "securityschemes");
     for (_, value) in schemes {
-        relocate_urls(value, &|url| places.below_agent(url).is_some(), places);
+        relocate_urls(value, &|url| is_own(url, &origins, places), places);
     }
+}
+
+/// The origins among the app's own URLs by which the proxy does not know it.
+fn other_origins<'a>(
+    own_urls: impl IntoIterator<Item = &'a str>,
+    places: &Places,
+) -> BTreeSet<String> {
+    (own_urls.into_iter())
+        .filter(|url| places.below_agent(url).is_none())
+        .map(|url| origin_of(url).to_owned())
+        .filter(|origin| !origin.is_empty())
+        .collect()
+}
+
+fn is_own(url: &str, other_origins: &BTreeSet<String>, places: &Places) -> bool {
+    places.below_agent(url).is_some() || other_origins.contains(origin_of(url))
 }
 
 fn relocate_urls(value: &mut Value, is_own: &dyn Fn(&str) -> bool, places: &Places) {
