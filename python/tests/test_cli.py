@@ -114,8 +114,14 @@ def test_an_outcome_that_cannot_be_printed_goes_to_standard_error(run, peer):
 
 def test_a_secret_in_place_of_its_path_is_not_quoted(run):
     pem, digits = SigningKey.generate().to_pem(), "5e" * 32
-    for line, secret in ("public-key", pem), ("keygen new.pem --import-hex", digits):
-        error = run(line, secret).err
+    root = SigningKey.generate().public_key
+    serve = f"serve --echo --capability read --trusted-issuer {root} --tls-key me.key"
+    for line, option, secret in [
+        ("public-key", "", pem),
+        ("keygen new.pem", "--import-hex=", digits),
+        (serve, "--tls-cert=", pem),
+    ]:
+        error = run(line, option + secret).err
         assert "not the key itself" in error
         assert max(secret.split(), key=len) not in error
 

@@ -9,6 +9,7 @@ use zeroize::Zeroizing;
 
 use crate::draft::Draft;
 use crate::failure::{Failure, Naming, Result};
+use crate::key_files::{NOT_A_PATH, has_secret_pem};
 
 /// Who may read a new file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +25,10 @@ pub(crate) fn is_standard_input(path: &Path) -> bool {
 pub(crate) fn open(path: &Path) -> Result<Box<dyn Read>> {
     if is_standard_input(path) {
         return Ok(Box::new(io::stdin()));
+    }
+    // An error would quote it.
+    if has_secret_pem(&path.to_string_lossy()) {
+        return Err(Failure::invalid(NOT_A_PATH));
     }
     Ok(Box::new(File::open(path).naming(path.display())?))
 }

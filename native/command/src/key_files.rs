@@ -97,7 +97,7 @@ fn is_secret_key(text: &str) -> bool {
 }
 
 pub(crate) fn has_secret_pem(text: &str) -> bool {
-    text.contains("PRIVATE KEY")
+    text.contains("PRIVATE KEY-----")
 }
 
 fn is_hex_key(text: &str) -> bool {
