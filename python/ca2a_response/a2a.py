@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any
 
 from . import _native
@@ -14,13 +13,7 @@ from ._errors import InvalidInput, missing_extra
 from .callee import GatewayTask
 
 try:
-    from a2a.client import (
-        A2ACardResolver,
-        Client,
-        ClientCallInterceptor,
-        ClientConfig,
-        ClientFactory,
-    )
+    from a2a.client import Client, ClientCallInterceptor, ClientConfig, create_client
     from a2a.server.agent_execution import RequestContext
     from a2a.server.request_handlers.response_helpers import agent_card_to_dict
     from a2a.types import AgentCard
@@ -120,8 +113,8 @@ async def open_client(
             config, httpx_client=http, supported_protocol_bindings=bindings
         )
         for_card = {"extensions": {"ca2a_identity": card_identity}} if card_identity else None
-        card = await A2ACardResolver(http, client._base_url).get_agent_card(card_path, for_card)
-        new_agent = partial(ClientFactory(config).create, card, [*interceptors, call_options])
-        async with new_agent() as agent:
-            keep_cards_apart(agent, new_agent)
+        async with await create_client(
+            client._base_url, config, [*interceptors, call_options], card_path, for_card
+        ) as agent:
+            keep_cards_apart(agent)
             yield agent

@@ -93,23 +93,25 @@ def test_one_shared_client_acts_for_two_users_at_once():
         assert not [name for name in context.call_context.state["headers"] if "ca2a" in name]
 
 
-def test_one_users_extended_card_is_not_kept_for_the_next():
-    cards_in_use = []
+@pytest.mark.parametrize("named_by", ["call", "interceptor"])
+def test_one_users_extended_card_is_not_kept_for_the_next(named_by):
+    cards_in_use, contexts = [], {}
 
     class Watching(ClientCallInterceptor):
         async def before(self, args):
             cards_in_use.append(args.agent_card.name)
+            args.context = contexts.pop("interceptor", args.context)
 
         async def after(self, args):
             pass
 
     async def main():
-        async with open_client(service.client(kind=AsyncClient), "read") as agent:
-            await agent.add_interceptor(Watching())
+        client = service.client(kind=AsyncClient)
+        async with open_client(client, "read", interceptors=[Watching()]) as agent:
             for user in FIRST, SECOND:
-                context = ClientCallContext(state={"ca2a_identity": user.identity})
+                contexts[named_by] = ClientCallContext(state={"ca2a_identity": user.identity})
                 request = GetExtendedAgentCardRequest()
-                card = await agent.get_extended_agent_card(request, context=context)
+                card = await agent.get_extended_agent_card(request, context=contexts.get("call"))
                 assert card.name == user.name
             await send(agent, "who")
 

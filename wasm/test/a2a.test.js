@@ -146,6 +146,13 @@ it("gives one call its own grant and card, and no identity to fall back on", asy
   for (const { identity, key } of users) {
     assert.equal((await agent.getAgentCard({ identity })).name, key);
   }
+
+  const before = async (call) => Object.assign(call.options, { identity: users.pop().identity });
+  const clientConfig = { interceptors: [{ before, after: async () => {} }] };
+  const intercepted = await createClient(shared, "read", { ...options, clientConfig });
+  for (const { key } of users.toReversed()) {
+    assert.equal((await intercepted.getAgentCard({})).name, key);
+  }
 });
 
 it("does not follow a card to another origin", async (t) => {

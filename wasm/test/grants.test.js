@@ -127,6 +127,15 @@ it("reads a call's arguments at once, so that they can be used again for another
   }
 });
 
+it("grants what was listed when a request was made", async () => {
+  const scopeOf = (request) => Response.json(taskOf(request).identity.chain.leaf.scope);
+  const send = gatewayFor({ fetch: scopeOf }).shared.sealedFetch("read");
+  const grant = ["read"];
+  const response = send("/", { identity: first.identity, grant });
+  grant.push("write");
+  assert.deepEqual(await (await response).json(), ["read"]);
+});
+
 it("serves a gateway's only user through another agent, and no other user", async () => {
   const { shared } = gatewayFor(
     { fetch: () => new Response() },

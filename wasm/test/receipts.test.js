@@ -305,10 +305,13 @@ it("passes on a stream's own error, and closes every stream however it ends", as
   const unread = createReadStream(new URL(import.meta.url));
   await fails(audit("{}", trust, { payload: unread }), "format");
   assert.ok(unread.destroyed);
-  const [first, locked] = [endlessBody(utf8("more")), new ReadableStream()];
+  const locked = new ReadableStream();
   locked.getReader();
-  await assert.rejects(audit(reply.receipt, trust, { payload: first.stream, output: locked }));
-  await first.closed;
+  for (const flaw of [{ payload: locked }, { output: locked }, { misspelt: true }]) {
+    const request = createReadStream(new URL(import.meta.url));
+    await assert.rejects(audit(reply.receipt, trust, { request, ...flaw }));
+    assert.ok(request.destroyed);
+  }
 });
 
 it("ends a response only once an async `onReceipt` has the agent's copy", async () => {

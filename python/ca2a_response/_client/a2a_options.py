@@ -1,14 +1,14 @@
 """Carrying one call's options, such as its identity, through the A2A SDK's client."""
 
+import copy
 import secrets
-from collections.abc import Callable
 from typing import Any
 from weakref import WeakValueDictionary
 
 import httpx
-from a2a.client import Client, ClientCallContext, ClientCallInterceptor
+from a2a.client import Client, ClientCallInterceptor
 from a2a.client.interceptors import AfterArgs, BeforeArgs
-from a2a.types import AgentCard, GetExtendedAgentCardRequest
+from a2a.types import AgentCard
 
 from .._errors import NotSent
 
@@ -56,21 +56,13 @@ class CallOptions(ClientCallInterceptor):
         request.extensions = {**request.extensions, **ours}
 
 
-def keep_cards_apart(agent: Client, new_agent: Callable[[], Client]) -> None:
+def keep_cards_apart(agent: Client) -> None:
     """The SDK keeps the extended card that it gets, and one user's is not for the next.
 
-    So each user asks through a new client, which has no connection of its own to close.
+    So a copy of the client asks, and keeps the card in its place.
     """
-    get_shared = agent.get_extended_agent_card
 
-    async def get_extended_agent_card(
-        request: GetExtendedAgentCardRequest,
-        *,
-        context: ClientCallContext | None = None,
-        signature_verifier: Callable[[AgentCard], None] | None = None,
-    ) -> AgentCard:
-        is_for_user = context is not None and "ca2a_identity" in context.state
-        get = new_agent().get_extended_agent_card if is_for_user else get_shared
-        return await get(request, context=context, signature_verifier=signature_verifier)
+    async def get_extended_agent_card(*args: Any, **options: Any) -> AgentCard:
+        return await type(agent).get_extended_agent_card(copy.copy(agent), *args, **options)
 
     agent.get_extended_agent_card = get_extended_agent_card  # type: ignore[method-assign]

@@ -66,10 +66,9 @@ export async function createClient(
   const folder = sealedFetch.baseUrl.replace(/\/*$/, "/");
   const agent = await factory.createFromUrl(folder, cardPath?.replace(/^\//, ""));
   const { getAgentCard } = agent;
-  // The SDK keeps the extended card that it gets, and one user's is not for the next. So each user
-  // asks through an heir of the client, which keeps that card in the client's place.
-  agent.getAgentCard = (given, ...rest) =>
-    getAgentCard.call(given && "identity" in given ? Object.create(agent) : agent, given, ...rest);
+  // The SDK keeps the extended card that it gets, and one user's is not for the next. So an heir
+  // of the client asks, and keeps the card in its place.
+  agent.getAgentCard = (...given) => getAgentCard.apply(Object.create(agent), given);
   return agent;
 }
 

@@ -50,12 +50,11 @@ export async function verifyReceipt(
   receipt: Receipt | string | BytesLike,
   options: VerifyReceiptOptions,
 ): Promise<Facts> {
-  checkOptions(options, OPTIONS);
-  const given = CONTENTS.filter((name) => options[name] !== undefined && options[name] !== null);
-  const sources = new Map<ContentName, Source>();
+  const { sources, errors } = openContents(options);
   let verification: Verification | undefined;
   try {
-    for (const name of given) sources.set(name, piecesOf(options[name] as Content));
+    checkOptions(options, OPTIONS);
+    if (errors.length > 0) throw errors[0];
     const started = start(receipt, options);
     verification = started;
     const refusal = await askVerifier(started, trustParts(options.trust).verifier);
@@ -65,6 +64,24 @@ export async function verifyReceipt(
     verification?.free();
     await Promise.allSettled(Array.from(sources.values(), (source) => source.close()));
   }
+}
+
+/** It goes on after an error, so that every other stream can be closed. */
+function openContents(options: VerifyReceiptOptions | undefined): {
+  sources: Map<ContentName, Source>;
+  errors: unknown[];
+} {
+  const sources = new Map<ContentName, Source>();
+  const errors: unknown[] = [];
+  for (const name of CONTENTS) {
+    const content = options?.[name];
+    try {
+      if (content !== undefined && content !== null) sources.set(name, piecesOf(content));
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  return { sources, errors };
 }
 
 function start(receipt: Receipt | string | BytesLike, options: VerifyReceiptOptions): Verification {

@@ -11,5 +11,10 @@ export function ownOptionsIn(options: OwnOptions | undefined): OwnOptions {
   const given = Object(options);
   const isGiven = (name: string) =>
     name === "identity" ? name in given : given[name] !== undefined;
-  return Object.fromEntries(NAMES.filter(isGiven).map((name) => [name, given[name]]));
+  return Object.fromEntries(NAMES.filter(isGiven).map((name) => [name, snapshot(given[name])]));
+}
+
+/** The application may change a grant's list while the request's body is read. */
+function snapshot(value: unknown): unknown {
+  return Array.isArray(value) || value instanceof Set ? [...value] : value;
 }

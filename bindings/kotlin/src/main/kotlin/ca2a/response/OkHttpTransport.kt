@@ -40,8 +40,8 @@ import javax.net.ssl.X509TrustManager
  *
  * A reply in `gzip`, `x-gzip` or `deflate` is decoded, and the size limits apply to the decoded bytes. OkHttp treats
  * the status 407 from an agent as a protocol error, so that reply is lost. For a proxy that needs an authenticator,
- * implement [Transport]. The JDK sends no TLS name for a host with `_`. With a socket factory of your own, or a SOCKS
- * proxy, only the deadline bounds the memory that a reply's framing can take.
+ * implement [Transport]. The JDK sends no TLS name for a host with `_`. Only the deadline bounds the memory that a
+ * reply's framing can take with a socket factory of your own, a SOCKS proxy, or HTTPS before Android 11.
  */
 public class OkHttpTransport(
     client: OkHttpClient,
